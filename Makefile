@@ -1,0 +1,59 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+REFERENCE := $(VENV)-reference
+
+.PHONY: serve test test-slow check format bench reference constraints clean
+
+serve: $(VENV)/.installed  ## Run the server. Pass flags as ARGS="--port 9000".
+	$(BIN)/wordspan serve $(ARGS)
+
+test: $(VENV)/.dev
+	$(BIN)/pytest $(ARGS)
+
+test-slow: $(VENV)/.dev
+	$(BIN)/pytest -m slow $(ARGS)
+
+check: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
+
+format: $(VENV)/.dev
+	$(BIN)/ruff check --fix .
+	$(BIN)/ruff format .
+
+bench: $(REFERENCE)/.installed  ## Time whole requests against transformers.
+	$(REFERENCE)/bin/python benchmarks/speed.py $(ARGS)
+
+reference: $(REFERENCE)/.installed  ## Regenerate the outputs that tests compare against.
+	$(REFERENCE)/bin/python scripts/make_reference.py
+
+constraints:  ## Pin the newest versions that resolve. Run the tests before committing them.
+	rm -rf $(VENV)
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --upgrade pip
+	$(BIN)/pip install --quiet --editable '.[coreml]' --group dev
+	{ echo '# The versions that the tests ran on. `make constraints` rewrites this file.'; \
+	  $(BIN)/pip list --format freeze --exclude wordspan --exclude setuptools; } > constraints.txt
+
+clean:
+	rm -rf $(VENV) $(REFERENCE)
+
+# $(call install,environment,what). Dependency groups need a newer pip than Python 3.11 brings.
+define install
+	test -x $(1)/bin/pip || $(PYTHON) -m venv $(1)
+	$(1)/bin/python -m pip install --quiet --constraint constraints.txt pip
+	$(1)/bin/python -m pip install --quiet --constraint constraints.txt $(2)
+	touch $@
+endef
+
+$(VENV)/.installed: pyproject.toml constraints.txt
+	$(call install,$(VENV),--editable .)
+
+$(VENV)/.dev: $(VENV)/.installed
+	$(call install,$(VENV),--editable '.[coreml]' --group dev)
+
+$(REFERENCE)/.installed: pyproject.toml constraints.txt
+	$(call install,$(REFERENCE),--editable . --group reference)

@@ -1,0 +1,3 @@
+from wordspan.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Decoding, resampling and cutting audio into windows. Knows nothing of models."""

@@ -1,0 +1,55 @@
+"""From a recording at any rate to windows at a model's rate."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import soxr
+
+from wordspan.arrays import Floats
+from wordspan.audio.recording import Recording
+from wordspan.audio.windows import Window, Windower, WindowSpec
+
+MAX_AMPLITUDE = 2.0**31  # Floats may be scaled like integers. Anything larger would overflow.
+
+
+@dataclass(frozen=True)
+class Summary:
+    """What is known of a recording once all of it has been read."""
+
+    sample_rate: int
+    samples: int
+    warnings: tuple[str, ...]
+
+
+def read_windows(
+    recording: Recording, spec: WindowSpec, *, split: bool
+) -> Iterator[Window | Summary]:
+    """Yield the windows, each channel's in order, and then the summary."""
+    channels = range(recording.channels) if split else [None]
+    tracks = [_Track(recording.sample_rate, spec, channel) for channel in channels]
+    samples = 0
+    for raw in recording.blocks:
+        samples += len(raw)
+        block = np.where(np.abs(raw) <= MAX_AMPLITUDE, raw, 0).T  # NaN fails the comparison too.
+        signals = block if split else [np.ascontiguousarray(block).mean(axis=0)]
+        for track, signal in zip(tracks, signals, strict=True):
+            yield from track.feed(signal)
+    for track in tracks:
+        yield from track.finish()
+    yield Summary(recording.sample_rate, samples, tuple(recording.warnings))
+
+
+class _Track:
+    """One mono signal on its way to windows. The resampler makes up for its own delay."""
+
+    def __init__(self, sample_rate: int, spec: WindowSpec, channel: int | None) -> None:
+        self._resampler = soxr.ResampleStream(sample_rate, spec.sample_rate, 1)
+        self._windower = Windower(spec, channel)
+
+    def feed(self, samples: Floats) -> list[Window]:
+        return self._windower.feed(self._resampler.resample_chunk(samples))
+
+    def finish(self) -> list[Window]:
+        tail = self._resampler.resample_chunk(np.zeros(0, np.float32), last=True)
+        return self._windower.feed(tail) + self._windower.flush()

@@ -1,0 +1,50 @@
+"""Everything that a caller may hand over as audio."""
+
+import io
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import IO, Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wordspan.audio.recording import Recording, from_array
+from wordspan.errors import AudioError, OptionError
+
+Source: TypeAlias = str | os.PathLike[str] | bytes | IO[bytes] | NDArray[Any]
+
+
+@contextmanager
+def open_recording(source: Source, sample_rate: int | None = None) -> Iterator[Recording]:
+    if isinstance(source, np.ndarray):
+        yield from_array(source, sample_rate)
+        return
+    if sample_rate is not None:
+        raise OptionError("sample_rate= is only for arrays; a file has its own.", "sample_rate")
+    from wordspan.audio.decode import decode  # The server's own process must do without FFmpeg.
+
+    with ExitStack() as stack:
+        yield stack.enter_context(decode(_seekable(source, stack)))
+
+
+def _seekable(source: str | os.PathLike[str] | bytes | IO[bytes], stack: ExitStack) -> IO[bytes]:
+    """A file that starts at offset 0 and can be rewound: an MP4 may have its index at the end."""
+    if isinstance(source, bytes | bytearray | memoryview):
+        return io.BytesIO(source)
+    if isinstance(source, str | os.PathLike):
+        try:
+            source = stack.enter_context(open(source, "rb"))  # noqa: SIM115
+        except OSError as error:
+            raise AudioError(f"Can't read the file: {error.strerror}.") from error
+    if isinstance(source, io.TextIOBase) or not hasattr(source, "read"):
+        raise TypeError(
+            f"audio must be a path, bytes, a binary file or an array, not {type(source).__name__}"
+        )
+    if source.seekable() and source.tell() == 0:
+        return source
+    copy = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+    shutil.copyfileobj(source, copy)
+    return copy

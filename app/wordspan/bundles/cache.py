@@ -1,0 +1,63 @@
+"""The cache of built things. An entry is a folder that is either whole or absent."""
+
+import hashlib
+import logging
+import os
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+from platformdirs import user_cache_path
+
+from wordspan.errors import ModelError
+
+log = logging.getLogger(__name__)
+
+
+def entry(label: str, *ingredients: str) -> Path:
+    """Where the thing made of `ingredients` belongs."""
+    root = Path(os.environ.get("WORDSPAN_CACHE") or user_cache_path("wordspan"))
+    key = hashlib.sha256("\0".join(ingredients).encode()).hexdigest()[:16]
+    return root.expanduser().absolute() / f"{label}-{key}"
+
+
+def create_once(folder: Path, fill: Callable[[Path], None]) -> None:
+    """Have `fill` write the folder's content, unless another process has or is about to."""
+    if folder.is_dir():
+        return
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with _lock(folder):
+            if not folder.is_dir():
+                write_whole(folder, fill)
+    except OSError as error:
+        raise ModelError(
+            f"Can't write to the cache at {folder.parent}: {error.strerror or error}. "
+            "Set WORDSPAN_CACHE to move it."
+        ) from error
+
+
+def write_whole(folder: Path, fill: Callable[[Path], None]) -> None:
+    """Write under another name and rename, so that an interruption leaves no half of it."""
+    partial = folder.with_name(f".{folder.name}.partial")
+    shutil.rmtree(partial, ignore_errors=True)  # Left by a process that was killed.
+    partial.mkdir()
+    try:
+        fill(partial)
+        for path in filter(Path.is_file, partial.rglob("*")):
+            with path.open("rb") as file:
+                os.fsync(file)
+        partial.rename(folder)
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)
+
+
+def _lock(folder: Path) -> FileLock:
+    lock = FileLock(folder.with_name(f".{folder.name}.lock"))
+    try:
+        with lock.acquire(blocking=False):
+            pass
+    except Timeout:
+        log.info("Waiting for another process to finish %s", folder)
+    return lock

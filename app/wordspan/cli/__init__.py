@@ -1,0 +1,46 @@
+"""The `wordspan` command. Results go to standard output, and everything else to standard error."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from wordspan import __version__
+from wordspan.cli import models, serve, transcribe
+from wordspan.cli.common import complain
+from wordspan.errors import OptionError, WordspanError
+from wordspan.logs import log_to_stderr
+
+FAILED, WRONG_CALL = 1, 2
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+app.command()(serve.serve)
+app.command()(transcribe.transcribe)
+app.command()(models.models)
+app.command()(models.pull)
+
+
+@app.callback(invoke_without_command=True)
+def root(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    """Local speech-to-text: every word, with its span and a confidence."""
+    if version:
+        print(f"wordspan {__version__}")
+        raise typer.Exit
+    if context.invoked_subcommand is None:
+        print(context.get_help(), file=sys.stderr)
+        raise typer.Exit(WRONG_CALL)
+
+
+def main() -> None:
+    log_to_stderr()
+    try:
+        sys.exit(app(prog_name="wordspan", standalone_mode=False))
+    except typer.TyperException as error:
+        complain(" ".join(error.format_message().split()))
+        sys.exit(error.exit_code)
+    except WordspanError as error:
+        complain(str(error))
+        sys.exit(WRONG_CALL if isinstance(error, OptionError) else FAILED)

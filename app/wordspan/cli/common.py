@@ -1,0 +1,29 @@
+"""What several commands share."""
+
+import sys
+from typing import Annotated, Any
+
+import typer
+
+from wordspan.settings import Settings
+
+
+def setting(name: str) -> Any:
+    """A flag that is described, and given its default, by the setting of the same name."""
+    field = Settings.model_fields[name]
+    default = field.default[0] if isinstance(field.default, tuple) else field.default
+    return typer.Option(help=field.description, show_default=default is not None and str(default))
+
+
+Runtime = Annotated[str | None, setting("runtime")]
+Precision = Annotated[str | None, setting("precision")]
+Threads = Annotated[int | None, setting("threads")]
+
+
+def complain(message: str) -> None:
+    print(f"wordspan: {printable(message)}", file=sys.stderr)
+
+
+def printable(text: str) -> str:
+    """One line with no terminal codes, whatever a file's name holds."""
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)

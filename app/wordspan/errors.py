@@ -1,0 +1,28 @@
+"""The errors that a user can cause or mend. Each message is one line that names the cause."""
+
+
+class WordspanError(Exception):
+    """The base of every error that Wordspan raises on purpose."""
+
+
+class AudioError(WordspanError):
+    """The input holds no audio that can be transcribed."""
+
+
+class OptionError(WordspanError):
+    """An option has a value that can't be honoured."""
+
+    def __init__(self, message: str, option: str | None = None) -> None:
+        super().__init__(message)
+        self.option = option
+
+
+class UnknownModelError(OptionError):
+    """No model goes by this name."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message, "model")
+
+
+class ModelError(WordspanError):
+    """A model could not be downloaded, built or loaded."""

@@ -1,0 +1,5 @@
+"""The model families. Each folder holds one family's features, network and driver."""
+
+from wordspan.families.granite import GRANITE
+
+FAMILIES = {family.model_type: family for family in [GRANITE]}

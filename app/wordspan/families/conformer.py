@@ -1,0 +1,67 @@
+"""The layers that conformer encoders share.
+
+A mask is `[time, 1]`: one on real frames and zero on padding.
+"""
+
+import numpy as np
+
+from wordspan.arrays import Floats
+from wordspan.graph.ops import Size, Tensor
+from wordspan.graph.weights import Weights
+
+EPSILON = 1e-5
+MASKED_SCORE = -1e4  # Finite, so a wholly padded row gives no NaN, and within float16's range.
+
+
+def linear(x: Tensor, w: Weights, *, scale: float = 1.0, sensitive: bool = False) -> Tensor:
+    """A dense layer or a pointwise convolution, with `scale` folded into its weights."""
+    weight, bias = _matrix(w["weight"]), w.get("bias")
+    scaled_bias = None if bias is None else bias * scale
+    return x.graph.linear(x, weight * scale, scaled_bias, sensitive=sensitive)
+
+
+def layer_norm(x: Tensor, w: Weights) -> Tensor:
+    return x.graph.layer_norm(x, w["weight"], w["bias"], EPSILON)
+
+
+def half_feed_forward(x: Tensor, w: Weights) -> Tensor:
+    return linear(x.graph.silu(linear(x, w / "linear1")), w / "linear2", scale=0.5)
+
+
+def glu(x: Tensor, w: Weights) -> Tensor:
+    """A linear layer whose second half gates its first."""
+    g, bias = x.graph, w.get("bias")
+    weights = np.split(_matrix(w["weight"]), 2)
+    biases = [None, None] if bias is None else np.split(bias, 2)
+    return g.linear(x, weights[0], biases[0]) * g.sigmoid(g.linear(x, weights[1], biases[1]))
+
+
+def depthwise_conv(x: Tensor, conv: Weights, norm: Weights, stride: int = 1) -> Tensor:
+    """A depthwise convolution with the batch norm that follows it folded in."""
+    scale = norm["weight"] / np.sqrt(norm["running_var"] + EPSILON)
+    bias = conv.get("bias")
+    mean = norm["running_mean"] if bias is None else norm["running_mean"] - bias
+    weight = _matrix(conv["weight"]) * scale[:, None]
+    return x.graph.depthwise_conv(x, weight, norm["bias"] - mean * scale, stride)
+
+
+def key_bias(mask: Tensor) -> Tensor:
+    """What to add to attention scores so that padded keys get no weight."""
+    return (mask + -1.0) * -MASKED_SCORE
+
+
+def relative_shift(scores: Tensor, heads: int, frames: Size) -> Tensor:
+    """Turn scores by distance into scores by key.
+
+    `scores` is `[batch, heads, frames, 2 * frames]`, and its column `c` is for the key that lies
+    `frames - 1 - c` before the query. Read again in rows that are one shorter, each row slides
+    one step further than the last, which puts key `j` in column `j`.
+    """
+    g, width = scores.graph, 2 * frames - 1
+    flat = g.reshape(scores, [-1, heads, frames * (width + 1)])
+    flat = g.slice(flat, 2, frames - 1, frames - 1 + frames * width)
+    return g.slice(g.reshape(flat, [-1, heads, frames, width]), 3, 0, frames)
+
+
+def _matrix(weight: Floats) -> Floats:
+    return weight.reshape(len(weight), -1)

@@ -1,0 +1,13 @@
+"""IBM's Granite Speech 5 CTC."""
+
+from wordspan.families.base import Family
+from wordspan.families.granite.driver import CtcDriver
+from wordspan.families.granite.features import features
+from wordspan.families.granite.network import encoder
+
+GRANITE = Family(
+    model_type="granite_speech5_ctc",
+    networks={"encoder": encoder},
+    frontends={"granite": features},
+    drivers={"ctc_greedy": CtcDriver},
+)

@@ -1,0 +1,78 @@
+"""Granite 5's encoder: a conformer that attends within blocks, and hears its own first guess."""
+
+from wordspan.families.conformer import (
+    depthwise_conv,
+    glu,
+    half_feed_forward,
+    key_bias,
+    layer_norm,
+    linear,
+    relative_shift,
+)
+from wordspan.families.spec import Arch, ModelSpec
+from wordspan.graph.ops import Graph, Tensor
+from wordspan.graph.weights import Weights
+
+
+def encoder(g: Graph, spec: ModelSpec, weights: Weights, mel_frames: int | None) -> None:
+    """`features` and their `mask` to `log_probs`, `[encoder frames, vocab]`.
+
+    The length must be a whole number of encoder frames. `None` leaves it free.
+    """
+    arch, w, width = spec.arch, weights / "encoder", 2 * spec.audio.n_mels
+    x = g.reshape(g.input("features", [mel_frames, width]), [-1, arch.frame_stacking * width])
+    mask = _last_of_each(g.input("mask", [mel_frames, 1]), arch.frame_stacking)
+    x = linear(x, w / "input_linear", sensitive=True) * mask
+    for index in range(arch.enc_layers):
+        halves = index in arch.subsample_layers
+        x = _block(x, mask, w / "layers" / index, arch, halves=halves)
+        if halves:
+            mask = _last_of_each(mask, 2)
+        if index + 1 == arch.enc_layers // 2:
+            x = x + linear(g.softmax(linear(x, w / "out")), w / "out_mid")
+    g.output("log_probs", g.log_softmax(linear(x, w / "out")))
+
+
+def _block(x: Tensor, mask: Tensor, w: Weights, arch: Arch, *, halves: bool) -> Tensor:
+    x = x + half_feed_forward(layer_norm(x, w / "norm_feed_forward1"), w / "feed_forward1")
+    x = x + _attention(layer_norm(x, w / "norm_self_att"), mask, w / "self_attn", arch)
+    convolved = _convolution(layer_norm(x, w / "norm_conv"), mask, w / "conv", 2 if halves else 1)
+    x = (_mean_of_pairs(x) if halves else x) + convolved
+    x = x + half_feed_forward(layer_norm(x, w / "norm_feed_forward2"), w / "feed_forward2")
+    return layer_norm(x, w / "norm_out")
+
+
+def _attention(x: Tensor, mask: Tensor, w: Weights, arch: Arch) -> Tensor:
+    """Self-attention inside disjoint blocks of frames, with Shaw's relative positions."""
+    g, block, heads = x.graph, arch.attention_block, arch.enc_heads
+    positions = (w / "rel_pos_emb")["weight"]
+    centre, head_size = len(positions) // 2, positions.shape[1]
+    frames = g.size(x, 0)
+    padding = (frames + block - 1) // block * block - frames
+
+    def in_blocks(y: Tensor, axes: list[int]) -> Tensor:
+        return g.transpose(g.reshape(g.pad_rows(y, padding), [-1, block, heads, head_size]), axes)
+
+    queries = in_blocks(linear(x, w / "q_proj", scale=head_size**-0.5), [0, 2, 1, 3])
+    keys = in_blocks(linear(x, w / "k_proj"), [0, 2, 3, 1])
+    values = in_blocks(linear(x, w / "v_proj"), [0, 2, 1, 3])
+    by_distance = queries @ positions[centre - block : centre + block][::-1].T
+    scores = queries @ keys + relative_shift(by_distance, heads, block)
+    scores = scores + g.reshape(key_bias(g.pad_rows(mask, padding)), [-1, 1, 1, block])
+    mixed = g.transpose(g.softmax(scores) @ values, [0, 2, 1, 3])
+    return linear(g.slice(g.reshape(mixed, [-1, heads * head_size]), 0, 0, frames), w / "o_proj")
+
+
+def _convolution(x: Tensor, mask: Tensor, w: Weights, stride: int) -> Tensor:
+    x = glu(x, w / "pointwise_lin1") * mask
+    x = depthwise_conv(x, w / "depthwise_conv", w / "norm", stride)
+    return linear(x.graph.silu(x), w / "pointwise_lin2")
+
+
+def _last_of_each(x: Tensor, group: int) -> Tensor:
+    """The last row of each group. Of a mask: a group is real only if all its frames are."""
+    return x.graph.slice(x, 0, group - 1, x.graph.size(x, 0), group)
+
+
+def _mean_of_pairs(x: Tensor) -> Tensor:
+    return (x.graph.slice(x, 0, 0, x.graph.size(x, 0), 2) + _last_of_each(x, 2)) * 0.5

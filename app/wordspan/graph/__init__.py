@@ -1,0 +1,1 @@
+"""The op interface in which networks are written, and the emitters that implement it."""

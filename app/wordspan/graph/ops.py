@@ -1,0 +1,94 @@
+"""The op interface. A network is a function that calls these ops; an emitter records them.
+
+Sequences are `[time, channels]`, with no batch axis. Weights are float32 arrays in PyTorch's
+layout. The same network builds at a fixed length, where every size is an `int`, and at a free
+length, where sizes along time are known only when the graph runs.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol, TypeAlias
+
+from wordspan.arrays import Floats
+
+
+class FreeSize(Protocol):
+    """A size that is known only when the graph runs."""
+
+    def __add__(self, other: Size) -> FreeSize: ...
+    def __radd__(self, other: int) -> FreeSize: ...
+    def __sub__(self, other: Size) -> FreeSize: ...
+    def __rsub__(self, other: int) -> FreeSize: ...
+    def __mul__(self, other: Size) -> FreeSize: ...
+    def __rmul__(self, other: int) -> FreeSize: ...
+    def __floordiv__(self, other: int) -> FreeSize: ...
+
+
+Size: TypeAlias = int | FreeSize
+
+
+@dataclass(frozen=True, eq=False)
+class Tensor:
+    """A float value in a graph. Arithmetic broadcasts as in numpy."""
+
+    graph: Graph
+    handle: Any  # The emitter's own name for the value.
+
+    def __add__(self, other: Operand) -> Tensor:
+        return self.graph.add(self, other)
+
+    def __mul__(self, other: Operand) -> Tensor:
+        return self.graph.mul(self, other)
+
+    def __matmul__(self, other: Tensor | Floats) -> Tensor:
+        return self.graph.matmul(self, other)
+
+
+Operand: TypeAlias = Tensor | Floats | float
+
+
+class Graph(Protocol):
+    """What an emitter provides."""
+
+    def input(self, name: str, shape: Sequence[int | None]) -> Tensor:
+        """Declare an input. `None` is the free length, which all inputs share."""
+
+    def output(self, name: str, x: Tensor) -> None: ...
+
+    def size(self, x: Tensor, axis: int) -> Size: ...
+
+    def add(self, x: Tensor, y: Operand) -> Tensor: ...
+
+    def mul(self, x: Tensor, y: Operand) -> Tensor: ...
+
+    def matmul(self, x: Tensor, y: Tensor | Floats) -> Tensor: ...
+
+    def linear(
+        self, x: Tensor, weight: Floats, bias: Floats | None = None, *, sensitive: bool = False
+    ) -> Tensor:
+        """`x @ weight.T + bias` for `[rows, channels]`. A sensitive layer is never quantised."""
+
+    def depthwise_conv(self, x: Tensor, weight: Floats, bias: Floats, stride: int = 1) -> Tensor:
+        """Filter each channel along time by its row of `weight`, with centred zero padding."""
+
+    def layer_norm(self, x: Tensor, weight: Floats, bias: Floats, epsilon: float) -> Tensor:
+        """Normalise the last axis, as `softmax` and `log_softmax` do."""
+
+    def softmax(self, x: Tensor) -> Tensor: ...
+
+    def log_softmax(self, x: Tensor) -> Tensor: ...
+
+    def sigmoid(self, x: Tensor) -> Tensor: ...
+
+    def silu(self, x: Tensor) -> Tensor: ...
+
+    def reshape(self, x: Tensor, shape: Sequence[Size]) -> Tensor: ...
+
+    def transpose(self, x: Tensor, axes: Sequence[int]) -> Tensor: ...
+
+    def slice(self, x: Tensor, axis: int, start: Size, stop: Size, step: int = 1) -> Tensor: ...
+
+    def pad_rows(self, x: Tensor, count: Size) -> Tensor:
+        """Append `count` rows of zeros to `[rows, channels]`."""

@@ -1,0 +1,1 @@
+"""The pipeline, run in supervised child processes. Knows nothing of HTTP."""

@@ -1,0 +1,126 @@
+"""A spawned process that holds one object, its host, and runs that object's methods on request.
+
+Messages are pickles with a length in front, over the child's standard input and output.
+"""
+
+import asyncio
+import logging
+import os
+import pickle
+import signal
+import struct
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from queue import SimpleQueue
+from typing import IO, Any, Self, TypeVar
+
+from wordspan.errors import WordspanError
+from wordspan.logs import log_to_stderr
+
+log = logging.getLogger(__name__)
+Result = TypeVar("Result")
+
+LENGTH = struct.Struct("!Q")
+# Numpy's BLAS would otherwise start a thread for each core, to spin against the runtime's.
+ENVIRONMENT = {"OPENBLAS_NUM_THREADS": "1"}
+
+
+class ChildDiedError(WordspanError):
+    """The process ended before it answered."""
+
+
+class ChildFailedError(WordspanError):
+    """The call raised something that no user can mend. The child has logged the traceback."""
+
+
+class Child:
+    def __init__(self, process: asyncio.subprocess.Process) -> None:
+        self._process = process
+        self.pid = process.pid
+
+    @classmethod
+    async def spawn(cls) -> Self:
+        process = await asyncio.create_subprocess_exec(
+            *(sys.executable, "-P", "-c", f"from {__name__} import main; main()"),
+            stdin=asyncio.subprocess.PIPE,
+            stdout=asyncio.subprocess.PIPE,
+            env=os.environ | ENVIRONMENT,
+            start_new_session=True,  # Ctrl-C is for the parent, which lets running work finish.
+        )
+        return cls(process)
+
+    async def adopt(self, make_host: Callable[[], object]) -> None:
+        await self.call(_adopt, make_host)
+
+    async def call(self, function: Callable[..., Result], *args: Any) -> Result:
+        """Run `function(host, *args)` in the child. One call at a time."""
+        requests, replies = self._process.stdin, self._process.stdout
+        assert requests is not None
+        assert replies is not None
+        try:
+            requests.write(_framed((function, args)))
+            await requests.drain()
+            (length,) = LENGTH.unpack(await replies.readexactly(LENGTH.size))
+            reply: Result | WordspanError = pickle.loads(await replies.readexactly(length))
+        except (ConnectionError, asyncio.IncompleteReadError) as error:
+            raise ChildDiedError(await self.ended()) from error
+        if isinstance(reply, WordspanError):
+            raise reply
+        return reply
+
+    async def ended(self) -> str:
+        """Wait for the process to end, and say how it did."""
+        status = await self._process.wait()
+        how = f"exit status {status}" if status >= 0 else signal.strsignal(-status)
+        return f"process {self.pid} ended: {how}"
+
+    async def stop(self) -> None:
+        with suppress(ProcessLookupError):
+            self._process.kill()
+        await self._process.communicate()
+
+
+def _framed(message: object) -> bytes:
+    data = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
+    return LENGTH.pack(len(data)) + data
+
+
+def main() -> None:
+    log_to_stderr()
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # A stray print must not end up among the replies.
+    requests: SimpleQueue[bytes] = SimpleQueue()
+    threading.Thread(target=_listen, args=(os.fdopen(0, "rb"), requests), daemon=True).start()
+    host = None
+    while True:
+        function, args = pickle.loads(requests.get())
+        reply = _attempt(function, host, *args)
+        if function is _adopt and not isinstance(reply, WordspanError):
+            host, reply = reply, None
+        replies.write(_framed(reply))
+        replies.flush()
+
+
+def _adopt(_: None, make_host: Callable[[], object]) -> object:
+    return make_host()
+
+
+def _attempt(function: Callable[..., object], *args: object) -> object:
+    try:
+        return function(*args)
+    except WordspanError as error:
+        return error
+    except Exception as error:
+        log.exception("Process %d failed in %s", os.getpid(), function.__qualname__)
+        return ChildFailedError(
+            f"An internal error ({type(error).__name__}); see the server's log."
+        )
+
+
+def _listen(pipe: IO[bytes], requests: SimpleQueue[bytes]) -> None:
+    """The pipe closes however the parent ends, and the child then ends too, even in mid-call."""
+    while len(header := pipe.read(LENGTH.size)) == LENGTH.size:
+        requests.put(pipe.read(*LENGTH.unpack(header)))
+    os._exit(0)

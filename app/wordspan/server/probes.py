@@ -1,0 +1,60 @@
+"""`GET /health` and `GET /ready`."""
+
+from typing import Literal
+
+from fastapi import APIRouter, Response
+from pydantic import BaseModel, Field
+
+from wordspan.pool.service import Service
+from wordspan.pool.supervisor import Worker
+from wordspan.server.errors import RETRY_AFTER_S, ErrorDetail
+
+
+class Health(BaseModel):
+    status: Literal["ok"]
+
+
+class ServedModel(BaseModel):
+    name: str
+    runtime: str
+    precision: str
+
+
+class Readiness(BaseModel):
+    status: Literal["ready", "loading", "failed"]
+    models: list[ServedModel]
+    workers: list[Worker]
+    error: ErrorDetail | None = Field(
+        default=None,
+        description="What the server is waiting for.",
+        exclude_if=lambda error: not error,
+    )
+
+
+def router(service: Service) -> APIRouter:
+    routes = APIRouter()
+
+    @routes.get("/health")
+    async def health() -> Health:
+        """200 whenever the process is alive, even while models download."""
+        return Health(status="ok")
+
+    @routes.get("/ready", responses={503: {"model": Readiness, "description": "Not ready"}})
+    async def ready(response: Response) -> Readiness:
+        """200 when requests will be served; otherwise 503, saying what it is waiting for."""
+        models = [
+            ServedModel(
+                name=name, runtime=b.manifest.target.backend, precision=b.manifest.precision
+            )
+            for name, b in service.bundles.items()
+        ]
+        readiness = Readiness(status="ready", models=models, workers=service.workers.workers)
+        if reason := service.waiting_for:
+            response.status_code, response.headers["Retry-After"] = 503, str(RETRY_AFTER_S)
+            readiness.status = "failed" if service.failure else "loading"
+            readiness.error = ErrorDetail(
+                message=reason, type="server_error", param=None, code="not_ready"
+            )
+        return readiness
+
+    return routes

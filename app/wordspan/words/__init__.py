@@ -1,0 +1,1 @@
+"""From tokens to words, spans, segments and subtitles. Pure functions."""

@@ -1,0 +1,39 @@
+"""What kind of character is what, by Unicode's own properties."""
+
+from collections.abc import Iterable
+from unicodedata import category, east_asian_width, name
+
+APOSTROPHES = "'’＇"
+SPOKEN_SIGNS = "&@#§"  # Punctuation to Unicode, but each stands for a word that is said.
+UNSPACED_SCRIPTS = ("CJK", "IDEOGRAPHIC", "HIRAGANA", "KATAKANA", "HALFWIDTH KATAKANA")
+
+
+def opens(char: str) -> bool:
+    """A bracket, quotation mark or currency sign that belongs with what follows it."""
+    return category(char) in ("Ps", "Pi", "Sc") or char in "¿¡"
+
+
+def is_trailing_punctuation(text: str) -> bool:
+    return all(_trails(char) for char in text)
+
+
+def _trails(char: str) -> bool:
+    # Which way a quotation mark faces depends on the language: »so« and ”så” both open.
+    can_open = opens(char) or category(char) == "Pf" or char in '"＂'
+    return category(char)[0] == "P" and not can_open and char not in APOSTROPHES + SPOKEN_SIGNS
+
+
+def is_unspaced(char: str) -> bool:
+    """Written without spaces between words, as Japanese and Chinese are."""
+    is_wide_mark = category(char)[0] == "P" and east_asian_width(char) in "WF"
+    return is_wide_mark or name(char, "").startswith(UNSPACED_SCRIPTS)
+
+
+def join(words: Iterable[str]) -> str:
+    """Running text: a space between words, except beside a script that has none."""
+    parts: list[str] = []
+    for word in words:
+        if parts and not is_unspaced(parts[-1][-1]) and not is_unspaced(word[0]):
+            parts.append(" ")
+        parts.append(word)
+    return "".join(parts)

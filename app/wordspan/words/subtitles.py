@@ -1,0 +1,87 @@
+"""Subtitles: segments cut into cues that fit a screen, as SubRip or WebVTT."""
+
+import html
+import re
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from unicodedata import east_asian_width
+
+from wordspan.words import segments
+from wordspan.words.characters import is_trailing_punctuation, join
+from wordspan.words.transcript import Transcript, Word
+
+LINE_COLUMNS = 42
+MAX_CUE_S = 7.0
+CLAUSE_BONUS = 0.3  # A break after punctuation is worth this much imbalance between the halves.
+# SubRip has no escapes. An invisible word joiner keeps players from seeing a tag or an arrow.
+SRT_MARKUP = re.compile(r"<|\{|--(?=>)")
+
+
+def to_srt(transcript: Transcript) -> str:
+    blocks = []
+    for number, cue in enumerate(_cues(transcript), 1):
+        text = SRT_MARKUP.sub("\\g<0>\N{WORD JOINER}", "\n".join(_lines(cue)))
+        blocks.append(f"{number}\n{_timing(cue, ',')}\n{text}\n\n")
+    return "".join(blocks)
+
+
+def to_vtt(transcript: Transcript) -> str:
+    blocks = ["WEBVTT\n\n"]
+    for cue in _cues(transcript):
+        text = html.escape("\n".join(_lines(cue)), quote=False)
+        blocks.append(f"{_timing(cue, '.')}\n{text}\n\n")
+    return "".join(blocks)
+
+
+def _cues(transcript: Transcript) -> list[Sequence[Word]]:
+    by_channel = sorted(transcript.words, key=lambda word: word.channel or 0)
+    channels = [list(words) for _, words in groupby(by_channel, lambda word: word.channel)]
+    cues = [cue for words in channels for run in segments.split(words) for cue in _fitted(run)]
+    return sorted(cues, key=lambda cue: cue[0].start_sample)
+
+
+def _fitted(words: Sequence[Word]) -> Iterator[Sequence[Word]]:
+    is_brief = words[-1].end - words[0].start <= MAX_CUE_S
+    if len(words) == 1 or (is_brief and max(map(_columns, _lines(words))) <= LINE_COLUMNS):
+        yield words
+        return
+    cut = min(range(1, len(words)), key=lambda i: _imbalance(words, i) - _bonus(words, i))
+    yield from _fitted(words[:cut])
+    yield from _fitted(words[cut:])
+
+
+def _lines(words: Sequence[Word]) -> list[str]:
+    if len(words) == 1 or _columns(_text(words)) <= LINE_COLUMNS:
+        return [_text(words)]
+    cut = min(range(1, len(words)), key=lambda i: _imbalance(words, i))
+    return [_text(words[:cut]), _text(words[cut:])]
+
+
+def _imbalance(words: Sequence[Word], cut: int) -> float:
+    """From 0, when the cut halves the text, to 1."""
+    before, after = _columns(_text(words[:cut])), _columns(_text(words[cut:]))
+    return abs(before - after) / (before + after)
+
+
+def _bonus(words: Sequence[Word], cut: int) -> float:
+    pause_s = words[cut].start - words[cut - 1].end
+    return CLAUSE_BONUS * is_trailing_punctuation(words[cut - 1].word[-1]) + pause_s / 2
+
+
+def _text(words: Sequence[Word]) -> str:
+    return join(word.word for word in words)
+
+
+def _columns(text: str) -> int:
+    return sum(2 if east_asian_width(char) in "WF" else 1 for char in text)
+
+
+def _timing(cue: Sequence[Word], decimal_mark: str) -> str:
+    return " --> ".join(
+        _timestamp(s).replace(".", decimal_mark) for s in (cue[0].start, cue[-1].end)
+    )
+
+
+def _timestamp(seconds: float) -> str:
+    minutes, milliseconds = divmod(round(seconds * 1000), 60_000)
+    return f"{minutes // 60:02}:{minutes % 60:02}:{milliseconds / 1000:06.3f}"

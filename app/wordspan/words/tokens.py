@@ -1,0 +1,53 @@
+"""Tokens as a driver emits them, and how their pieces become text."""
+
+import codecs
+import math
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+BYTE_PIECE = re.compile(r"<0x([0-9a-fA-F]{2})>")
+CONTROL_PIECE = re.compile(r"<.+>")
+
+
+@dataclass(frozen=True)
+class Token:
+    id: int
+    start: int
+    end: int
+    """Exclusive. Both count samples at the model's rate, from the start of the window."""
+    log_prob: float
+    """The sum of `count` log probabilities: one for each frame in CTC, else just one."""
+    count: int = 1
+    text: str = ""
+    """Filled in by `render`. Empty for a control token."""
+
+
+def log_probability(probability: float) -> float:
+    """Above 1 counts as 1. Zero, a negative value and NaN all count as impossible."""
+    return math.log(min(probability, 1.0)) if probability > 0 else -math.inf
+
+
+def render(tokens: Iterable[Token], vocabulary: Sequence[str]) -> Iterator[Token]:
+    """Give each token its text, and join byte tokens into one for each whole character."""
+    pending: list[tuple[Token, int]] = []
+    for token in tokens:
+        piece = vocabulary[token.id] if 0 <= token.id < len(vocabulary) else ""
+        if byte := BYTE_PIECE.fullmatch(piece):
+            pending.append((token, int(byte[1], 16)))
+        elif piece:
+            yield from _characters(pending)
+            pending = []
+            is_control = CONTROL_PIECE.fullmatch(piece)
+            yield replace(token, text="" if is_control else piece.replace("▁", " "))
+    yield from _characters(pending)
+
+
+def _characters(run: Sequence[tuple[Token, int]]) -> Iterator[Token]:
+    """A character starts with its first byte, ends with its last, and is as sure as its weakest."""
+    decoder = codecs.getincrementaldecoder("utf-8")(errors="ignore")
+    for index, (last, byte) in enumerate(run):
+        if text := decoder.decode(bytes([byte])):
+            parts = [token for token, _ in run[index + 1 - len(text.encode()) : index + 1]]
+            weakest = min(parts, key=lambda token: token.log_prob / token.count)
+            yield replace(weakest, id=parts[0].id, start=parts[0].start, end=last.end, text=text)

@@ -1,0 +1,39 @@
+"""Synthesise the built-in clip with Piper's LJ Speech voice, whose data is in the public domain.
+
+    .venv/bin/pip install --group voice && .venv/bin/python scripts/make_sample.py
+
+The stored reference outputs depend on the clip, so run `make reference` afterwards.
+"""
+
+import os
+import wave
+
+import numpy as np
+import soxr
+from huggingface_hub import hf_hub_download
+from wordspan.bundles.sample import PATH, SAMPLE_RATE, TEXT
+
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+
+from piper import PiperVoice, SynthesisConfig
+
+REPOSITORY = "rhasspy/piper-voices"
+VOICE = "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
+PAUSE_S = 0.25
+
+
+def main() -> None:
+    voice = PiperVoice.load(*(hf_hub_download(REPOSITORY, f) for f in (VOICE, f"{VOICE}.json")))
+    rate = voice.config.sample_rate
+    # Without noise the voice is deterministic.
+    sentences = voice.synthesize(TEXT, SynthesisConfig(noise_scale=0, noise_w_scale=0, volume=0.7))
+    pause = np.zeros(round(PAUSE_S * rate), np.float32)
+    parts = [part for sentence in sentences for part in (sentence.audio_float_array, pause)]
+    samples = soxr.resample(np.concatenate([pause, *parts]), rate, SAMPLE_RATE)
+    with wave.open(str(PATH), "wb") as file:
+        file.setparams((1, 2, SAMPLE_RATE, 0, "NONE", ""))
+        file.writeframes(np.rint(samples * 32767).astype("<i2").tobytes())
+
+
+if __name__ == "__main__":
+    main()
