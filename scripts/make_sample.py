@@ -11,6 +11,7 @@ import wave
 import numpy as np
 import soxr
 from huggingface_hub import hf_hub_download
+
 from wordspan.bundles.sample import PATH, SAMPLE_RATE, TEXT
 
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")

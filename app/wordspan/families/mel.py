@@ -17,6 +17,17 @@ def power_spectrogram(padded: Floats, window: Floats, frames: int, audio: Audio)
     return np.asarray(spectrum.real**2 + spectrum.imag**2, np.float32)
 
 
+def apply_filters(power: Floats, filters: Floats) -> Floats:
+    """`power @ filters`, summed over each filter's own few bins.
+
+    That is quicker than BLAS, and its rounding doesn't depend on the count of threads. In int8,
+    the last bit of a feature can change a word.
+    """
+    by_bin = np.ascontiguousarray(power.T)
+    bands = [(weights, np.flatnonzero(weights)) for weights in filters.T]
+    return np.stack([np.einsum("b,bt", w[bins], by_bin[bins]) for w, bins in bands], axis=1)
+
+
 def triangular_filters(edges_hz: NDArray[np.float64], audio: Audio) -> NDArray[np.float64]:
     """`[bins, filters]`, each of height one and spanning three consecutive edges."""
     bins_hz = np.fft.rfftfreq(audio.n_fft, 1 / audio.sample_rate)

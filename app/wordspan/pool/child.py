@@ -23,8 +23,6 @@ log = logging.getLogger(__name__)
 Result = TypeVar("Result")
 
 LENGTH = struct.Struct("!Q")
-# Numpy's BLAS would otherwise start a thread for each core, to spin against the runtime's.
-ENVIRONMENT = {"OPENBLAS_NUM_THREADS": "1"}
 
 
 class ChildDiedError(WordspanError):
@@ -46,7 +44,6 @@ class Child:
             *(sys.executable, "-P", "-c", f"from {__name__} import main; main()"),
             stdin=asyncio.subprocess.PIPE,
             stdout=asyncio.subprocess.PIPE,
-            env=os.environ | ENVIRONMENT,
             start_new_session=True,  # Ctrl-C is for the parent, which lets running work finish.
         )
         return cls(process)

@@ -1,0 +1,45 @@
+"""Store what transformers computes in float32, for tests to compare against: `make reference`."""
+
+from pathlib import Path
+
+import numpy as np
+import torch
+from transformers import AutoModelForCTC, AutoProcessor
+
+from wordspan.bundles.catalogue import catalogue
+from wordspan.bundles.sample import SAMPLE_RATE, read_sample
+
+DATA = Path(__file__).parents[1] / "tests" / "data"
+# In samples of the built-in clip, repeated. Between them: an odd count of mel frames, of rows and
+# of half-rate frames, a single encoder frame, and more than one attention block in every layer.
+LENGTHS = (1_280, 16_170, 40_320, 79_987, 200_700)
+KEPT_ROWS = 8
+
+
+def kept_rows(features: np.ndarray) -> np.ndarray:
+    """A few rows, the first and the last among them."""
+    return np.linspace(0, len(features) - 1, KEPT_ROWS).astype(int)
+
+
+def granite() -> None:
+    manifest = catalogue()["granite-5-ctc"]
+    pinned = {"pretrained_model_name_or_path": manifest.source, "revision": manifest.revision}
+    processor = AutoProcessor.from_pretrained(**pinned)
+    model = AutoModelForCTC.from_pretrained(**pinned, dtype=torch.float32)
+    stored = {"lengths": np.array(LENGTHS)}
+    for length in LENGTHS:
+        inputs = processor([np.resize(read_sample(), length)], sampling_rate=SAMPLE_RATE)
+        best = model(**inputs).logits[0].log_softmax(-1).max(-1)
+        features = inputs["input_features"][0].numpy()
+        stored |= {
+            f"rows_{length}": kept_rows(features),
+            f"features_{length}": features[kept_rows(features)],
+            f"classes_{length}": best.indices.numpy().astype(np.int16),
+            f"log_probs_{length}": best.values.numpy(),
+        }
+    np.savez_compressed(DATA / "granite.npz", **stored)
+
+
+if __name__ == "__main__":
+    with torch.inference_mode():
+        granite()

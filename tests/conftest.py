@@ -1,0 +1,31 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+import wordspan
+from support.servers import running_server
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    """Bundles are built afresh, away from the user's own. Downloads are shared."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith("WORDSPAN_")]:
+            patch.delenv(name)
+        patch.setenv("WORDSPAN_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def transcriber(own_cache):
+    return wordspan.load()
+
+
+@pytest.fixture(scope="session")
+def server(own_cache):
+    with running_server() as server:
+        yield server

@@ -1,0 +1,94 @@
+"""The real command, in a process of its own."""
+
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import httpx
+import psutil
+from prometheus_client.parser import text_string_to_metric_families
+
+COMMAND = (sys.executable, "-m", "wordspan")
+
+
+def run_cli(*args, stdin=b"", env=None, command=COMMAND, cwd=None):
+    done = subprocess.run(
+        [*command, *map(str, args)],
+        input=stdin,
+        capture_output=True,
+        env=os.environ | (env or {}),
+        cwd=cwd,
+        timeout=1200,
+    )
+    done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
+    return done
+
+
+def wait_for(condition, timeout_s=600):
+    deadline = time.monotonic() + timeout_s
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"{condition} never held"
+        time.sleep(0.02)
+    return result
+
+
+@dataclass
+class Server:
+    process: subprocess.Popen
+    client: httpx.Client
+    log_path: Path
+
+    @property
+    def log(self):
+        return self.log_path.read_text()
+
+    def transcribe(self, audio, **options):
+        reply = self.client.post("/transcribe", content=audio, params=options)
+        assert reply.status_code == 200, reply.text
+        return reply.json()
+
+    def workers(self):
+        return self.client.get("/ready").json()["workers"]
+
+    def children(self):
+        return psutil.Process(self.process.pid).children(recursive=True)
+
+    def metric(self, name, **labels):
+        families = text_string_to_metric_families(self.client.get("/metrics").text)
+        samples = (sample for family in families for sample in family.samples)
+        return sum(s.value for s in samples if s.name == name and s.labels == labels)
+
+    def is_ready(self):
+        status = self.client.get("/ready").json()["status"]
+        assert status != "failed", self.log
+        return status == "ready"
+
+
+@contextmanager
+def running_server(*flags, env=None, ready=True, command=COMMAND):
+    with tempfile.NamedTemporaryFile() as log:
+        args = [*command, "serve", "--port", "0", *map(str, flags)]
+        process = subprocess.Popen(args, stderr=log, env=os.environ | (env or {}))
+        log_path = Path(log.name)
+
+        def address():
+            assert process.poll() is None, log_path.read_text()
+            return re.search(r"Listening on (\S+)\n", log_path.read_text())
+
+        try:
+            with httpx.Client(
+                base_url=wait_for(address)[1], timeout=600, trust_env=False
+            ) as client:
+                server = Server(process, client, log_path)
+                if ready:
+                    wait_for(server.is_ready)
+                yield server
+        finally:
+            process.terminate()
+            process.wait(60)
