@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal, TypeVar, cast, get_args
 
 from wordspan.errors import OptionError
-from wordspan.words.language import to_code
+from wordspan.words.language import NAMES, to_code
 
 Spans = Literal["refined", "frames"]
 Channels = Literal["mix", "split"]
@@ -27,8 +27,9 @@ def parse_options(
 ) -> Options:
     """Check a user's options against a model's `languages`. An empty one takes its default."""
     code = to_code(language)
-    if code is not None and code not in languages:
-        known = ", ".join(languages) or "none that it names"
+    # A checkpoint that doesn't say which languages it has is taken to have any that is named.
+    if code is not None and code not in (languages or NAMES):
+        known = ", ".join(languages or NAMES)
         raise OptionError(f"The model has no language {language!r}; it has {known}.", "language")
     return Options(
         code,

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, ValidationError
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
+from wordspan.bundles.bundle import Choice
 from wordspan.bundles.catalogue import DEFAULT_MODEL
 from wordspan.errors import OptionError
 
@@ -27,17 +28,22 @@ class Settings(BaseSettings):
     model: Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split_commas)] = (DEFAULT_MODEL,)
     """A model to serve. Repeatable; the first is the default."""
     runtime: str = "auto"
-    """auto or onnx."""
+    """onnx, coreml, or auto for Core ML on a Mac."""
     precision: str | None = None
-    """int8 or fp32. The default is the model's own."""
+    """int8 or fp32 on onnx, fp16 on coreml. The default is the model's own."""
+    compute_units: str | None = None
+    """For Core ML: cpuAndNeuralEngine, cpuAndGPU, cpuOnly or all, in place of the model's own."""
     workers: PositiveInt | None = None
     """Worker processes. The default follows the usable cores."""
     threads: PositiveInt | None = None
-    """Threads that a model runs on. The default follows the usable cores."""
+    """Threads that ONNX Runtime gives a model. The default follows the usable cores."""
     max_queue: PositiveInt = 64
     """Requests admitted at once, running ones included."""
     max_upload_mb: PositiveFloat = 2048
     """The largest request body, in MiB."""
+
+    def choice(self, model: str) -> Choice:
+        return Choice(model, self.runtime, self.precision, self.compute_units)
 
 
 def read_settings(**flags: Any) -> Settings:

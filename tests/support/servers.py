@@ -92,3 +92,14 @@ def running_server(*flags, env=None, ready=True, command=COMMAND):
         finally:
             process.terminate()
             process.wait(60)
+
+
+def on_a_mac(log, **settings):
+    """The environment in which `support.stand_in` plays Core ML, and writes to `log`."""
+    support = Path(__file__).parent
+    log.touch()
+    return {
+        "PYTHONPATH": os.pathsep.join(map(str, [support / "mac", support.parent])),
+        "PATH": f"{support / 'mac' / 'bin'}{os.pathsep}{os.environ['PATH']}",
+        "STAND_IN_LOG": str(log),
+    } | {f"STAND_IN_{name.upper()}": str(value) for name, value in settings.items()}

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from wordspan.arrays import Floats
-from wordspan.audio.energy import power
+
+QUIET_S = 0.25
 
 
 @dataclass(frozen=True)
@@ -27,8 +28,6 @@ class Window:
 class Windower:
     """Windows that cover the stream exactly, and don't depend on how it was fed."""
 
-    QUIET_S = 0.25
-
     def __init__(self, spec: WindowSpec, channel: int | None = None) -> None:
         self._spec, self._channel = spec, channel
         self._pending: list[Floats] = []
@@ -38,9 +37,10 @@ class Windower:
         """Take the next samples, and return the windows that they complete."""
         self._pending.append(samples)
         self._end += len(samples)
-        windows = []
-        while self._end - self._start > self._spec.max_samples:
-            windows.append(self._take(self._quietest_cut(self._joined())))
+        windows, spec = [], self._spec
+        while self._end - self._start > spec.max_samples:
+            cut = quietest_cut(self._joined(), spec.max_samples, spec.frame_samples, spec.sample_rate)
+            windows.append(self._take(cut))
         return windows
 
     def flush(self) -> list[Window]:
@@ -58,9 +58,9 @@ class Windower:
         self._pending, self._start = [samples[count:]], self._start + count
         return window
 
-    def _quietest_cut(self, samples: Floats) -> int:
-        """The middle of the quietest quarter second in the last third of the longest window."""
-        frame, longest = self._spec.frame_samples, self._spec.max_samples
-        reach = round(self.QUIET_S * self._spec.sample_rate / 2)
-        cuts = range((longest - reach) // frame * frame, longest * 2 // 3, -frame)
-        return min(cuts, key=lambda cut: power(samples[cut - reach : cut + reach], 2 * reach)[0])
+
+def quietest_cut(samples: Floats, longest: int, frame: int, sample_rate: int) -> int:
+    """The frame in the last third of `longest` around which a quarter second is quietest."""
+    reach = round(QUIET_S * sample_rate / 2)
+    cuts = range((longest - reach) // frame * frame, longest * 2 // 3, -frame)
+    return min(cuts, key=lambda cut: float(samples[cut - reach : cut + reach].var()))

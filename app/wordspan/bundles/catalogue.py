@@ -1,9 +1,10 @@
 """The models that are known by name."""
 
+from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 
 from wordspan.bundles.manifest import Manifest, read_manifest
-from wordspan.errors import UnknownModelError
 
 DEFAULT_MODEL = "granite-5-ctc"
 
@@ -12,12 +13,12 @@ _PACKAGE = Path(__file__).parents[1]
 FOLDER = _PACKAGE / "models" if (_PACKAGE / "models").is_dir() else _PACKAGE.parents[1] / "models"
 
 
-def catalogue() -> dict[str, Manifest]:
+@cache
+def catalogue() -> Mapping[str, Manifest]:
     return {path.stem: read_manifest(path) for path in sorted(FOLDER.glob("*.json"))}
 
 
-def look_up(model: str) -> Manifest:
-    known = catalogue()
-    if model not in known:
-        raise UnknownModelError(f"Unknown model {model!r}. The models are: {', '.join(known)}.")
-    return known[model]
+def is_in_catalogue(manifest: Manifest) -> bool:
+    """Whether these are weights that we know, wherever the bundle came from."""
+    known = ((entry.source, entry.revision) for entry in catalogue().values())
+    return (manifest.source, manifest.revision) in known

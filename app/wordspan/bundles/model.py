@@ -2,13 +2,18 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from wordspan.arrays import Floats
 from wordspan.audio.energy import is_silent
 from wordspan.audio.windows import Window
-from wordspan.bundles.prepare import Bundle
+from wordspan.bundles.bundle import Bundle
+from wordspan.bundles.manifest import GraphEntry
 from wordspan.bundles.vocabulary import read_vocabulary
+from wordspan.cache import CacheError
 from wordspan.errors import ModelError
 from wordspan.families.base import Decoded, Parts
+from wordspan.logs import import_coremltools
 from wordspan.options import Options
 from wordspan.runtimes import Session
 from wordspan.words.language import tagged
@@ -37,17 +42,22 @@ class WindowResult:
 
 class Model:
     def __init__(self, bundle: Bundle, threads: int) -> None:
-        self.manifest = manifest = bundle.manifest
-        family = manifest.model_family
+        self.name, self.manifest = bundle.name, bundle.manifest
+        manifest, family = bundle.manifest, bundle.manifest.model_family
+        graphs = manifest.artifacts.graphs.values()
         try:
             self._vocabulary = read_vocabulary(bundle.folder / manifest.artifacts.host.tokenizer)
-            sessions = _open_sessions(bundle, threads)
+            sessions = {graph.role: _open_session(bundle, graph, threads) for graph in graphs}
+            embedding = _read_embedding(bundle)
+        except CacheError:
+            raise
         except Exception as error:  # A runtime's errors share no base class.
             reason = str(error).strip().partition("\n")[0]
             raise ModelError(
-                f"Can't load {bundle.folder} ({reason}). Delete that folder to have it built again."
+                f"Can't load {bundle.folder} ({reason}). Delete that folder and build it again."
             ) from error
-        parts = Parts(manifest, family.frontends[manifest.audio.flavor], sessions)
+        self.buckets = sessions["encoder"].buckets
+        parts = Parts(manifest, family.frontends[manifest.audio.flavor], sessions, self._vocabulary, embedding)
         self._driver = family.drivers[manifest.decode.driver](parts)
 
     def run(self, job: Job) -> list[WindowResult]:
@@ -67,8 +77,25 @@ class Model:
         )
 
 
-def _open_sessions(bundle: Bundle, threads: int) -> dict[str, Session]:
-    from wordspan.runtimes.onnx import OnnxSession  # The server's own process must do without it.
+def _open_session(bundle: Bundle, graph: GraphEntry, threads: int) -> Session:
+    """A runtime is imported only here, because the server's own process must do without it."""
+    package = bundle.folder / graph.package
+    if bundle.runtime == "onnx":
+        from wordspan.runtimes.onnx import OnnxSession
 
-    graphs = bundle.manifest.artifacts.graphs.values()
-    return {graph.role: OnnxSession(bundle.folder / graph.package, threads) for graph in graphs}
+        return OnnxSession(package, threads)
+    import_coremltools()
+    from wordspan.runtimes.coreml import CoreMLSession
+
+    units, buckets = bundle.compute_units or graph.compute_units, bundle.manifest.buckets_of(graph)
+    return CoreMLSession(package, str(graph.compiled), units, buckets)
+
+
+def _read_embedding(bundle: Bundle) -> Floats | None:
+    name, arch = bundle.manifest.artifacts.host.embed, bundle.manifest.arch
+    if name is None:
+        return None
+    table = np.fromfile(bundle.folder / name, "<f2")
+    if table.size != arch.vocab * arch.decoder_hidden:
+        raise ModelError(f"artifacts.host.embed: {name} is not vocab × decoder_hidden values")
+    return table.astype(np.float32).reshape(arch.vocab, -1)

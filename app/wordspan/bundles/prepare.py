@@ -1,58 +1,79 @@
-"""From a model's name to a bundle that is ready to load."""
+"""From a user's choice to a bundle that is built, and has been seen to work on this machine."""
 
-import hashlib
+import json
 import logging
-from dataclasses import dataclass
-from functools import cache as memoize
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from importlib.metadata import version
 from pathlib import Path
 
-from wordspan.bundles import cache
-from wordspan.bundles.catalogue import look_up
-from wordspan.bundles.manifest import Manifest
-from wordspan.options import one_of
+from wordspan import cache
+from wordspan.bundles.bundle import Bundle, Choice, candidates
+from wordspan.bundles.check import self_check
+from wordspan.bundles.source import Source, locate, locate_offline
+from wordspan.child import run_isolated
+from wordspan.errors import ModelError, WordspanError
+from wordspan.runtimes.machine import machine_key
 
 log = logging.getLogger(__name__)
 
-# The code that decides what a built graph holds. A change to it makes a new cache entry.
-GRAPH_SOURCES = ("graph/*.py", "families/conformer.py", "families/*/network.py")
-# What a manifest says to people. A change to it makes none.
-PROSE_KEYS = {"comment", "verified", "license", "download_mb"}
+
+def find_prepared(choice: Choice) -> Bundle | None:
+    """What `prepare` would return, if that takes no work. Refuses a wrong choice, offline."""
+    source = locate_offline(choice.model)
+    if source is None:
+        return None
+    ladder = candidates(source, choice)
+    with suppress(OSError, ValueError, IndexError):
+        fallbacks = tuple(json.loads(_verdict_path(source, ladder).read_bytes()))
+        if ladder[len(fallbacks)].folder.is_dir():
+            return replace(ladder[len(fallbacks)], fallbacks=fallbacks)
+    return None
 
 
-@dataclass(frozen=True)
-class Bundle:
-    manifest: Manifest
-    folder: Path
-
-    @property
-    def is_built(self) -> bool:
-        return self.folder.is_dir()
-
-
-def plan(model: str, runtime: str = "auto", precision: str | None = None) -> Bundle:
-    """The bundle that these choices lead to, built or not. Uses no network."""
-    manifest = look_up(model)
-    one_of("runtime", runtime, ["auto", "onnx"])
-    precision = one_of("precision", precision or manifest.onnx_precision, ["int8", "fp32"])
-    manifest = manifest.for_target("onnx", precision)
-    shape = manifest.model_dump_json(exclude=PROSE_KEYS)
-    return Bundle(manifest, cache.entry(f"{manifest.name}-onnx-{precision}", shape, _code_hash()))
-
-
-def prepare(bundle: Bundle) -> Bundle:
-    """Download and build the bundle, unless it is in the cache."""
-    if not bundle.is_built:
-        from wordspan.bundles.build import build, fetch  # Slow to import, and rarely needed.
-
-        manifest = bundle.manifest
-        checkpoint = fetch(manifest)
-        log.info("Building %s in %s", manifest.name, manifest.precision)
-        cache.create_once(bundle.folder, lambda folder: build(manifest, checkpoint, folder))
-    return bundle
+def prepare(choice: Choice, *, check_again: bool = False) -> Bundle:
+    """Download, build and try each candidate in turn, and remember the first that works."""
+    if not check_again and (bundle := find_prepared(choice)):
+        return bundle
+    source = locate(choice.model)
+    ladder, fallbacks = candidates(source, choice), list[str]()
+    for bundle in ladder:
+        # A download that fails would fail for every candidate, so it ends the search.
+        checkpoint = None if bundle.folder.is_dir() else source.fetch(choice.model)
+        try:
+            # Each in a process of its own: a build takes gigabytes, and a prediction may abort.
+            if checkpoint:
+                run_isolated(partial(_build, bundle, checkpoint))
+            log.info("Checking %s", bundle)
+            run_isolated(partial(self_check, bundle))
+        except cache.CacheError:
+            raise
+        except WordspanError as error:
+            fallbacks.append(f"{bundle} failed: {error}")
+            if bundle is not ladder[-1]:
+                log.warning("%s", fallbacks[-1])
+        else:
+            with suppress(OSError):  # Without a cache to write to, each start checks again.
+                cache.write_file(_verdict_path(source, ladder), json.dumps(fallbacks))
+            return replace(bundle, fallbacks=tuple(fallbacks))
+    raise ModelError(fallbacks[-1])
 
 
-@memoize
-def _code_hash() -> str:
-    package = Path(__file__).parents[1]
-    paths = sorted(path for pattern in GRAPH_SOURCES for path in package.glob(pattern))
-    return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()
+def _build(bundle: Bundle, checkpoint: Path) -> None:
+    from wordspan.bundles.build import build  # Slow to import, and rarely needed.
+
+    def fill(folder: Path) -> None:
+        log.info("Building %s", bundle)
+        build(bundle.manifest, checkpoint, folder)
+
+    cache.create_once(bundle.folder, fill)
+
+
+def _verdict_path(source: Source, ladder: Sequence[Bundle]) -> Path:
+    """A new OS, processor or runtime is checked afresh."""
+    rungs = [f"{bundle.folder} {bundle.device}" for bundle in ladder]
+    machine = machine_key(), version("onnxruntime")
+    manifest = source.manifest.model_dump_json()
+    return cache.entry("checked", *rungs, *machine, manifest, source.fingerprint())

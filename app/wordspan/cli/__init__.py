@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from wordspan import __version__
-from wordspan.cli import models, serve, transcribe
+from wordspan.cli import models, serve, transcribe, verify
 from wordspan.cli.common import complain
 from wordspan.errors import OptionError, WordspanError
 from wordspan.logs import log_to_stderr
@@ -18,6 +18,8 @@ app.command()(serve.serve)
 app.command()(transcribe.transcribe)
 app.command()(models.models)
 app.command()(models.pull)
+app.command()(models.build)
+app.command()(verify.verify)
 
 
 @app.callback(invoke_without_command=True)

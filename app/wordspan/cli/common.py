@@ -17,6 +17,10 @@ def setting(name: str) -> Any:
 
 Runtime = Annotated[str | None, setting("runtime")]
 Precision = Annotated[str | None, setting("precision")]
+ModelName = Annotated[
+    str, typer.Argument(help="A name from `wordspan models`, a hub id or a folder.")
+]
+ComputeUnits = Annotated[str | None, setting("compute_units")]
 Threads = Annotated[int | None, setting("threads")]
 
 

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from wordspan.cli.common import Precision, Runtime, Threads, setting
+from wordspan.cli.common import ComputeUnits, Precision, Runtime, Threads, setting
 from wordspan.settings import read_settings
 
 
@@ -12,6 +12,7 @@ def serve(
     model: Annotated[list[str] | None, setting("model")] = None,
     runtime: Runtime = None,
     precision: Precision = None,
+    compute_units: ComputeUnits = None,
     workers: Annotated[int | None, setting("workers")] = None,
     threads: Threads = None,
     max_queue: Annotated[int | None, setting("max_queue")] = None,

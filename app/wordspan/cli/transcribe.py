@@ -10,9 +10,9 @@ from typing import Annotated, NoReturn
 import typer
 from tqdm import tqdm
 
-from wordspan.bundles.prepare import plan
-from wordspan.cli.common import Precision, Runtime, Threads, complain, printable
-from wordspan.errors import AudioError, OptionError
+from wordspan.bundles.source import locate
+from wordspan.cli.common import ComputeUnits, Precision, Runtime, Threads, complain, printable
+from wordspan.errors import OptionError, WordspanError
 from wordspan.options import Options, parse_options
 from wordspan.settings import read_settings
 from wordspan.transcriber import Transcriber, load
@@ -43,24 +43,24 @@ def transcribe(
     files: Annotated[list[str], typer.Argument(help="Audio or video files; - is standard input.")],
     output_format: Annotated[Format, typer.Option("--format")] = Format.text,
     output_dir: Annotated[Path | None, typer.Option(help="Write a file for each input.")] = None,
-    model: Annotated[str | None, typer.Option(help="See `wordspan models`.")] = None,
+    model: Annotated[str | None, typer.Option(help="A name, hub id or folder.")] = None,
     language: Annotated[str | None, typer.Option(help="ISO 639-1, such as en.")] = None,
     spans: Annotated[str, typer.Option(help="refined, or the encoder's frames.")] = "refined",
     channels: Annotated[str, typer.Option(help="mix, or split to hear each alone.")] = "mix",
     runtime: Runtime = None,
     precision: Precision = None,
+    compute_units: ComputeUnits = None,
     threads: Threads = None,
 ) -> None:
     """Transcribe files, without a server."""
-    settings = read_settings(runtime=runtime, precision=precision, threads=threads)
-    model = model or settings.model[0]
-    # A wrong call is refused before the model is downloaded or loaded.
-    manifest = plan(model, settings.runtime, settings.precision).manifest
-    options = parse_options(manifest.languages, language, spans, channels)
-    targets = _targets(files, output_dir, output_format)
-    transcriber = load(
-        model, runtime=settings.runtime, precision=settings.precision, threads=settings.threads
+    settings = read_settings(
+        runtime=runtime, precision=precision, compute_units=compute_units, threads=threads
     )
+    choice = settings.choice(model or settings.model[0])
+    # A wrong call is refused before any weights are downloaded or loaded.
+    options = parse_options(locate(choice.model).manifest.languages, language, spans, channels)
+    targets = _targets(files, output_dir, output_format)
+    transcriber = load(**vars(choice), threads=settings.threads)
     failed = False
     for file, target in zip(files, targets, strict=True):
         try:
@@ -68,7 +68,7 @@ def transcribe(
             _write(WRITERS[output_format](transcript), target)
         except BrokenPipeError:
             raise
-        except (AudioError, OSError) as error:
+        except (WordspanError, OSError) as error:
             complain(f"{file}: {error}")
             failed = True
         else:

@@ -1,5 +1,6 @@
 """The model families. Each folder holds one family's features, network and driver."""
 
 from wordspan.families.granite import GRANITE
+from wordspan.families.parakeet import PARAKEET
 
-FAMILIES = {family.model_type: family for family in [GRANITE]}
+FAMILIES = {family.model_type: family for family in (GRANITE, PARAKEET)}

@@ -28,7 +28,7 @@ def half_feed_forward(x: Tensor, w: Weights) -> Tensor:
     return linear(x.graph.silu(linear(x, w / "linear1")), w / "linear2", scale=0.5)
 
 
-def glu(x: Tensor, w: Weights) -> Tensor:
+def _glu(x: Tensor, w: Weights) -> Tensor:
     """A linear layer whose second half gates its first."""
     g, bias = x.graph, w.get("bias")
     weights = np.split(_matrix(w["weight"]), 2)
@@ -36,13 +36,20 @@ def glu(x: Tensor, w: Weights) -> Tensor:
     return g.linear(x, weights[0], biases[0]) * g.sigmoid(g.linear(x, weights[1], biases[1]))
 
 
-def depthwise_conv(x: Tensor, conv: Weights, norm: Weights, stride: int = 1) -> Tensor:
+def _depthwise_conv(x: Tensor, conv: Weights, norm: Weights, stride: int = 1) -> Tensor:
     """A depthwise convolution with the batch norm that follows it folded in."""
     scale = norm["weight"] / np.sqrt(norm["running_var"] + EPSILON)
     bias = conv.get("bias")
     mean = norm["running_mean"] if bias is None else norm["running_mean"] - bias
     weight = _matrix(conv["weight"]) * scale[:, None]
     return x.graph.depthwise_conv(x, weight, norm["bias"] - mean * scale, stride)
+
+
+def convolution(x: Tensor, mask: Tensor, w: Weights, pointwise: str, stride: int = 1) -> Tensor:
+    """The convolution module. Padding is zeroed first, or it would leak into real frames."""
+    x = _glu(x, w / f"{pointwise}1") * mask
+    x = _depthwise_conv(x, w / "depthwise_conv", w / "norm", stride)
+    return linear(x.graph.silu(x), w / f"{pointwise}2")
 
 
 def key_bias(mask: Tensor) -> Tensor:

@@ -24,9 +24,8 @@ ALIGNMENT_BYTES = 65536  # ONNX Runtime maps a weight that starts on a page, and
 ZERO_POINT = np.array(128, np.uint8)
 
 
-def emit(network: Callable[[Graph], None], path: Path, precision: str) -> None:
-    """Write `network` to `path`, and its weights beside it. They stream to disk as they come."""
-    weights_path = path.with_suffix(".weights")
+def emit(network: Callable[[Graph], None], path: Path, weights_path: Path, precision: str) -> None:
+    """Write `network` to `path`. Its weights stream to a file beside it as they come."""
     with weights_path.open("wb") as weights:
         graph = OnnxGraph(_Constants(weights, weights_path.name), int8=precision == "int8")
         network(graph)
@@ -147,6 +146,9 @@ class OnnxGraph:
         self._nodes.append(helper.make_node("Identity", [x.handle], [name]))
         self._outputs.append(helper.make_tensor_value_info(name, TensorProto.FLOAT, None))
 
+    def constant(self, array: Floats) -> Tensor:
+        return Tensor(self, self._name(array))
+
     def size(self, x: Tensor, axis: int) -> Size:
         return _FreeSize(self, self.node("Shape", x, start=axis, end=axis + 1).handle)
 
@@ -203,6 +205,10 @@ class OnnxGraph:
         )
         return self.reshape(self.transpose(filtered, [0, 2, 3, 1]), [-1, channels])
 
+    def conv2d(self, x: Tensor, weight: Floats, bias: Floats, stride: int, groups: int) -> Tensor:
+        pads = [size // 2 for size in weight.shape[2:]] * 2
+        return self.node("Conv", x, weight, bias, group=groups, strides=[stride] * 2, pads=pads)
+
     def layer_norm(self, x: Tensor, weight: Floats, bias: Floats, epsilon: float) -> Tensor:
         return self.node("LayerNormalization", x, weight, bias, axis=-1, epsilon=epsilon)
 
@@ -214,6 +220,12 @@ class OnnxGraph:
 
     def sigmoid(self, x: Tensor) -> Tensor:
         return self.node("Sigmoid", x)
+
+    def tanh(self, x: Tensor) -> Tensor:
+        return self.node("Tanh", x)
+
+    def relu(self, x: Tensor) -> Tensor:
+        return self.node("Relu", x)
 
     def silu(self, x: Tensor) -> Tensor:
         return x * self.sigmoid(x)

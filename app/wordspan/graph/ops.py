@@ -57,6 +57,8 @@ class Graph(Protocol):
 
     def output(self, name: str, x: Tensor) -> None: ...
 
+    def constant(self, array: Floats) -> Tensor: ...
+
     def size(self, x: Tensor, axis: int) -> Size: ...
 
     def add(self, x: Tensor, y: Operand) -> Tensor: ...
@@ -73,6 +75,9 @@ class Graph(Protocol):
     def depthwise_conv(self, x: Tensor, weight: Floats, bias: Floats, stride: int = 1) -> Tensor:
         """Filter each channel along time by its row of `weight`, with centred zero padding."""
 
+    def conv2d(self, x: Tensor, weight: Floats, bias: Floats, stride: int, groups: int) -> Tensor:
+        """Filter `[1, channels, height, width]`, with centred zero padding."""
+
     def layer_norm(self, x: Tensor, weight: Floats, bias: Floats, epsilon: float) -> Tensor:
         """Normalise the last axis, as `softmax` and `log_softmax` do."""
 
@@ -81,6 +86,10 @@ class Graph(Protocol):
     def log_softmax(self, x: Tensor) -> Tensor: ...
 
     def sigmoid(self, x: Tensor) -> Tensor: ...
+
+    def tanh(self, x: Tensor) -> Tensor: ...
+
+    def relu(self, x: Tensor) -> Tensor: ...
 
     def silu(self, x: Tensor) -> Tensor: ...
 

@@ -9,17 +9,17 @@ from pathlib import Path
 from wordspan.audio.reader import Summary, read_windows
 from wordspan.audio.source import open_recording
 from wordspan.audio.windows import Window, WindowSpec
+from wordspan.bundles.bundle import Bundle
+from wordspan.bundles.check import trial_jobs
 from wordspan.bundles.model import Job, Model, WindowResult
-from wordspan.bundles.prepare import Bundle
-from wordspan.bundles.sample import read_sample
-from wordspan.options import Options
 
 
 class Models:
     def __init__(self, bundles: Sequence[Bundle], threads: int) -> None:
-        self._models = {bundle.manifest.name: Model(bundle, threads) for bundle in bundles}
-        for name in self._models:
-            self.run(Job(name, Options(), (Window(0, read_sample()),)))
+        self._models = {bundle.name: Model(bundle, threads) for bundle in bundles}
+        for model in self._models.values():
+            for _, warm_up in trial_jobs(model):
+                model.run(warm_up)
 
     def run(self, job: Job) -> list[WindowResult]:
         return self._models[job.model].run(job)

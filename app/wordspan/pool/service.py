@@ -11,12 +11,13 @@ from pathlib import Path
 from wordspan.assembler import Assembler, window_spec
 from wordspan.audio.reader import Summary
 from wordspan.audio.windows import Window
-from wordspan.bundles.manifest import Manifest
+from wordspan.bundles.bundle import Bundle, Choice
 from wordspan.bundles.model import Job, WindowResult
-from wordspan.bundles.prepare import Bundle, prepare
-from wordspan.errors import AudioError, UnknownModelError, WordspanError
+from wordspan.bundles.prepare import find_prepared, prepare
+from wordspan.bundles.source import served_name
+from wordspan.child import Child, ChildDiedError
+from wordspan.errors import AudioError, OptionError, UnknownModelError, WordspanError
 from wordspan.options import Options
-from wordspan.pool.child import Child, ChildDiedError
 from wordspan.pool.hosts import Decoder, Models, Reading
 from wordspan.pool.supervisor import FIRST_DELAY_S, LONGEST_DELAY_S, Pool
 from wordspan.words.language import identify
@@ -28,9 +29,15 @@ CORES_PER_DECODER = 8
 
 
 class Service:
-    def __init__(self, bundles: Sequence[Bundle], workers: int, threads: int) -> None:
-        self.bundles = {bundle.manifest.name: bundle for bundle in bundles}
-        self.workers = Pool(partial(Models, bundles, threads), workers)
+    def __init__(self, choices: Sequence[Choice], workers: int, threads: int) -> None:
+        """Refuses a wrong choice at once. Everything slow is left to `run`."""
+        self._choices = {served_name(choice.model): choice for choice in choices}
+        if len(self._choices) < len(set(choices)):
+            raise OptionError("Two of the models would be served under one name.", "model")
+        self._found = {name: find_prepared(choice) for name, choice in self._choices.items()}
+        self.bundles: list[Bundle] = []
+        """Those that have been prepared so far. The first is the default."""
+        self.workers = Pool(partial(Models, self.bundles, threads), workers)
         # A reading stays with one decoder, so each is a pool of its own.
         self._decoders = [Pool(Decoder, 1) for _ in range(0, workers * threads, CORES_PER_DECODER)]
         self._next_decoder = itertools.cycle(self._decoders)
@@ -48,18 +55,19 @@ class Service:
         """Why requests can't be served now. `None` when they can."""
         return self.failure or self._step
 
-    def manifest(self, model: str | None) -> Manifest:
-        """A served model's manifest. No name means the default."""
-        if model and model not in self.bundles:
-            served = ", ".join(self.bundles)
-            raise UnknownModelError(f"Unknown model {model!r}. This server has: {served}.")
-        return self.bundles[model or next(iter(self.bundles))].manifest
+    def bundle(self, model: str | None) -> Bundle:
+        """A served model. No name means the default."""
+        for bundle in self.bundles:
+            if not model or model == bundle.name:
+                return bundle
+        served = ", ".join(self._choices)
+        raise UnknownModelError(f"Unknown model {model!r}. This server has: {served}.")
 
     async def run(self) -> None:
-        """Build what isn't cached, then keep the children running until cancelled."""
-        for bundle in self.bundles.values():
-            self._step = f"Downloading and building {bundle.manifest.name}."
-            await self._build(bundle)
+        """Prepare what isn't cached, then keep the children running until cancelled."""
+        for name, choice in self._choices.items():
+            self._step = f"Downloading, building and checking {name}."
+            self.bundles.append(self._found[name] or await self._prepare(choice))
         self._step = "Loading the models."
         pools = [self.workers, *self._decoders]
         async with asyncio.TaskGroup() as tasks:
@@ -69,35 +77,37 @@ class Service:
             for pool in pools:
                 await pool.started.wait()
             self._step = None
-            for name, bundle in self.bundles.items():
-                backend, precision = bundle.manifest.target.backend, bundle.manifest.precision
-                log.info("Ready: %s on %s in %s", name, backend, precision)
+            for bundle in self.bundles:
+                if bundle.fallbacks:
+                    log.warning("Using a fallback, since %s", bundle.fallbacks[0])
+                log.info("Ready: %s", bundle)
 
-    async def _build(self, bundle: Bundle) -> None:
-        """In a child of its own, so that the memory it takes is given back."""
+    async def _prepare(self, choice: Choice) -> Bundle:
+        """In a child, which can be stopped in mid-download. A failure is tried again."""
         delay_s = FIRST_DELAY_S
-        while not bundle.is_built:
+        while True:
             child = await Child.spawn()
             try:
-                await child.adopt(partial(prepare, bundle))
+                bundle = await child.run(partial(prepare, choice))
+                self._build_failure = None
+                return bundle
             except WordspanError as error:
                 if str(error) != self._build_failure:
                     log.error("%s", error)
                 self._build_failure = str(error)
             finally:
                 await child.stop()
-            if not bundle.is_built:
-                await asyncio.sleep(delay_s)
-                delay_s = min(2 * delay_s, LONGEST_DELAY_S)
-        self._build_failure = None
+            await asyncio.sleep(delay_s)
+            delay_s = min(2 * delay_s, LONGEST_DELAY_S)
 
-    async def transcribe(self, path: Path, manifest: Manifest, options: Options) -> Transcript:
+    async def transcribe(self, path: Path, bundle: Bundle, options: Options) -> Transcript:
         """Keeps one window out for each worker, and decodes the next meanwhile.
 
         So a long file uses every worker, while another request waits for one window at most.
         """
-        reading = Reading(path, window_spec(manifest), options.channels == "split")
-        assembler, decoder = Assembler(manifest.name, manifest, options), next(self._next_decoder)
+        reading = Reading(path, window_spec(bundle.manifest), options.channels == "split")
+        assembler = Assembler(bundle.name, bundle.manifest, options)
+        decoder = next(self._next_decoder)
         running: deque[tuple[Window, asyncio.Future[list[WindowResult]]]] = deque()
 
         async def collect(leave: int) -> None:
@@ -109,7 +119,7 @@ class Service:
         try:
             while not isinstance(item := await _read(decoder, reading, next(indices)), Summary):
                 await collect(leave=len(self.workers.workers) - 1)
-                job = Job(manifest.name, options, (item,))
+                job = Job(bundle.name, options, (item,))
                 running.append((item, self.workers.submit(Models.run, job)))
             await collect(leave=0)
         finally:

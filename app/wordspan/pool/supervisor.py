@@ -7,8 +7,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeVar
 
+from wordspan.child import Child, ChildDiedError
 from wordspan.errors import ModelError, WordspanError
-from wordspan.pool.child import Child, ChildDiedError
 
 log = logging.getLogger(__name__)
 Result = TypeVar("Result")

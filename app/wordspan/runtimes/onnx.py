@@ -26,6 +26,7 @@ class OnnxSession:
         # Threads spin between the nodes of a run, but leave the cores to others once it ends.
         options.add_session_config_entry("session.force_spinning_stop", "1")
         self._session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+        self.inputs = [value.name for value in self._session.get_inputs()]
         self._outputs = [output.name for output in self._session.get_outputs()]
 
     def run(self, inputs: Mapping[str, Floats]) -> dict[str, Floats]:

@@ -10,7 +10,6 @@ import uvicorn
 from fastapi import FastAPI
 
 from wordspan import __version__
-from wordspan.bundles.prepare import plan
 from wordspan.cores import share, usable_cores
 from wordspan.errors import WordspanError
 from wordspan.pool.service import Service
@@ -24,8 +23,8 @@ SHUTDOWN_S = 25  # For running requests to finish. Without it, one stalled uploa
 
 
 def create_app(settings: Settings) -> FastAPI:
-    bundles = [plan(model, settings.runtime, settings.precision) for model in settings.model]
-    service = Service(bundles, *share(usable_cores(), settings.workers, settings.threads))
+    choices = [settings.choice(model) for model in settings.model]
+    service = Service(choices, *share(usable_cores(), settings.workers, settings.threads))
     admission = Admission(service, settings.max_queue)
     counts = metrics.Metrics(service.workers, admission)
 

@@ -18,6 +18,8 @@ class ServedModel(BaseModel):
     name: str
     runtime: str
     precision: str
+    device: str = Field(description="Core ML's compute units; `cpuOnly` on ONNX Runtime.")
+    fallbacks: list[str] = Field(description="What failed its self-check before this, and how.")
 
 
 class Readiness(BaseModel):
@@ -42,12 +44,7 @@ def router(service: Service) -> APIRouter:
     @routes.get("/ready", responses={503: {"model": Readiness, "description": "Not ready"}})
     async def ready(response: Response) -> Readiness:
         """200 when requests will be served; otherwise 503, saying what it is waiting for."""
-        models = [
-            ServedModel(
-                name=name, runtime=b.manifest.target.backend, precision=b.manifest.precision
-            )
-            for name, b in service.bundles.items()
-        ]
+        models = [ServedModel.model_validate(b, from_attributes=True) for b in service.bundles]
         readiness = Readiness(status="ready", models=models, workers=service.workers.workers)
         if reason := service.waiting_for:
             response.status_code, response.headers["Retry-After"] = 503, str(RETRY_AFTER_S)

@@ -71,9 +71,9 @@ def router(
         with admission.admit():
             async with receive_upload(request, max_upload_mb) as upload:
                 given = _by_name(upload.fields)
-                manifest = service.manifest(given.pop("model", None))
-                options = parse_options(manifest.languages, **given)
-                work = service.transcribe(upload.path, manifest, options)
+                bundle = service.bundle(given.pop("model", None))
+                options = parse_options(bundle.manifest.languages, **given)
+                work = service.transcribe(upload.path, bundle, options)
                 transcript = await _while_connected(request, work)
         metrics.audio_seconds.inc(transcript.duration)
         return await asyncio.to_thread(lambda: JSONResponse(transcript.to_dict()))

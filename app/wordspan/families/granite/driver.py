@@ -27,8 +27,7 @@ class CtcDriver:
         frames = len(features) // spec.subsampling
         if not frames:
             return np.zeros((0, spec.decode.vocab), np.float32)
-        outputs = encode(self.parts.sessions["encoder"], features, spec.subsampling)
-        return outputs["log_probs"][:frames]
+        return encode(self.parts.sessions["encoder"], features, frames, spec.subsampling)
 
     def _decode(self, log_probs: Floats, classes: Sequence[int]) -> Decoded:
         spec, best = self.parts.spec, log_probs.argmax(axis=1)

@@ -1,8 +1,7 @@
 """Granite 5's encoder: a conformer that attends within blocks, and hears its own first guess."""
 
 from wordspan.families.conformer import (
-    depthwise_conv,
-    glu,
+    convolution,
     half_feed_forward,
     key_bias,
     layer_norm,
@@ -36,7 +35,10 @@ def encoder(g: Graph, spec: ModelSpec, weights: Weights, mel_frames: int | None)
 def _block(x: Tensor, mask: Tensor, w: Weights, arch: Arch, *, halves: bool) -> Tensor:
     x = x + half_feed_forward(layer_norm(x, w / "norm_feed_forward1"), w / "feed_forward1")
     x = x + _attention(layer_norm(x, w / "norm_self_att"), mask, w / "self_attn", arch)
-    convolved = _convolution(layer_norm(x, w / "norm_conv"), mask, w / "conv", 2 if halves else 1)
+    stride = 2 if halves else 1
+    convolved = convolution(
+        layer_norm(x, w / "norm_conv"), mask, w / "conv", "pointwise_lin", stride
+    )
     x = (_mean_of_pairs(x) if halves else x) + convolved
     x = x + half_feed_forward(layer_norm(x, w / "norm_feed_forward2"), w / "feed_forward2")
     return layer_norm(x, w / "norm_out")
@@ -61,12 +63,6 @@ def _attention(x: Tensor, mask: Tensor, w: Weights, arch: Arch) -> Tensor:
     scores = scores + g.reshape(key_bias(g.pad_rows(mask, padding)), [-1, 1, 1, block])
     mixed = g.transpose(g.softmax(scores) @ values, [0, 2, 1, 3])
     return linear(g.slice(g.reshape(mixed, [-1, heads * head_size]), 0, 0, frames), w / "o_proj")
-
-
-def _convolution(x: Tensor, mask: Tensor, w: Weights, stride: int) -> Tensor:
-    x = glu(x, w / "pointwise_lin1") * mask
-    x = depthwise_conv(x, w / "depthwise_conv", w / "norm", stride)
-    return linear(x.graph.silu(x), w / "pointwise_lin2")
 
 
 def _last_of_each(x: Tensor, group: int) -> Tensor:

@@ -1,4 +1,4 @@
-"""The cache of built things. An entry is a folder that is either whole or absent."""
+"""The cache of built things. An entry is either whole or absent."""
 
 import hashlib
 import logging
@@ -13,6 +13,10 @@ from platformdirs import user_cache_path
 from wordspan.errors import ModelError
 
 log = logging.getLogger(__name__)
+
+
+class CacheError(ModelError):
+    """The cache can't be written to."""
 
 
 def entry(label: str, *ingredients: str) -> Path:
@@ -32,7 +36,7 @@ def create_once(folder: Path, fill: Callable[[Path], None]) -> None:
             if not folder.is_dir():
                 write_whole(folder, fill)
     except OSError as error:
-        raise ModelError(
+        raise CacheError(
             f"Can't write to the cache at {folder.parent}: {error.strerror or error}. "
             "Set WORDSPAN_CACHE to move it."
         ) from error
@@ -51,6 +55,13 @@ def write_whole(folder: Path, fill: Callable[[Path], None]) -> None:
         partial.rename(folder)
     finally:
         shutil.rmtree(partial, ignore_errors=True)
+
+
+def write_file(path: Path, text: str) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.{os.getpid()}")
+    partial.write_text(text, "utf-8")
+    partial.replace(path)
 
 
 def _lock(folder: Path) -> FileLock:

@@ -9,12 +9,13 @@ import os
 import pickle
 import signal
 import struct
+import subprocess
 import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
 from queue import SimpleQueue
-from typing import IO, Any, Self, TypeVar
+from typing import IO, Any, Self, TypeVar, cast
 
 from wordspan.errors import WordspanError
 from wordspan.logs import log_to_stderr
@@ -23,6 +24,7 @@ log = logging.getLogger(__name__)
 Result = TypeVar("Result")
 
 LENGTH = struct.Struct("!Q")
+COMMAND = (sys.executable, "-P", "-c", f"from {__name__} import main; main()")
 
 
 class ChildDiedError(WordspanError):
@@ -41,7 +43,7 @@ class Child:
     @classmethod
     async def spawn(cls) -> Self:
         process = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-P", "-c", f"from {__name__} import main; main()"),
+            *COMMAND,
             stdin=asyncio.subprocess.PIPE,
             stdout=asyncio.subprocess.PIPE,
             start_new_session=True,  # Ctrl-C is for the parent, which lets running work finish.
@@ -50,6 +52,9 @@ class Child:
 
     async def adopt(self, make_host: Callable[[], object]) -> None:
         await self.call(_adopt, make_host)
+
+    async def run(self, function: Callable[[], Result]) -> Result:
+        return cast(Result, await self.call(_call, function))
 
     async def call(self, function: Callable[..., Result], *args: Any) -> Result:
         """Run `function(host, *args)` in the child. One call at a time."""
@@ -60,23 +65,50 @@ class Child:
             requests.write(_framed((function, args)))
             await requests.drain()
             (length,) = LENGTH.unpack(await replies.readexactly(LENGTH.size))
-            reply: Result | WordspanError = pickle.loads(await replies.readexactly(length))
+            reply = await replies.readexactly(length)
         except (ConnectionError, asyncio.IncompleteReadError) as error:
             raise ChildDiedError(await self.ended()) from error
-        if isinstance(reply, WordspanError):
-            raise reply
-        return reply
+        return cast(Result, _unpickled(reply))
 
     async def ended(self) -> str:
         """Wait for the process to end, and say how it did."""
-        status = await self._process.wait()
-        how = f"exit status {status}" if status >= 0 else signal.strsignal(-status)
-        return f"process {self.pid} ended: {how}"
+        return _obituary(self.pid, await self._process.wait())
 
     async def stop(self) -> None:
         with suppress(ProcessLookupError):
             self._process.kill()
         await self._process.communicate()
+
+
+def run_isolated(function: Callable[[], Result]) -> Result:
+    """Call `function` in a child of its own, and wait. A crash there is an exception here."""
+    with subprocess.Popen(
+        COMMAND, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True
+    ) as process:
+        assert process.stdin is not None
+        assert process.stdout is not None
+        process.stdin.write(_framed((_call, (function,))))
+        process.stdin.flush()
+        if (reply := _read_frame(process.stdout)) is None:
+            raise ChildDiedError(_obituary(process.pid, process.wait()))
+    return cast(Result, _unpickled(reply))
+
+
+def _obituary(pid: int, status: int) -> str:
+    how = f"exit status {status}" if status >= 0 else signal.strsignal(-status)
+    return f"Process {pid} ended: {how}."
+
+
+def _unpickled(reply: bytes) -> object:
+    result = pickle.loads(reply)
+    if isinstance(result, WordspanError):
+        raise result
+    return result
+
+
+def _read_frame(pipe: IO[bytes]) -> bytes | None:
+    header = pipe.read(LENGTH.size)
+    return pipe.read(*LENGTH.unpack(header)) if len(header) == LENGTH.size else None
 
 
 def _framed(message: object) -> bytes:
@@ -100,7 +132,12 @@ def main() -> None:
         replies.flush()
 
 
+def _call(_: None, function: Callable[[], object]) -> object:
+    return function()
+
+
 def _adopt(_: None, make_host: Callable[[], object]) -> object:
+    """As `_call`, but `main` keeps the result as the host."""
     return make_host()
 
 
@@ -111,13 +148,11 @@ def _attempt(function: Callable[..., object], *args: object) -> object:
         return error
     except Exception as error:
         log.exception("Process %d failed in %s", os.getpid(), function.__qualname__)
-        return ChildFailedError(
-            f"An internal error ({type(error).__name__}); see the server's log."
-        )
+        return ChildFailedError(f"An internal error ({type(error).__name__}); see the log.")
 
 
 def _listen(pipe: IO[bytes], requests: SimpleQueue[bytes]) -> None:
     """The pipe closes however the parent ends, and the child then ends too, even in mid-call."""
-    while len(header := pipe.read(LENGTH.size)) == LENGTH.size:
-        requests.put(pipe.read(*LENGTH.unpack(header)))
+    while request := _read_frame(pipe):
+        requests.put(request)
     os._exit(0)

@@ -1,0 +1,39 @@
+"""The self-check: what can't be tried before a release is tried on the user's own machine."""
+
+import numpy as np
+
+from wordspan.audio.windows import Window
+from wordspan.bundles import sample
+from wordspan.bundles.bundle import Bundle
+from wordspan.bundles.catalogue import is_in_catalogue
+from wordspan.bundles.model import Job, Model
+from wordspan.cores import usable_cores
+from wordspan.errors import ModelError
+from wordspan.options import Options
+from wordspan.words.scoring import word_errors
+
+
+def self_check(bundle: Bundle) -> None:
+    """Run the built-in clip through every bucket, since each is compiled on its own.
+
+    A catalogue model is held to its `wer_max`. Another may not know English, so it need only run;
+    its driver refuses outputs that are not finite.
+    """
+    model, manifest = Model(bundle, usable_cores()), bundle.manifest
+    for repeats, job in trial_jobs(model):
+        (result,) = model.run(job)
+        heard = "".join(token.text for token in result.tokens).strip()
+        errors, words = word_errors(" ".join([sample.TEXT] * repeats), heard)
+        if is_in_catalogue(manifest) and errors > manifest.success.wer_max * words:
+            raise ModelError(f"It heard the built-in clip as {heard[:80]!r}.")
+
+
+def trial_jobs(model: Model) -> list[tuple[int, Job]]:
+    """For each of the model's buckets, the built-in clip as many times as it fits."""
+    clip, hop = sample.read_sample(), model.manifest.audio.hop_length
+    jobs = []
+    for bucket in model.buckets or model.manifest.audio.buckets[:1]:
+        repeats = max(bucket * hop // len(clip), 1)
+        window = Window(0, np.tile(clip, repeats)[: bucket * hop])
+        jobs.append((repeats, Job(model.name, Options(), (window,))))
+    return jobs

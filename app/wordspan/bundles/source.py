@@ -1,0 +1,113 @@
+"""What a model's name refers to: the catalogue, a folder or the hub."""
+
+import os
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from wordspan.bundles.catalogue import catalogue
+from wordspan.bundles.describe import CONFIG_FILE, FRONTEND_FILE, describe, family_of
+from wordspan.bundles.manifest import MANIFEST_FILE, Manifest, read_bundle_manifest
+from wordspan.bundles.vocabulary import TOKENIZER_FILES
+from wordspan.errors import ModelError, UnknownModelError
+
+WEIGHTS_FILE = "model.safetensors"
+HUB_ID = re.compile(r"\w([\w.-]*\w)?/\w([\w.-]*\w)?", re.ASCII)
+
+
+@dataclass(frozen=True)
+class Source:
+    manifest: Manifest
+    checkpoint: Path | None = None
+    bundle: Path | None = None
+    """With neither folder, the checkpoint is on the hub."""
+
+    def fingerprint(self) -> str:
+        """Changes when a folder's files do. A hub's revision is in the manifest already."""
+        folder = self.checkpoint or self.bundle
+        if folder is None:
+            return ""
+        names = self.manifest.files.values() if self.bundle else self._checkpoint_files
+        paths = sorted(p for name in names for p in (folder / name, *(folder / name).rglob("*")))
+        return repr([(str(p), p.stat().st_size, p.stat().st_mtime_ns) for p in paths])
+
+    def fetch(self, model: str) -> Path:
+        """The checkpoint's folder, downloaded if need be."""
+        if self.checkpoint:
+            return self.checkpoint
+        from wordspan.bundles import hub  # Slow to import, and a cached model does without it.
+
+        source, revision = self.manifest.source, self.manifest.revision
+        paths = [hub.download(source, file, revision, model) for file in self._checkpoint_files]
+        return paths[0].parent
+
+    @property
+    def _checkpoint_files(self) -> tuple[str, str]:
+        return self.manifest.artifacts.host.tokenizer, WEIGHTS_FILE
+
+
+def served_name(model: str) -> str:
+    """A folder goes by its own name, and anything else by the name that was given."""
+    folder = _folder(model)
+    return Path(os.path.abspath(folder)).name if folder else model
+
+
+def locate(model: str) -> Source:
+    return locate_offline(model) or _download_configs(model)
+
+
+def locate_offline(model: str) -> Source | None:
+    """`None` for a hub id that has not been downloaded."""
+    known = catalogue()
+    if folder := _folder(model):
+        return _in_folder(folder.resolve(), served_name(model))
+    if manifest := known.get(model) or {m.source: m for m in known.values()}.get(model):
+        return Source(manifest)
+    if not HUB_ID.fullmatch(model) or ".." in model or "--" in model:
+        raise UnknownModelError(
+            f"Unknown model {model!r}. Give a folder, a hub id, or one of: {', '.join(known)}."
+        )
+    from wordspan.bundles import hub
+
+    config = hub.cached(model, CONFIG_FILE)
+    with suppress(ModelError):  # An interrupted download has only some of the files.
+        return _on_hub(model, config.parent) if config else None
+    return None
+
+
+def _folder(model: str) -> Path | None:
+    """A catalogue name wins over a folder of the same name, which `./name` still reaches."""
+    path = os.path.expanduser(model)
+    return Path(path) if os.path.isdir(path) and model not in catalogue() else None
+
+
+def _in_folder(folder: Path, name: str) -> Source:
+    if (folder / MANIFEST_FILE).exists():
+        return Source(read_bundle_manifest(folder), bundle=folder)
+    for file in (CONFIG_FILE, WEIGHTS_FILE):
+        if not (folder / file).exists():
+            raise ModelError(
+                f"{folder} has no {MANIFEST_FILE}, as a bundle does, "
+                f"and no {file}, as a checkpoint does."
+            )
+    return Source(describe(folder, name, source=name), checkpoint=folder)
+
+
+def _download_configs(repository: str) -> Source:
+    """Everything but the weights, all at one revision."""
+    from wordspan.bundles import hub
+
+    config = hub.download(repository, CONFIG_FILE, None, repository)
+    family_of(config)
+    revision = config.parent.name
+    hub.download(repository, FRONTEND_FILE, revision, repository)
+    for file in TOKENIZER_FILES:
+        with suppress(hub.NotOnHubError):
+            hub.download(repository, file, revision, repository)
+            break
+    return _on_hub(repository, config.parent)
+
+
+def _on_hub(repository: str, snapshot: Path) -> Source:
+    return Source(describe(snapshot, repository.partition("/")[2], repository, snapshot.name))

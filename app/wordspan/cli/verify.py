@@ -1,0 +1,111 @@
+"""`wordspan verify`."""
+
+import json
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from tqdm import tqdm
+
+from wordspan.bundles import sample
+from wordspan.bundles.catalogue import DEFAULT_MODEL, is_in_catalogue
+from wordspan.bundles.model import Model
+from wordspan.bundles.prepare import prepare
+from wordspan.cli.common import ComputeUnits, ModelName, Precision, Runtime, Threads
+from wordspan.cores import usable_cores
+from wordspan.errors import AudioError, OptionError, WordspanError
+from wordspan.settings import read_settings
+from wordspan.transcriber import Transcriber
+from wordspan.words.scoring import word_errors
+
+
+@dataclass(frozen=True)
+class Utterance:
+    audio: Path
+    text: str
+
+
+def verify(
+    model: ModelName = DEFAULT_MODEL,
+    corpus: Annotated[
+        Path | None, typer.Option(help="JSON lines, each with `audio` and `text`.")
+    ] = None,
+    runtime: Runtime = None,
+    precision: Precision = None,
+    compute_units: ComputeUnits = None,
+    threads: Threads = None,
+) -> None:
+    """Run a model on this machine, and hold it to its manifest's word error rate."""
+    settings = read_settings(
+        runtime=runtime, precision=precision, compute_units=compute_units, threads=threads
+    )
+    utterances = read_corpus(corpus) if corpus else [Utterance(sample.PATH, sample.TEXT)]
+    bundle = prepare(settings.choice(model), check_again=True)
+    score = _score(Transcriber(Model(bundle, settings.threads or usable_cores())), utterances)
+    success, is_held = bundle.manifest.success, corpus or is_in_catalogue(bundle.manifest)
+    limit = f"at most {success.wer_max:.2%}" if is_held else "not held: it may not know English"
+    print(f"model    {bundle.name}")
+    print(f"runtime  {bundle.runtime} in {bundle.precision}")
+    print(f"device   {bundle.device}")
+    print(f"WER      {score.wer:.2%} of {score.words} words ({limit})")
+    print(f"speed    {score.audio_s / score.wall_s:.1f} times real time")
+    if bundle.fallbacks:
+        raise WordspanError(f"These are the figures of a fallback. {bundle.fallbacks[0]}")
+    if is_held and score.wer > success.wer_max:
+        raise WordspanError(f"The WER is above success.wer_max, {success.wer_max:.2%}.")
+    if score.heard / score.wall_s < success.min_tok_per_s:
+        raise WordspanError(f"Fewer words a second than min_tok_per_s, {success.min_tok_per_s}.")
+
+
+@dataclass
+class Score:
+    errors: int = 0
+    words: int = 0
+    heard: int = 0
+    audio_s: float = 0.0
+    wall_s: float = 0.0
+
+    @property
+    def wer(self) -> float:
+        return self.errors / max(self.words, 1)
+
+
+def _score(transcriber: Transcriber, utterances: list[Utterance]) -> Score:
+    transcriber.transcribe(sample.PATH)  # The first run is slower than the rest.
+    score, started = Score(), time.perf_counter()
+    for utterance in tqdm(utterances, unit="file", leave=False, delay=2):
+        try:
+            transcript = transcriber.transcribe(utterance.audio)
+        except AudioError as error:
+            raise AudioError(f"{utterance.audio}: {error}") from error
+        errors, words = word_errors(utterance.text, transcript.text)
+        score.errors += errors
+        score.words += words
+        score.heard += len(transcript.words)
+        score.audio_s += transcript.duration
+    score.wall_s = time.perf_counter() - started
+    return score
+
+
+def read_corpus(path: Path) -> list[Utterance]:
+    """Paths are relative to the file. Blank lines, and rows that have no text, are passed over."""
+    try:
+        lines = path.read_text("utf-8-sig").split("\n")
+    except (OSError, UnicodeDecodeError) as error:
+        reason = error.strerror if isinstance(error, OSError) else "it is not UTF-8"
+        raise OptionError(f"Can't read {path}: {reason}.", "corpus") from error
+    rows = [_row(path, number, line) for number, line in enumerate(lines, 1) if line.strip()]
+    if not any(row.text for row in rows):
+        raise OptionError(f"{path} has no row with a `text` to compare against.", "corpus")
+    return [row for row in rows if row.text]
+
+
+def _row(path: Path, number: int, line: str) -> Utterance:
+    try:
+        row = json.loads(line)
+        return Utterance(path.parent / row["audio"], (row.get("text") or "").strip())
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        message = f"{path}, line {number}: expected a JSON object with the strings audio and text."
+        raise OptionError(message, "corpus") from error

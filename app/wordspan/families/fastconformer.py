@@ -1,0 +1,86 @@
+"""NeMo's FastConformer encoder, under transformers' tensor names. Biases are used where present."""
+
+import numpy as np
+
+from wordspan.arrays import Floats
+from wordspan.families.conformer import (
+    convolution,
+    half_feed_forward,
+    key_bias,
+    layer_norm,
+    linear,
+    relative_shift,
+)
+from wordspan.families.spec import ModelSpec
+from wordspan.graph.ops import Graph, Tensor
+from wordspan.graph.weights import Weights
+
+
+def fastconformer(g: Graph, spec: ModelSpec, w: Weights, mel_frames: int | None) -> Tensor:
+    """`features`, zero where their `mask` is, to `[ceil(mel_frames / 8), enc_hidden]`."""
+    arch, features = spec.arch, g.input("features", [mel_frames, spec.audio.n_mels])
+    x, mask = _subsample(features, g.input("mask", [mel_frames, 1]), w / "subsampling", spec)
+    positions = _sinusoids(max(spec.audio.buckets) // spec.subsampling, arch.enc_hidden)
+    for index in range(arch.enc_layers):
+        x = _block(x, mask, positions, w / "layers" / index, arch.enc_heads)
+    return x
+
+
+def _subsample(x: Tensor, mask: Tensor, w: Weights, spec: ModelSpec) -> tuple[Tensor, Tensor]:
+    """Three strided convolutions over the features as an image, time by frequency."""
+    g = x.graph
+
+    def conv(image: Tensor, index: int, stride: int, *, depthwise: bool = False) -> Tensor:
+        weight, bias = (w / "layers" / index)["weight"], (w / "layers" / index)["bias"]
+        return g.conv2d(image, weight, bias, stride, groups=len(weight) if depthwise else 1)
+
+    def halved(mask: Tensor) -> Tensor:
+        return g.slice(mask, 0, 0, g.size(mask, 0), 2)
+
+    x, mask = g.relu(conv(g.reshape(x, [1, 1, -1, spec.audio.n_mels]), 0, 2)), halved(mask)
+    for index in (2, 5):
+        # Biases have refilled the padding, and this convolution reaches into it.
+        x = conv(x * mask, index, 2, depthwise=True)
+        x, mask = g.relu(conv(x, index + 1, 1)), halved(mask)
+    x = g.reshape(g.transpose(x, [0, 2, 1, 3]), [g.size(mask, 0), -1])
+    scale = spec.arch.enc_hidden**0.5 if spec.arch.scale_input else 1.0
+    return linear(x, w / "linear", scale=scale, sensitive=True), mask
+
+
+def _block(x: Tensor, mask: Tensor, positions: Floats, w: Weights, heads: int) -> Tensor:
+    x = x + half_feed_forward(layer_norm(x, w / "norm_feed_forward1"), w / "feed_forward1")
+    x = x + _attention(layer_norm(x, w / "norm_self_att"), mask, positions, w / "self_attn", heads)
+    x = x + convolution(layer_norm(x, w / "norm_conv"), mask, w / "conv", "pointwise_conv")
+    x = x + half_feed_forward(layer_norm(x, w / "norm_feed_forward2"), w / "feed_forward2")
+    return layer_norm(x, w / "norm_out")
+
+
+def _attention(x: Tensor, mask: Tensor, positions: Floats, w: Weights, heads: int) -> Tensor:
+    """Global self-attention, with Transformer-XL's relative positions."""
+    g, frames, (distances, width) = x.graph, x.graph.size(x, 0), positions.shape
+    scale = (width // heads) ** -0.5
+
+    def by_head(y: Tensor, axes: list[int]) -> Tensor:
+        return g.transpose(g.reshape(y, [1, -1, heads, width // heads]), axes)
+
+    queries = by_head(linear(x, w / "q_proj", scale=scale), [0, 2, 1, 3])
+    keys = by_head(linear(x, w / "k_proj"), [0, 2, 3, 1])
+    values = by_head(linear(x, w / "v_proj"), [0, 2, 1, 3])
+    # Positions are projected once, for the longest window. A shorter one takes the middle.
+    projected = (w / "relative_k_proj")["weight"].astype(np.float64) @ positions.T
+    table = g.constant(projected.astype(np.float32).reshape(1, heads, -1, distances))
+    table = g.slice(table, 3, distances // 2 - frames, distances // 2 + frames)
+    by_content = (queries + scale * w["bias_u"][:, None]) @ keys
+    by_distance = (queries + scale * w["bias_v"][:, None]) @ table
+    scores = by_content + relative_shift(by_distance, heads, frames)
+    scores = scores + g.reshape(key_bias(mask), [1, 1, 1, -1])
+    mixed = g.transpose(g.softmax(scores) @ values, [0, 2, 1, 3])
+    return linear(g.reshape(mixed, [-1, width]), w / "o_proj")
+
+
+def _sinusoids(frames: int, width: int) -> Floats:
+    """`[2 * frames, width]`, for the distances from `frames - 1` down to `-frames`."""
+    angles = np.outer(
+        np.arange(frames - 1, -frames - 1, -1), 1e4 ** (-np.arange(0, width, 2) / width)
+    )
+    return np.stack([np.sin(angles), np.cos(angles)], axis=2).reshape(-1, width).astype(np.float32)

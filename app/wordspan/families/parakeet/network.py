@@ -1,0 +1,38 @@
+"""Parakeet's two graphs: the encoder, and one step of the prediction network and the joint."""
+
+from wordspan.families.conformer import linear
+from wordspan.families.fastconformer import fastconformer
+from wordspan.families.spec import ModelSpec
+from wordspan.graph.ops import Graph, Tensor
+from wordspan.graph.weights import Weights
+
+
+def encoder(g: Graph, spec: ModelSpec, weights: Weights, mel_frames: int | None) -> None:
+    """`features` and their `mask` to `frames`, `[encoder frames, decoder_hidden]`."""
+    x = fastconformer(g, spec, weights / "encoder", mel_frames)
+    g.output("frames", linear(x, weights / "encoder_projector", sensitive=True))
+
+
+def step(g: Graph, spec: ModelSpec, weights: Weights, mel_frames: int | None) -> None:
+    """One `frame`, the last token's `embedding` and the LSTM's state before that token go in.
+
+    The state after it comes out, with `logits` for the tokens and then the durations.
+    """
+    shape, names = [1, spec.arch.decoder_hidden], spec.decode.pred_state
+    frame, x = g.input("frame", shape), g.input("embedding", shape)
+    for layer, (h_name, c_name) in enumerate(zip(names[::2], names[1::2], strict=True)):
+        h, c = g.input(h_name, shape), g.input(c_name, shape)
+        x, c = _lstm_cell(x, h, c, weights / "decoder" / "lstm", layer)
+        g.output(f"{h_name}_out", x)
+        g.output(f"{c_name}_out", c)
+    joined = g.relu(frame + linear(x, weights / "decoder" / "decoder_projector"))
+    g.output("logits", linear(joined, weights / "joint" / "head"))
+
+
+def _lstm_cell(x: Tensor, h: Tensor, c: Tensor, w: Weights, layer: int) -> tuple[Tensor, Tensor]:
+    g, bias = x.graph, w[f"bias_ih_l{layer}"] + w[f"bias_hh_l{layer}"]
+    gates = g.linear(x, w[f"weight_ih_l{layer}"], bias) + g.linear(h, w[f"weight_hh_l{layer}"])
+    size = len(bias) // 4
+    admit, keep, candidate, show = (g.slice(gates, 1, i * size, (i + 1) * size) for i in range(4))
+    c = g.sigmoid(keep) * c + g.sigmoid(admit) * g.tanh(candidate)
+    return g.sigmoid(show) * g.tanh(c), c

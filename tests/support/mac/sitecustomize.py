@@ -1,0 +1,18 @@
+"""On `PYTHONPATH`, this makes a process take itself for a Mac. See `support.stand_in`."""
+
+import platform
+import sys
+
+
+class PatchCoreML:
+    """Waits for our runtime to be imported, since most processes never import coremltools."""
+
+    def find_spec(self, name, path, target=None):
+        if name == "wordspan.runtimes.coreml":
+            from support.stand_in import install
+
+            install()
+
+
+platform.mac_ver = lambda: ("15.1", ("", "", ""), "arm64")
+sys.meta_path.insert(0, PatchCoreML())
