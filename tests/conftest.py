@@ -17,12 +17,13 @@ def own_cache(tmp_path_factory):
         for name in [name for name in os.environ if name.startswith("WORDSPAN_")]:
             patch.delenv(name)
         patch.setenv("WORDSPAN_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("WORDSPAN_RUNTIME", "onnx")  # Also on a Mac. Core ML has tests of its own.
         yield
 
 
 @pytest.fixture(scope="session")
 def transcriber(own_cache):
-    return wordspan.load()
+    return wordspan.load(runtime="onnx")
 
 
 @pytest.fixture(scope="session")

@@ -1,6 +1,7 @@
 """Downloading, building and the cache, when all goes well and when it doesn't."""
 
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -11,9 +12,11 @@ from pathlib import Path
 import pytest
 
 import wordspan
+from support.checkpoints import random_granite
 from support.servers import COMMAND, run_cli, running_server, wait_for
-from wordspan.bundles import cache
-from wordspan.bundles.prepare import plan
+from wordspan import cache
+from wordspan.bundles.bundle import Choice
+from wordspan.bundles.prepare import prepare
 from wordspan.bundles.sample import PATH, TEXT
 
 WITHOUT_NETWORK = """
@@ -92,8 +95,20 @@ def test_a_build_that_fails_leaves_nothing_and_names_the_cause(tmp_path):
     assert not any(path.is_dir() for path in tmp_path.iterdir())
 
 
-def test_a_damaged_bundle_says_what_to_do(tmp_path, monkeypatch):
-    monkeypatch.setenv("WORDSPAN_CACHE", str(tmp_path))
-    plan("granite-5-ctc").folder.mkdir()
+def test_a_damaged_bundle_says_what_to_do_and_that_mends_it(tmp_path):
+    checkpoint = random_granite(tmp_path / "tiny")
+    folder = prepare(Choice(str(checkpoint), "onnx")).folder
+    (folder / "tiny_encoder.weights").write_bytes(b"")
     with pytest.raises(wordspan.ModelError, match="Delete that folder"):
-        wordspan.load()
+        wordspan.load(checkpoint, runtime="onnx")
+    shutil.rmtree(folder)
+    assert wordspan.load(checkpoint, runtime="onnx").transcribe(PATH).model == "tiny"
+
+
+def test_a_checkpoint_that_changes_is_built_again(tmp_path):
+    choice = Choice(str(random_granite(tmp_path / "tiny")), "onnx")
+    first = prepare(choice)
+    assert prepare(choice) == first
+    shutil.rmtree(choice.model)
+    random_granite(tmp_path / "tiny", loudness=2)
+    assert prepare(choice).folder != first.folder

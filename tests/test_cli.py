@@ -1,6 +1,7 @@
 """The `wordspan` command."""
 
 import json
+import sys
 
 import pytest
 
@@ -71,6 +72,16 @@ def test_a_long_file_shows_progress_on_standard_error():
         (["pull", "whisper"], "Unknown model"),
         (["serve", "--model", "whisper"], "Unknown model"),
         (["serve", "--precision", "int4"], "int8 or fp32"),
+        pytest.param(
+            ["serve", "--runtime", "coreml"],
+            "only on a Mac",
+            marks=pytest.mark.skipif(sys.platform == "darwin", reason="this is a Mac"),
+        ),
+        (["serve", "--runtime", "onnx", "--precision", "fp16"], "int8 or fp32"),
+        (["serve", "--compute-units", "cpuOnly"], "Core ML only"),
+        (["build", "granite-5-ctc", "--target", "onnx", "--out", PATH.parent], "in the way"),
+        (["verify", "--corpus", PATH], "not UTF-8"),
+        (["verify", "--corpus", __file__], "line 1"),
         (["serve", "--workers", "0"], "--workers"),
     ],
 )
@@ -87,7 +98,8 @@ def test_a_wrong_variable_is_named():
 
 
 def test_models_lists_what_is_cached(tmp_path):
-    assert "yes (int8" in run_cli("models").stdout.replace("onnx ", "")
+    assert "yes (onnx int8" in run_cli("models").stdout
     listing = run_cli("models", env={"WORDSPAN_CACHE": str(tmp_path)}).stdout
     assert "yes (" not in listing
     assert all(fact in listing for fact in ("granite-5-ctc", "en fr de", "948 MB", "ONNX Runtime"))
+    assert all(fact in listing for fact in ("© NVIDIA, CC-BY-4.0", "not yet run on a Mac"))

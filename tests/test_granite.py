@@ -1,6 +1,5 @@
 """Granite's real weights, against what transformers stored (`make reference`)."""
 
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -8,12 +7,12 @@ import numpy as np
 import pytest
 
 from support.media import speech
+from support.models import Bucketed, on_onnx
 from support.tokens import GRANITE
 from wordspan.audio.windows import Window
-from wordspan.bundles.build import fetch
 from wordspan.bundles.checkpoint import open_weights
-from wordspan.bundles.model import Job, Model
-from wordspan.bundles.prepare import plan, prepare
+from wordspan.bundles.model import Job
+from wordspan.bundles.source import WEIGHTS_FILE, Source
 from wordspan.families.base import Parts
 from wordspan.families.granite.driver import CtcDriver
 from wordspan.families.granite.features import features
@@ -28,20 +27,6 @@ with np.load(Path(__file__).parent / "data" / "granite.npz") as stored:
 LENGTHS = REFERENCE["lengths"].tolist()
 
 
-@dataclass
-class Bucketed:
-    """Pads to a bucket, and fills the padding with rubbish that only the mask can keep out."""
-
-    session: OnnxSession
-    buckets: tuple
-
-    def run(self, inputs):
-        assert len(inputs["features"]) in self.buckets
-        return self.session.run(
-            inputs | {"features": inputs["features"] + 9 * (1 - inputs["mask"])}
-        )
-
-
 def log_probs(session, length):
     parts = Parts(GRANITE, features, {"encoder": session})
     return CtcDriver(parts).log_probs(np.resize(speech(), length))
@@ -49,8 +34,7 @@ def log_probs(session, length):
 
 @pytest.fixture(scope="module")
 def sessions():
-    bundles = {p: prepare(plan(GRANITE.name, "onnx", p)) for p in ("int8", "fp32")}
-    return {p: OnnxSession(next(b.folder.glob("*.onnx")), 2) for p, b in bundles.items()}
+    return {p: on_onnx(GRANITE.name, p).parts.sessions["encoder"] for p in ("int8", "fp32")}
 
 
 @pytest.mark.parametrize("length", LENGTHS)
@@ -77,20 +61,20 @@ def test_int8_agrees_with_transformers_on_nearly_every_frame(sessions):
 @pytest.mark.parametrize("length", [16_170, 40_320])
 def test_masked_padding_changes_nothing(sessions, precision, length):
     session = sessions[precision]
-    padded = log_probs(Bucketed(session, (8, 1040)), length)
+    padded = log_probs(Bucketed(session, (8, 1040), rubbish=9), length)
     np.testing.assert_allclose(padded, log_probs(session, length), atol=1e-3)
 
 
 def test_the_network_builds_at_a_fixed_length_too(sessions, tmp_path):
-    with open_weights(fetch(GRANITE)) as weights:
-        network = partial(encoder, spec=GRANITE, weights=weights, mel_frames=512)
-        onnx.emit(network, tmp_path / "fixed.onnx", "int8")
+    weights = open_weights(Source(GRANITE).fetch(GRANITE.name) / WEIGHTS_FILE)
+    network = partial(encoder, spec=GRANITE, weights=weights, mel_frames=512)
+    onnx.emit(network, tmp_path / "fixed.onnx", tmp_path / "fixed.weights", "int8")
     fixed = log_probs(Bucketed(OnnxSession(tmp_path / "fixed.onnx", 2), (512,)), 40_320)
     np.testing.assert_allclose(fixed, log_probs(sessions["int8"], 40_320), atol=1e-3)
 
 
 def test_a_job_takes_several_windows_and_names_the_classes_it_wants():
-    model = Model(prepare(plan(GRANITE.name, "onnx")), threads=2)
+    model = on_onnx(GRANITE.name, "int8")
     windows = tuple(Window(0, s) for s in (speech(), np.zeros(2560, np.float32), speech()[:100]))
     plain = model.run(Job(GRANITE.name, Options(), windows))
     assert [(bool(r.tokens), r.log_probs) for r in plain] == [(True, None), *[(False, None)] * 2]

@@ -113,7 +113,8 @@ def test_the_probes_and_the_log_say_what_is_served(server):
     assert server.client.get("/health").json() == {"status": "ok"}
     ready = server.client.get("/ready").json()
     assert list(ready) == ["status", "models", "workers"]
-    assert ready["models"] == [{"name": "granite-5-ctc", "runtime": "onnx", "precision": "int8"}]
+    served = {"name": "granite-5-ctc", "runtime": "onnx", "precision": "int8"}
+    assert ready["models"] == [served | {"device": "cpuOnly", "fallbacks": []}]
     assert {worker["pid"] for worker in ready["workers"]} < {c.pid for c in server.children()}
     assert "Listening on http://127.0.0.1:" in server.log
     assert "granite-5-ctc on onnx in int8" in server.log

@@ -12,8 +12,8 @@ import pytest
 from support.media import sndfile, speech
 from support.servers import running_server, wait_for
 from wordspan.bundles.sample import PATH, TEXT
+from wordspan.child import ChildDiedError, ChildFailedError
 from wordspan.cores import share
-from wordspan.pool.child import ChildDiedError, ChildFailedError
 from wordspan.pool.supervisor import Pool
 
 CLIP = PATH.read_bytes()

@@ -89,9 +89,11 @@ ONLY_MOVE = {"identity", "pad", "reshape", "slice_by_index", "transpose"}
 
 class Package:
     def __init__(self, path):
-        model = ct.models.MLModel(str(path), skip_model_load=True)
-        self.spec = model.get_spec()
-        self.functions = load(self.spec, self.spec.specificationVersion, model.weights_dir).functions
+        data = f"{path}/Data/com.apple.CoreML"
+        self.spec = ct.utils.load_spec(f"{data}/model.mlmodel")
+        self.functions = load(
+            self.spec, self.spec.specificationVersion, f"{data}/weights"
+        ).functions
         self._constants = {}
 
     def run(self, name, inputs):
@@ -102,7 +104,9 @@ class Package:
         ops = [op for op in function.operations if op.op_type != "const"]
         last_use = {var: op for op in ops for var in op.inputs.values()}
         for op in ops:
-            args = {k: values[v] if v in values else self._constant(v) for k, v in op.inputs.items()}
+            args = {
+                k: values[v] if v in values else self._constant(v) for k, v in op.inputs.items()
+            }
             result, (var,) = OPS[op.op_type](**args), op.outputs
             assert result.shape == var.shape, op
             assert var.dtype == types.fp16 or var in function.outputs, f"not float16: {op}"

@@ -32,7 +32,8 @@ def encode(samples, rate, container, codec, *, layout="mono", video=False):
         if video:
             picture = output.add_stream("mpeg4", rate=25, width=32, height=32)
         if samples is not None:
-            sound = output.add_stream(codec, rate=rate, layout=layout, bit_rate=96_000)
+            sound = output.add_stream(codec, rate=rate, layout=layout)
+            sound.bit_rate = sound.bit_rate or 96_000
             packed = np.repeat(samples, av.AudioLayout(layout).nb_channels)[None]
             frame = av.AudioFrame.from_ndarray(packed, "flt", layout)
             frame.sample_rate, frame.pts = rate, 0

@@ -101,5 +101,6 @@ def on_a_mac(log, **settings):
     return {
         "PYTHONPATH": os.pathsep.join(map(str, [support / "mac", support.parent])),
         "PATH": f"{support / 'mac' / 'bin'}{os.pathsep}{os.environ['PATH']}",
+        "WORDSPAN_RUNTIME": "auto",
         "STAND_IN_LOG": str(log),
     } | {f"STAND_IN_{name.upper()}": str(value) for name, value in settings.items()}

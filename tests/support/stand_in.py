@@ -49,7 +49,7 @@ class CompiledMLModel:
         note(f"load {Path(path).name} {self.function} {self.units}")
 
     def predict(self, data):
-        # Core ML holds on to its inputs after it returns, so they must be the same arrays each time.
+        # Core ML holds on to its inputs after it returns, so they must always be the same arrays.
         addresses = {name: array.ctypes.data for name, array in data.items()}
         assert self.addresses in (None, addresses)
         assert all(a.dtype == np.float32 and a.flags.carray for a in data.values())

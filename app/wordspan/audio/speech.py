@@ -38,7 +38,7 @@ def decibels(power: Floats) -> Floats:
 
 
 def activity(samples: Floats, sample_rate: int, within_db: float = np.inf) -> NDArray[np.bool_]:
-    """For each step, whether it may be speech. `within_db` leaves out what is far under the peaks."""
+    """For each step, whether it may be speech, and is `within_db` of the peaks."""
     power = band_levels(samples, sample_rate, BAND_EDGES_HZ)
     if not len(power):
         return np.zeros(0, bool)

@@ -39,7 +39,9 @@ class Windower:
         self._end += len(samples)
         windows, spec = [], self._spec
         while self._end - self._start > spec.max_samples:
-            cut = quietest_cut(self._joined(), spec.max_samples, spec.frame_samples, spec.sample_rate)
+            cut = quietest_cut(
+                self._joined(), spec.max_samples, spec.frame_samples, spec.sample_rate
+            )
             windows.append(self._take(cut))
         return windows
 

@@ -57,8 +57,10 @@ class Model:
                 f"Can't load {bundle.folder} ({reason}). Delete that folder and build it again."
             ) from error
         self.buckets = sessions["encoder"].buckets
-        parts = Parts(manifest, family.frontends[manifest.audio.flavor], sessions, self._vocabulary, embedding)
-        self._driver = family.drivers[manifest.decode.driver](parts)
+        self.parts = Parts(
+            manifest, family.frontends[manifest.audio.flavor], sessions, self._vocabulary, embedding
+        )
+        self._driver = family.drivers[manifest.decode.driver](self.parts)
 
     def run(self, job: Job) -> list[WindowResult]:
         """One result for each window."""

@@ -17,6 +17,7 @@ from wordspan.arrays import Floats
 from wordspan.runtimes import function_name
 from wordspan.runtimes.machine import machine_key
 
+PROGRAM_FILE = "Data/com.apple.CoreML/model.mlmodel"
 COMPUTE_UNITS = {
     "cpuAndNeuralEngine": ct.ComputeUnit.CPU_AND_NE,
     "cpuAndGPU": ct.ComputeUnit.CPU_AND_GPU,
@@ -34,7 +35,8 @@ class CoreMLSession:
     ) -> None:
         self.buckets = tuple(buckets)
         path, units = compile_once(package, compiled_name), COMPUTE_UNITS[compute_units]
-        description = ct.utils.load_spec(str(package)).description
+        # Opening the package as a whole would write to it, and it may be read-only.
+        description = ct.utils.load_spec(str(package / PROGRAM_FILE)).description
         declared = {function.name: function.input for function in description.functions}
         names = [function_name(b) for b in buckets] if declared else [None]
         self._functions: dict[int, _Function] = {}

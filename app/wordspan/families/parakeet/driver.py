@@ -57,12 +57,10 @@ class TransducerDriver:
             outputs = self._parts.sessions["step"].run(inputs | state)
             step = self._choose(frame, finite(outputs["logits"][0]))
             yield step
-            is_blank = step.id == decode.blank_token_id
-            if not is_blank:
+            if step.id != decode.blank_token_id:
                 state, last = {name: outputs[f"{name}_out"] for name in state}, step.id
                 emitted_here += 1
-            must_move = is_blank or emitted_here == decode.max_symbols_per_step
-            if advance := max(step.duration, must_move):
+            if advance := step.duration or int(emitted_here == decode.max_symbols_per_step):
                 frame, emitted_here = frame + advance, 0
 
     def _encode(self, samples: Floats) -> Floats:
@@ -75,4 +73,5 @@ class TransducerDriver:
         tokens, durations = logits[: decode.vocab], logits[decode.vocab :]
         best = int(tokens.argmax())
         log_prob = -float(np.log(np.exp(tokens - tokens[best]).sum()))
-        return Step(frame, best, decode.durations[durations.argmax()], log_prob)
+        least = int(best == decode.blank_token_id)  # A blank that stayed put would repeat for ever.
+        return Step(frame, best, max(decode.durations[durations.argmax()], least), log_prob)

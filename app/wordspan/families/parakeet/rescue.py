@@ -20,7 +20,8 @@ from wordspan.words.tokens import Token
 
 MAX_RETRIES = 6  # For a whole window.
 MIN_SPEECH_S = 0.5  # Less than this between words is the end of a long word, or a breath.
-MIN_LONE_SPEECH_S = 0.1  # In a window that has no words at all.
+MIN_CONFIDENCE = 0.75  # Pressed on clatter or a far-off voice, the model guesses, and shows it.
+MIN_LONE_SPEECH_S, MIN_LONE_CONFIDENCE = 0.1, 0.5  # The same, in a window with no words at all.
 SPEECH_RANGE_DB = 18.0
 MARGIN_S = 0.16
 FADE_S = 0.08
@@ -50,7 +51,9 @@ class _Word:
     end: int
 
 
-def rescue(samples: Floats, transcribe: Callable[[Floats], list[Token]], parts: Parts) -> list[Token]:
+def rescue(
+    samples: Floats, transcribe: Callable[[Floats], list[Token]], parts: Parts
+) -> list[Token]:
     """The tokens of a window, with those that only a retry finds put in their places."""
     tokens, rate = transcribe(samples), parts.spec.audio.sample_rate
     words = _words(tokens, parts.vocabulary)
@@ -63,6 +66,8 @@ def rescue(samples: Floats, transcribe: Callable[[Floats], list[Token]], parts: 
             break
         (start, end), attempt = pending.popleft()
         stop, heard = _retry(samples, start, end, EDGES[attempt], transcribe, parts)
+        if _confidence(heard) < (MIN_CONFIDENCE if words else MIN_LONE_CONFIDENCE):
+            heard = []
         found += heard
         if stop < end:
             pending.append(((stop, end), attempt))
@@ -97,7 +102,9 @@ def _retry(
 
     # Mirrored audio is heard as words too. Over silence, a word is only placed a little early.
     words = _words(tokens, parts.vocabulary)
-    real = [w for w in words if not edges.mirrored or pad <= (w.start + w.end) / 2 < pad + end - start]
+    real = [
+        w for w in words if not edges.mirrored or pad <= (w.start + w.end) / 2 < pad + end - start
+    ]
     return end, _words([placed(token) for word in real for token in word.tokens], parts.vocabulary)
 
 
@@ -117,12 +124,21 @@ def _words(tokens: Sequence[Token], vocabulary: Sequence[str]) -> list[_Word]:
     return words
 
 
+def _confidence(words: Sequence[_Word]) -> float:
+    log_probs = [token.log_prob for word in words for token in word.tokens]
+    return float(np.exp(np.mean(log_probs))) if log_probs else 0.0
+
+
 def _is_said(piece: str) -> bool:
     return any(char.isalnum() for char in piece) and not piece.startswith(("<|", "<unk"))
 
 
 def _unheard(
-    words: Sequence[_Word], span: tuple[int, int], speech: NDArray[np.bool_], rate: int, least_s: float
+    words: Sequence[_Word],
+    span: tuple[int, int],
+    speech: NDArray[np.bool_],
+    rate: int,
+    least_s: float,
 ) -> Iterator[tuple[int, int]]:
     """The stretches of `span` that hold speech and none of `words`."""
     step, margin = round(STEP_S * rate), round(MARGIN_S * rate)

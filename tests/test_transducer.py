@@ -1,0 +1,165 @@
+"""The transducer driver and its rescue: on scripted graphs, and on the trained digit model."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from support.checkpoints import digits
+from support.media import noise
+from support.models import PARAKEET, Bucketed, on_onnx, read_16k
+from support.servers import run_cli
+from support.speech import shared
+from wordspan import WordspanError
+from wordspan.bundles.catalogue import catalogue
+from wordspan.families import nemo_mel
+from wordspan.families.base import Parts
+from wordspan.families.parakeet.driver import TransducerDriver
+from wordspan.families.parakeet.rescue import MAX_RETRIES, rescue
+from wordspan.words.tokens import Token
+
+SPEC = catalogue()[PARAKEET]
+BLANK, FRAME, RATE = 8192, 1280, 16_000
+
+
+class Script:
+    """Both graphs. The step answers with `(token, duration)` in turn, and counts in its state."""
+
+    buckets, inputs = (), ("frame", "embedding", "h0", "c0", "h1", "c1")
+
+    def __init__(self, *answers, peak=9.0):
+        self.answers, self.peak, self.seen = iter(answers), peak, []
+
+    def run(self, inputs):
+        if "features" in inputs:
+            return {"frames": np.arange(999, dtype=np.float32)[:, None]}
+        self.seen.append(tuple(int(inputs[name].item()) for name in ("frame", "embedding", "c1")))
+        token, duration = next(self.answers)
+        logits = np.zeros((1, 8198), np.float32)
+        logits[0, token], logits[0, 8193 + duration] = self.peak, 50
+        return {"logits": logits} | {f"{name}_out": inputs[name] + 1 for name in self.inputs[2:]}
+
+    def tokens(self, frames, spec=SPEC):
+        table = np.arange(8193, dtype=np.float32)[:, None]
+        parts = Parts(spec, nemo_mel.features, {"encoder": self, "step": self}, embedding=table)
+        return TransducerDriver(parts).tokens(noise(frames * 0.08, 0.1))
+
+
+def test_a_blank_keeps_the_state_and_advances_at_least_a_frame():
+    script = Script((BLANK, 0), (7, 2), (BLANK, 3), (8, 0), (BLANK, 1))
+    script.tokens(frames=7)
+    assert script.seen == [(0, BLANK, 0), (1, BLANK, 0), (3, 7, 1), (6, 7, 1), (6, 8, 2)]
+
+
+def test_a_token_spans_its_duration_and_at_least_a_frame_and_repeats_are_kept():
+    found = Script((7, 0), (7, 3), (7, 1)).tokens(frames=4)
+    assert [(t.id, t.start // FRAME, t.end // FRAME) for t in found] == [
+        (7, 0, 1),
+        (7, 0, 3),
+        (7, 3, 4),
+    ]
+
+
+def test_the_manifest_limits_the_tokens_on_a_frame_and_names_the_durations():
+    assert [t.start for t in Script(*[(7, 0)] * 99).tokens(frames=2)] == [0] * 10 + [FRAME] * 10
+    decode = SPEC.decode.model_copy(
+        update={"max_symbols_per_step": 2, "durations": (0, 5, 6, 7, 8)}
+    )
+    found = Script((7, 0), (7, 0), (7, 1), (7, 1)).tokens(
+        7, SPEC.model_copy(update={"decode": decode})
+    )
+    assert [token.start // FRAME for token in found] == [0, 0, 1, 6]
+
+
+def test_a_probability_is_over_the_token_logits_only():
+    [token] = Script((7, 1), peak=np.log(8192)).tokens(frames=1)
+    assert np.exp(token.log_prob) == pytest.approx(0.5)
+
+
+def test_an_overflow_is_an_error_and_not_silence():
+    with pytest.raises(WordspanError, match="not finite"):
+        Script((7, 1), peak=np.nan).tokens(frames=1)
+
+
+@pytest.mark.parametrize("frames", [0, 0.01, 0.2])
+def test_less_than_two_mel_frames_run_nothing(frames):
+    assert Script().tokens(frames) == []
+
+
+@pytest.mark.parametrize("buckets", [(), (512, 1536, 3072), (3072,)])
+def test_the_digit_model_takes_the_references_steps_whatever_the_padding(buckets):
+    parts = on_onnx(digits(), "fp32").parts
+    if buckets:
+        encoder = Bucketed(parts.sessions["encoder"], buckets)
+        parts = replace(parts, sessions=parts.sessions | {"encoder": encoder})
+    for row in map(json.loads, (digits() / "expected.jsonl").read_text().splitlines()):
+        steps = list(TransducerDriver(parts).steps(read_16k(shared("speech") / row["audio"])))
+        assert [step.id for step in steps] == row["sequences"][1:]
+        assert [step.duration for step in steps] == row["durations"][1:]
+
+
+def test_verify_holds_a_model_to_a_corpus(tmp_path):
+    corpus = shared("speech/digits-long/manifest.jsonl")
+    passed = run_cli("verify", digits(), "--precision", "int8", "--corpus", corpus)
+    assert passed.returncode == 0
+    assert all(fact in passed.stdout for fact in ("onnx in int8", "226 words", "real time", "cpu"))
+
+    row = {"audio": str(corpus.parent / "00.flac"), "text": "other words"}
+    (tmp_path / "wrong.jsonl").write_text(f"\ufeff{json.dumps(row)}\r\n\r\n")
+    failed = run_cli("verify", digits(), "--corpus", tmp_path / "wrong.jsonl")
+    assert failed.returncode == 1
+    assert "wer_max" in failed.stderr.splitlines()[-1]
+
+
+class Deaf:
+    """Hears each burst of noise as a word, but nothing in its first `deaf` seconds on each call."""
+
+    parts = Parts(SPEC, nemo_mel.features, {}, vocabulary=["▁word"])
+
+    def __init__(self, *deaf):
+        self.deaf, self.calls = iter(deaf), 0
+
+    def __call__(self, samples):
+        assert len(samples) <= SPEC.window_samples
+        self.calls += 1
+        first = next(self.deaf, 0) * RATE
+        loud = samples[: len(samples) // FRAME * FRAME].reshape(-1, FRAME).std(axis=1) > 0.02
+        edges = np.flatnonzero(np.diff(loud, prepend=False, append=False)).reshape(-1, 2) * FRAME
+        return [Token(0, int(start), int(end), -0.01) for start, end in edges if start >= first]
+
+
+def bursts(count):
+    """Each word is 4 frames long, with 2 of quiet before it."""
+    gate = np.repeat(np.tile([0.001, 0.001, 1, 1, 1, 1], count), FRAME)
+    return (noise(len(gate) / RATE, 0.1) * gate).astype(np.float32)
+
+
+@pytest.mark.parametrize(("count", "deaf"), [(8, [99]), (8, [99, 99]), (20, [5]), (64, [99])])
+def test_dropped_speech_is_heard_again_on_the_same_clock(count, deaf):
+    samples = bursts(count)
+    assert rescue(samples, Deaf(*deaf), Deaf.parts) == Deaf()(samples)
+
+
+def test_a_retry_that_only_guesses_is_not_believed():
+    model = Deaf(99)
+    assert (
+        rescue(bursts(8), lambda x: [replace(t, log_prob=-1) for t in model(x)], Deaf.parts) == []
+    )
+
+
+def test_retries_are_bounded():
+    model = Deaf(*[99] * 99)
+    assert rescue(bursts(64), model, Deaf.parts) == []
+    assert model.calls == 1 + MAX_RETRIES
+
+
+@pytest.mark.parametrize(
+    "samples",
+    [np.zeros(5 * RATE, np.float32), noise(5, 0.01), np.append(bursts(4), noise(9, 1e-4))],
+    ids=["silence", "hiss", "a long pause"],
+)
+def test_silence_costs_no_retries(samples):
+    model = Deaf()
+    rescue(samples, model, Deaf.parts)
+    assert model.calls == 1
