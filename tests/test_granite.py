@@ -77,7 +77,7 @@ def test_a_job_takes_several_windows_and_names_the_classes_it_wants():
     model = on_onnx(GRANITE.name, "int8")
     windows = tuple(Window(0, s) for s in (speech(), np.zeros(2560, np.float32), speech()[:100]))
     plain = model.run(Job(GRANITE.name, Options(), windows))
-    assert [(bool(r.tokens), r.log_probs) for r in plain] == [(True, None), *[(False, None)] * 2]
+    assert [result.log_probs for result in plain] == [None] * 3
 
     token = plain[0].tokens[0]
     named = model.run(Job(GRANITE.name, Options(), windows, classes=(0, token.id)))

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from support.checkpoints import digits
-from support.media import noise
+from support.media import bursts, noise
 from support.models import PARAKEET, Bucketed, on_onnx, read_16k
 from support.servers import run_cli
 from support.speech import shared
@@ -127,12 +127,6 @@ class Deaf:
         loud = samples[: len(samples) // FRAME * FRAME].reshape(-1, FRAME).std(axis=1) > 0.02
         edges = np.flatnonzero(np.diff(loud, prepend=False, append=False)).reshape(-1, 2) * FRAME
         return [Token(0, int(start), int(end), -0.01) for start, end in edges if start >= first]
-
-
-def bursts(count):
-    """Each word is 4 frames long, with 2 of quiet before it."""
-    gate = np.repeat(np.tile([0.001, 0.001, 1, 1, 1, 1], count), FRAME)
-    return (noise(len(gate) / RATE, 0.1) * gate).astype(np.float32)
 
 
 @pytest.mark.parametrize(("count", "deaf"), [(8, [99]), (8, [99, 99]), (20, [5]), (64, [99])])

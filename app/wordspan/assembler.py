@@ -2,24 +2,71 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
+from functools import partial
 
-from wordspan.audio.energy import level_db
+import numpy as np
+
+from wordspan.arrays import Floats
+from wordspan.audio.energy import STEP_S, band_power, decibels, sliding
 from wordspan.audio.reader import Summary
+from wordspan.audio.speech import runs
 from wordspan.audio.windows import Window, WindowSpec
 from wordspan.bundles.model import WindowResult
 from wordspan.families.spec import ModelSpec
 from wordspan.options import Options
 from wordspan.words import clock, segments
 from wordspan.words.characters import join
+from wordspan.words.edges import BAND_EDGES_HZ, Sound
 from wordspan.words.grouping import Heard, group
 from wordspan.words.language import identify
-from wordspan.words.refine import STEP_S, refine
+from wordspan.words.refine import fitted_scorers, refine
+from wordspan.words.seams import stitch
+from wordspan.words.spacing import restore_spaces
 from wordspan.words.transcript import Transcript, Word
+
+OVERLAP_S = 1.6
+PEAK_STEPS = 101
+# A pause is this long, and this far under the sound around it. A stop consonant is shorter.
+PAUSE_STEPS, PAUSE_DB = 15, 25.0
 
 
 def window_spec(spec: ModelSpec) -> WindowSpec:
-    return WindowSpec(spec.audio.sample_rate, spec.window_samples, spec.frame_samples)
+    rate, frame = spec.audio.sample_rate, spec.frame_samples
+    overlap = min(round(OVERLAP_S * rate), spec.window_samples // 8) // frame * frame
+    return WindowSpec(rate, spec.window_samples, frame, overlap)
+
+
+def listen(samples: Floats, sample_rate: int) -> Sound:
+    bands = band_power(samples, sample_rate, BAND_EDGES_HZ)
+    total_db = decibels(bands.sum(axis=1))
+    peak_db = sliding(np.max, total_db, PEAK_STEPS) if len(bands) else total_db
+    return Sound(decibels(bands), total_db, peak_db, round(STEP_S * sample_rate))
+
+
+def _has_pause(sound: Sound, start: int, end: int) -> bool:
+    quiet = (sound.total_db < sound.peak_db - PAUSE_DB)[start // sound.step : end // sound.step]
+    return any(last - first >= PAUSE_STEPS for first, last in runs(quiet))
+
+
+class _Track:
+    """One channel's words so far, on the model's clock."""
+
+    def __init__(self) -> None:
+        self.placed: list[Heard] = []
+        self._framed: list[Heard] = []  # The same words at their frames, by which seams are found.
+        self._end = 0
+
+    def extend(
+        self, window: Window, punctuation: str, framed: list[Heard], placed: list[Heard]
+    ) -> None:
+        framed, placed = ([w.shifted(window.start) for w in ws] for ws in (framed, placed))
+        keep, drop = len(self.placed), 0
+        if window.start < self._end:
+            keep, drop = stitch(self._framed, framed, (window.start, self._end))
+        elif self.placed:
+            self.placed[-1] = self.placed[-1].with_mark(punctuation)
+        self._framed[keep:], self.placed[keep:] = framed[drop:], placed[drop:]
+        self._end = max(self._end, window.end)
 
 
 class Assembler:
@@ -27,24 +74,23 @@ class Assembler:
 
     def __init__(self, model: str, spec: ModelSpec, options: Options) -> None:
         self._model, self._spec, self._options = model, spec, options
-        self._heard: defaultdict[int | None, list[Heard]] = defaultdict(list)
+        self._tracks: defaultdict[int | None, _Track] = defaultdict(_Track)
         self._tags: Counter[str] = Counter()
 
     def add(self, window: Window, result: WindowResult) -> None:
-        heard, rate = self._heard[window.channel], self._spec.audio.sample_rate
-        punctuation, words = group(result.tokens)
-        if heard:
-            heard[-1] = heard[-1].with_mark(punctuation)
+        sound = listen(window.samples, self._spec.audio.sample_rate)
+        punctuation, words = group(restore_spaces(result.tokens, partial(_has_pause, sound)))
+        placed = words
         if self._options.spans == "refined":
-            words = refine(words, level_db(window.samples, round(STEP_S * rate)), rate)
-        heard += [replace(w, start=window.start + w.start, end=window.start + w.end) for w in words]
+            placed = refine(words, sound, fitted_scorers(self._spec.decode.pipeline))
+        self._tracks[window.channel].extend(window, punctuation, words, placed)
         if result.language:
             self._tags[result.language] += 1
 
     def finish(self, summary: Summary) -> Transcript:
-        runs = [run for c in self._heard for run in segments.split(self._words(c, summary))]
-        runs.sort(key=lambda run: (run[0].start_sample, run[0].channel or 0))
-        words = tuple(word for run in runs for word in run)
+        parts = [run for c in self._tracks for run in segments.split(self._words(c, summary))]
+        parts.sort(key=lambda run: (run[0].start_sample, run[0].channel or 0))
+        words = tuple(word for run in parts for word in run)
         text = join(word.word for word in words)
         return Transcript(
             text=text,
@@ -54,13 +100,13 @@ class Assembler:
             samples=summary.samples,
             duration=clock.to_seconds(summary.samples, summary.sample_rate),
             words=words,
-            segments=tuple(map(segments.to_segment, runs)),
+            segments=tuple(map(segments.to_segment, parts)),
             warnings=summary.warnings,
         )
 
     def _words(self, channel: int | None, summary: Summary) -> Sequence[Word]:
         """One channel's words, on the recording's own clock."""
-        heard, rate = self._heard[channel], summary.sample_rate
+        heard, rate = self._tracks[channel].placed, summary.sample_rate
         rates = self._spec.audio.sample_rate, rate
         spans = [(clock.rescale(w.start, *rates), clock.rescale(w.end, *rates)) for w in heard]
         fit = clock.disjoint if self._options.spans == "refined" else clock.within

@@ -48,8 +48,7 @@ class Transcriber:
             while not isinstance(item := next(items), Summary):
                 assembler.add(item, *self._model.run(Job(name, options, (item,))))
                 if progress:
-                    done_s = (item.start + len(item.samples)) / spec.sample_rate
-                    progress(done_s, recording.expected_s)
+                    progress(item.end / spec.sample_rate, recording.expected_s)
         return assembler.finish(item)
 
 

@@ -3,7 +3,7 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from support.media import NOT_AUDIO, encode, noise, sndfile, speech
+from support.media import NOT_AUDIO, bursts, encode, sndfile, speech
 from wordspan import AudioError
 from wordspan.audio.reader import read_windows
 from wordspan.audio.source import open_recording
@@ -78,17 +78,17 @@ def test_each_sample_format_keeps_its_level_and_length(kind, subtype):
 
 @pytest.mark.parametrize("rate", [8000, 11_025, 22_050, 44_100, 48_000, 192_000])
 def test_resampling_shifts_nothing(rate):
-    click = np.zeros(40 * rate, np.float32)
-    click[37 * rate] = 1
-    [signal], _ = read(click, rate)
-    assert (len(signal), signal.argmax()) == (40 * 16_000, 37 * 16_000)
+    samples = speech(rate, repeats=8) / 4
+    samples[37 * rate] = 8
+    [signal], _ = read(samples, rate)
+    assert (len(signal), signal.argmax()) == (8 * len(speech()), 37 * 16_000)
 
 
 @pytest.mark.parametrize("channels", [2, 3, 8, 9, 16, 32, 64])
 def test_every_channel_counts_in_the_mix_and_comes_apart_in_a_split(channels):
-    samples = np.stack([noise(0.5, 0.1, seed=seed) for seed in range(channels)], axis=1)
+    samples = np.stack([bursts(1, seed) for seed in range(channels)], axis=1)
     file = sndfile(samples, subtype="PCM_24")
-    assert np.allclose(read(file)[0], samples.mean(axis=1), atol=1e-5)
+    assert np.corrcoef(read(file)[0][0], samples.mean(axis=1))[0, 1] > 0.9999
     assert np.allclose(read(file, split=True)[0], samples.T, atol=1e-5)
 
 

@@ -25,10 +25,10 @@ def sndfile(samples, rate=SAMPLE_RATE, kind="WAV", subtype=None):
     return file.getvalue()
 
 
-def encode(samples, rate, container, codec, *, layout="mono", video=False):
+def encode(samples, rate, container, codec, *, layout="mono", video=False, options=None):
     """Written by FFmpeg. `samples` is mono, and goes to every channel; `None` means no track."""
     file = io.BytesIO()
-    with av.open(file, "w", format=container) as output:
+    with av.open(file, "w", format=container, options=options) as output:
         if video:
             picture = output.add_stream("mpeg4", rate=25, width=32, height=32)
         if samples is not None:
@@ -52,3 +52,37 @@ NOT_AUDIO = {
     "header only": (sndfile(speech()[:0]), "empty"),
     "silent film": (encode(None, SAMPLE_RATE, "mp4", None, video=True), "no audio track"),
 }
+
+
+def steady_sounds(seconds=6, rate=SAMPLE_RATE):
+    """None of them is speech."""
+    t = np.arange(seconds * rate) / rate
+    white = noise(seconds, 0.05, rate)
+    pink = np.fft.irfft(np.fft.rfft(white) / np.sqrt(1 + np.arange(len(t) // 2 + 1) / 200))
+    return {
+        "digital silence": 0 * t,
+        "an offset": 0 * t + 0.3,
+        "hiss": white,
+        "faint hiss": white / 1000,
+        "pink noise": pink,
+        "hum": 0.2 * np.sin(2 * np.pi * 50.03 * t),
+        "buzz at 50 Hz": sum(0.1 / k * np.sin(2 * np.pi * 49.98 * k * t) for k in range(1, 40)),
+        "buzz at 60 Hz": sum(0.1 / k * np.sin(2 * np.pi * 60.02 * k * t) for k in range(1, 40)),
+        "a tone": 0.3 * np.sin(2 * np.pi * 1000 * t),
+        "a click": np.where(t == 2, 0.9, 0),
+    }
+
+
+def music(samples, level, seed=0):
+    """Overlapping chords that never fall silent, at a `level` of RMS."""
+    t, rng = np.arange(samples) / SAMPLE_RATE, np.random.default_rng(seed)
+    notes = 110 * 2 ** (rng.choice([0, 3, 5, 7, 10, 12, 15, 19], (samples // 8000 + 1, 3)) / 12)
+    phases = 2 * np.pi * np.cumsum(notes[np.arange(samples) // 8000], axis=0) / SAMPLE_RATE
+    sound = sum(np.sin(k * phases).sum(axis=1) / k for k in range(1, 6)) * (1.5 - 2 * t % 1)
+    return (sound * level / sound.std()).astype(np.float32)
+
+
+def bursts(count, seed=0):
+    """Stands in for speech: each word is 4 frames of noise, with 2 of quiet before it."""
+    gate = np.repeat(np.tile([0.001, 0.001, 1, 1, 1, 1], count), 1280)
+    return (noise(len(gate) / SAMPLE_RATE, 0.1, seed=seed) * gate).astype(np.float32)

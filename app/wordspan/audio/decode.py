@@ -11,6 +11,7 @@ import numpy as np
 from av.container import InputContainer
 
 from wordspan.arrays import Floats
+from wordspan.audio.damage import Damage, is_cut_off, states_its_length
 from wordspan.audio.recording import BLOCK_SAMPLES, Recording, check_layout
 from wordspan.errors import AudioError
 
@@ -20,12 +21,18 @@ CONTAINER_OPTIONS = {
     "format_whitelist": ",".join(sorted(av.formats_available - PLAYLIST_FORMATS)),
     "protocol_whitelist": "none",
 }
-MAX_GAP_S = 10.0  # A damaged packet's own duration is only believed up to here.
+UNTIMED_FORMATS = {"aac", "ac3", "eac3", "mp3"}  # Their timestamps only count the packets.
+TAG_MARKS = (b"ID3", b"TAG", b"APETAGEX", b"LYRICS")  # Among packets, these are no damage.
+PADDING_BYTES = 8192  # Nor are this many zeros at the very end.
+SHORTEST_GAP_S = 0.08  # A browser's timestamps jitter by less.
+SPARE_SILENCE_S = (
+    60.0  # Gaps are filled for this long, and beyond it only as long as there is sound.
+)
 
 
 @dataclass(frozen=True)
 class _Gap:
-    """A packet that could not be decoded."""
+    """Audio that is missing, or could not be decoded."""
 
     seconds: float
 
@@ -51,7 +58,7 @@ def decode(file: IO[bytes]) -> Iterator[Recording]:
         stream = container.streams.best("audio")
         if not isinstance(stream, av.AudioStream):
             raise AudioError("The file has no audio track.")
-        warnings: list[str] = []
+        damage, warnings = _inspect(file, container, stream), list[str]()
         decoded, head = _frames(container, stream), []
         for first in decoded:
             head.append(first)
@@ -61,7 +68,7 @@ def decode(file: IO[bytes]) -> Iterator[Recording]:
             raise AudioError("The file's audio track is empty, damaged or in an unknown codec.")
         rate, layout = first.sample_rate, first.layout
         check_layout(rate, layout.nb_channels)
-        blocks = _batched(_samples(chain(head, decoded), rate, layout, warnings))
+        blocks = _batched(_samples(chain(head, decoded), rate, layout, damage, warnings))
         expected_s = container.duration / av.time_base if container.duration else None
         yield Recording(rate, layout.nb_channels, blocks, expected_s, warnings)
 
@@ -81,36 +88,95 @@ def _open(file: IO[bytes]) -> InputContainer:
         ) from error
 
 
+def _inspect(file: IO[bytes], container: InputContainer, stream: av.AudioStream) -> Damage:
+    """Looks at the file behind FFmpeg's back, and leaves it where it was."""
+    position, stated_s = file.tell(), None
+    if states_its_length(file, container.format.name):
+        if stream.duration and stream.time_base:
+            stated_s = float(stream.duration * stream.time_base)
+        elif container.duration and len(container.streams) == 1:  # A picture may outlast the sound.
+            stated_s = (container.duration - max(container.start_time or 0, 0)) / av.time_base
+    damage = Damage(stated_s, is_cut_off(file))
+    file.seek(position)
+    return damage
+
+
 def _frames(container: InputContainer, stream: av.AudioStream) -> Iterator[av.AudioFrame | _Gap]:
-    if stream.codec_context is None:
-        return
-    try:
-        for packet in container.demux(stream):
-            try:
-                yield from (frame for frame in packet.decode() if frame.samples)
-            except av.FFmpegError:
-                seconds = float((packet.duration or 0) * (packet.time_base or 0))
-                yield _Gap(min(max(seconds, 0.0), MAX_GAP_S))
-    except (av.FFmpegError, IndexError):  # PyAV raises IndexError when a stream appears midway.
+    """Where timestamps jump, they tell how much is missing. Else the bad packets' size does."""
+    is_timed, due_s = container.format.name not in UNTIMED_FORMATS, None
+    good_s, good_bytes, bad_bytes = 0.0, 0, 0
+    for size, frames in _packets(container, stream):
+        if frames is None:
+            bad_bytes += size
+            continue
+        for frame in frames:
+            if is_timed and due_s is not None and frame.time is not None:
+                missing_s = frame.time - due_s
+            else:
+                missing_s = bad_bytes * good_s / max(good_bytes, 1)
+            if bad_bytes or missing_s >= SHORTEST_GAP_S:
+                yield _Gap(max(missing_s, 0.0))
+            yield frame
+            seconds = frame.samples / frame.sample_rate
+            due_s = None if frame.time is None else frame.time + seconds
+            good_s, bad_bytes = good_s + seconds, 0
+        good_bytes += size
+    if bad_bytes:
         yield _Gap(0.0)
 
 
+def _packets(
+    container: InputContainer, stream: av.AudioStream
+) -> Iterator[tuple[int, list[av.AudioFrame] | None]]:
+    """Each packet's size, and its frames or `None` if it is damaged."""
+    if stream.codec_context is None:
+        return
+    in_tag, zeros = False, 0
+    try:
+        for packet in container.demux(stream):
+            try:
+                frames = [frame for frame in packet.decode() if frame.samples]
+            except av.FFmpegError:
+                in_tag = in_tag or bytes(packet).startswith(TAG_MARKS)
+                if not any(bytes(packet)):
+                    zeros += packet.size
+                elif not in_tag:
+                    yield packet.size, None
+                continue
+            if frames:
+                yield zeros, None
+                in_tag, zeros = False, 0
+            yield packet.size, frames
+    except (av.FFmpegError, IndexError):  # PyAV raises IndexError when a stream appears midway.
+        yield 1, None
+    if zeros > PADDING_BYTES:
+        yield zeros, None
+
+
 def _samples(
-    decoded: Iterable[av.AudioFrame | _Gap], rate: int, layout: av.AudioLayout, warnings: list[str]
+    decoded: Iterable[av.AudioFrame | _Gap],
+    rate: int,
+    layout: av.AudioLayout,
+    damage: Damage,
+    warnings: list[str],
 ) -> Iterator[Floats]:
-    """Float samples at one rate and layout. Silence stands in for damage, to keep the clock."""
-    position, damaged_at_s = 0, []
+    """Float samples at one rate and layout. Silence stands in for a gap, to keep the clock."""
+    sound = silence = 0
     for kind, run in groupby(decoded, _kind):
         if kind is None:
-            damaged_at_s.append(position / rate)
-        for samples in _convert(run, rate, layout):
-            position += len(samples)
-            yield samples
-    if damaged_at_s:
-        places = "" if len(damaged_at_s) == 1 else f" and in {len(damaged_at_s) - 1} later places"
-        warnings.append(
-            f"The file is damaged at {damaged_at_s[0]:.1f} s{places}; words may be missing there."
-        )
+            damage.gaps_at_s.append((sound + silence) / rate)
+            missing_s = sum(gap.seconds for gap in run if isinstance(gap, _Gap))
+            missing = round(min(missing_s * rate, SPARE_SILENCE_S * rate + sound - silence))
+            silence += missing
+            for start in range(0, missing, BLOCK_SAMPLES):
+                yield np.zeros(
+                    (min(BLOCK_SAMPLES, missing - start), layout.nb_channels), np.float32
+                )
+        else:
+            for samples in _convert((f for f in run if isinstance(f, av.AudioFrame)), rate, layout):
+                sound += len(samples)
+                yield samples
+    warnings += damage.warnings((sound + silence) / rate)
 
 
 def _kind(item: av.AudioFrame | _Gap) -> tuple[str, str, int] | None:
@@ -119,15 +185,10 @@ def _kind(item: av.AudioFrame | _Gap) -> tuple[str, str, int] | None:
     return item.format.name, item.layout.name, item.sample_rate
 
 
-def _convert(
-    run: Iterable[av.AudioFrame | _Gap], rate: int, layout: av.AudioLayout
-) -> Iterator[Floats]:
+def _convert(run: Iterable[av.AudioFrame], rate: int, layout: av.AudioLayout) -> Iterator[Floats]:
     """Convert a run of frames that are all of one kind."""
     converter, channels = av.AudioResampler("flt", layout, rate, threads=1), layout.nb_channels
     for item in chain(run, [None]):
-        if isinstance(item, _Gap):
-            yield np.zeros((round(item.seconds * rate), channels), np.float32)
-            continue
         try:
             frames = converter.resample(item)
         except av.FFmpegError as error:

@@ -1,20 +1,48 @@
-"""How loud audio is over time."""
+"""How loud audio is, in steps of 10 ms."""
+
+from collections.abc import Callable
+from typing import Any, Literal
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 
 from wordspan.arrays import Floats
 
-SILENT_POWER = 1e-11  # -110 dB: under the rounding noise of 16-bit audio.
+STEP_S = 0.01
+FRAME_STEPS = 3
+SILENT_DB = -125.0  # Well under the rounding noise of 16-bit audio.
 
 
-def power(samples: Floats, step: int) -> Floats:
-    """The power of each whole `step` samples. A constant offset doesn't count."""
+def power(samples: Floats, sample_rate: int) -> Floats:
+    """Of each whole step. A constant offset doesn't count."""
+    step = round(STEP_S * sample_rate)
     return np.asarray(samples[: len(samples) // step * step].reshape(-1, step).var(axis=1))
 
 
-def level_db(samples: Floats, step: int) -> Floats:
-    return np.asarray(10 * np.log10(power(samples, step) + SILENT_POWER))
+def band_power(samples: Floats, sample_rate: int, edges_hz: tuple[int, ...]) -> Floats:
+    """`[steps, bands]`, each from a short frame that is centred on its step."""
+    step = round(STEP_S * sample_rate)
+    if len(samples) < step:
+        return np.zeros((0, len(edges_hz) - 1), np.float32)
+    size = FRAME_STEPS * step
+    padded = np.pad(samples - samples.mean(), (size - step) // 2, "reflect")
+    window = (np.blackman(size) / size).astype(np.float32)
+    spectrum = np.fft.rfft(sliding_window_view(padded, size)[::step] * window)
+    edges = np.searchsorted(np.fft.rfftfreq(size, 1 / sample_rate), edges_hz)
+    return np.add.reduceat(spectrum.real**2 + spectrum.imag**2, edges, axis=1)[:, :-1]
 
 
-def is_silent(samples: Floats, step: int) -> bool:
-    return not np.any(power(samples, step) > SILENT_POWER)
+def decibels(power: Floats) -> Floats:
+    return np.asarray(10 * np.log10(power + 10 ** (SILENT_DB / 10)), np.float32)
+
+
+def sliding(
+    reduce: Callable[..., Any],
+    series: NDArray[Any],
+    width: int,
+    beyond: Literal["edge", "constant"] = "edge",
+) -> NDArray[Any]:
+    """`reduce` over the `width` steps around each step. `width` is odd."""
+    padded = np.pad(series, [(width // 2, width // 2)] + [(0, 0)] * (series.ndim - 1), beyond)
+    return np.moveaxis(reduce(sliding_window_view(padded, len(series), axis=0), axis=0), -1, 0)

@@ -1,12 +1,14 @@
 """From a recording at any rate to windows at a model's rate."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import soxr
 
 from wordspan.arrays import Floats
+from wordspan.audio.level import levelled
+from wordspan.audio.mix import Mixer
 from wordspan.audio.recording import Recording
 from wordspan.audio.windows import Window, Windower, WindowSpec
 
@@ -26,17 +28,21 @@ def read_windows(
     recording: Recording, spec: WindowSpec, *, split: bool
 ) -> Iterator[Window | Summary]:
     """Yield the windows, each channel's in order, and then the summary."""
+
+    def ready(window: Window) -> Window:
+        return replace(window, samples=levelled(window.samples, spec.sample_rate))
+
     channels = range(recording.channels) if split else [None]
     tracks = [_Track(recording.sample_rate, spec, channel) for channel in channels]
-    samples = 0
+    mixer, samples = Mixer(recording.channels), 0
     for raw in recording.blocks:
         samples += len(raw)
         block = np.where(np.abs(raw) <= MAX_AMPLITUDE, raw, 0).T  # NaN fails the comparison too.
-        signals = block if split else [np.ascontiguousarray(block).mean(axis=0)]
+        signals = block if split else [mixer.mix(block)]
         for track, signal in zip(tracks, signals, strict=True):
-            yield from track.feed(signal)
+            yield from map(ready, track.feed(signal))
     for track in tracks:
-        yield from track.finish()
+        yield from map(ready, track.finish())
     yield Summary(recording.sample_rate, samples, tuple(recording.warnings))
 
 

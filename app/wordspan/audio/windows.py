@@ -1,12 +1,18 @@
-"""Cutting a stream of samples into windows, at quiet points."""
+"""Cutting a stream of samples into windows: around long silences, and else at quiet points."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from wordspan.arrays import Floats
+from wordspan.audio.energy import STEP_S
+from wordspan.audio.speech import activity, runs
 
 QUIET_S = 0.25
+LONG_SILENCE_S = 4.0
+MARGIN_S = 0.8  # Of a long silence, this much stays with the speech on either side.
+# A cut is in a pause if it lies this far under the sound around it. Otherwise it may be in a word.
+PAUSE_DB = 22.0
 
 
 @dataclass(frozen=True)
@@ -14,7 +20,9 @@ class WindowSpec:
     sample_rate: int
     max_samples: int
     frame_samples: int
-    """Cuts fall on multiples of this, so that all windows share one grid of frames."""
+    """Windows start on multiples of this, so that all share one grid of frames."""
+    overlap_samples: int = 0
+    """How far both windows reach past a cut that is in no pause. A multiple of the frame."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,11 +30,16 @@ class Window:
     start: int
     """Where `samples` begin in the stream."""
     samples: Floats
+    """Empty when the window only says that the stream up to `start` holds no more speech."""
     channel: int | None = None
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.samples)
 
 
 class Windower:
-    """Windows that cover the stream exactly, and don't depend on how it was fed."""
+    """Windows that cover all that may be speech, and don't depend on how the stream was fed."""
 
     def __init__(self, spec: WindowSpec, channel: int | None = None) -> None:
         self._spec, self._channel = spec, channel
@@ -37,32 +50,58 @@ class Windower:
         """Take the next samples, and return the windows that they complete."""
         self._pending.append(samples)
         self._end += len(samples)
-        windows, spec = [], self._spec
-        while self._end - self._start > spec.max_samples:
-            cut = quietest_cut(
-                self._joined(), spec.max_samples, spec.frame_samples, spec.sample_rate
-            )
-            windows.append(self._take(cut))
+        windows = []
+        while self._end - self._start > self._spec.max_samples:
+            windows.append(self._next_window())
         return windows
 
     def flush(self) -> list[Window]:
-        """Return whatever is pending as a window. Feeding may go on afterwards."""
-        return [self._take(self._end - self._start)] if self._end > self._start else []
+        """Return whatever is pending. Feeding may go on afterwards."""
+        windows = []
+        while self._end > self._start:
+            windows.append(self._next_window())
+        return windows
 
-    def _joined(self) -> Floats:
-        if len(self._pending) > 1:
-            self._pending = [np.concatenate(self._pending)]
-        return self._pending[0]
+    def _next_window(self) -> Window:
+        samples = np.concatenate(self._pending)
+        length, advance = _plan(samples, self._spec)
+        start = self._start if length else self._start + advance
+        self._pending, self._start = [samples[advance:]], self._start + advance
+        return Window(start, samples[:length], self._channel)
 
-    def _take(self, count: int) -> Window:
-        samples = self._joined()
-        window = Window(self._start, samples[:count], self._channel)
-        self._pending, self._start = [samples[count:]], self._start + count
-        return window
+
+def _plan(pending: Floats, spec: WindowSpec) -> tuple[int, int]:
+    """The length of the next window, and how far from its start the one after it begins."""
+    rate, frame, is_last = spec.sample_rate, spec.frame_samples, len(pending) <= spec.max_samples
+    samples, step = pending[: spec.max_samples], round(STEP_S * spec.sample_rate)
+    speech = activity(samples, rate)
+    if is_last and not speech.any():
+        return 0, len(samples)
+    margin = round(MARGIN_S * rate)
+    for start, end in runs(~speech):
+        if (end - start) * STEP_S >= LONG_SILENCE_S or end - start == len(speech):
+            length = start * step + margin if start else 0
+            at_the_end = is_last and end == len(speech)
+            return length, len(samples) if at_the_end else (end * step - margin) // frame * frame
+    if is_last:
+        return len(samples), len(samples)
+    cut = quietest_cut(samples, spec.max_samples - spec.overlap_samples, frame, rate)
+    overlap = 0 if _is_pause(samples, cut, rate) else spec.overlap_samples
+    return cut + overlap, cut - overlap
 
 
 def quietest_cut(samples: Floats, longest: int, frame: int, sample_rate: int) -> int:
     """The frame in the last third of `longest` around which a quarter second is quietest."""
-    reach = round(QUIET_S * sample_rate / 2)
-    cuts = range((longest - reach) // frame * frame, longest * 2 // 3, -frame)
-    return min(cuts, key=lambda cut: float(samples[cut - reach : cut + reach].var()))
+    last = (longest - round(QUIET_S * sample_rate / 2)) // frame * frame
+    cuts = range(last, longest * 2 // 3, -frame)
+    return min(cuts, key=lambda cut: _power_around(samples, cut, QUIET_S * sample_rate))
+
+
+def _is_pause(samples: Floats, cut: int, sample_rate: int) -> bool:
+    around = _power_around(samples, cut, LONG_SILENCE_S * sample_rate)
+    return _power_around(samples, cut, QUIET_S * sample_rate) <= around * 10 ** (-PAUSE_DB / 10)
+
+
+def _power_around(samples: Floats, middle: int, width: float) -> float:
+    reach = round(width / 2)
+    return float(samples[max(middle - reach, 0) : middle + reach].var())

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from wordspan.arrays import Floats
-from wordspan.audio.energy import is_silent
 from wordspan.audio.windows import Window
 from wordspan.bundles.bundle import Bundle
 from wordspan.bundles.manifest import GraphEntry
@@ -64,12 +63,8 @@ class Model:
 
     def run(self, job: Job) -> list[WindowResult]:
         """One result for each window."""
-        # Models invent words for digital silence, so it is run only when its frames are wanted.
-        hop = self.manifest.audio.hop_length
-        heard = [w for w in job.windows if job.classes or not is_silent(w.samples, hop)]
-        decoded = self._driver.decode([w.samples for w in heard], job.options, job.classes)
-        by_window = dict(zip(heard, decoded, strict=True))
-        return [self._result(by_window.get(window, Decoded(()))) for window in job.windows]
+        decoded = self._driver.decode([w.samples for w in job.windows], job.options, job.classes)
+        return [self._result(window) for window in decoded]
 
     def _result(self, decoded: Decoded) -> WindowResult:
         return WindowResult(

@@ -110,18 +110,23 @@ class Service:
         decoder = next(self._next_decoder)
         running: deque[tuple[Window, asyncio.Future[list[WindowResult]]]] = deque()
 
-        async def collect(leave: int) -> None:
-            while len(running) > leave:
-                window, future = running.popleft()
-                assembler.add(window, *await future)
+        async def collect() -> None:
+            window, future = running.popleft()
+            await asyncio.to_thread(assembler.add, window, *await future)
 
-        indices = itertools.count()
+        indices, limit = itertools.count(), len(self.workers.workers)
         try:
             while not isinstance(item := await _read(decoder, reading, next(indices)), Summary):
-                await collect(leave=len(self.workers.workers) - 1)
+                if not len(item.samples):
+                    continue
+                if len(running) == limit:
+                    await asyncio.wait([running[0][1]])
                 job = Job(bundle.name, options, (item,))
                 running.append((item, self.workers.submit(Models.run, job)))
-            await collect(leave=0)
+                if len(running) > limit:
+                    await collect()
+            while running:
+                await collect()
         finally:
             decoder.submit(Decoder.close, reading)
             for _, future in running:

@@ -17,11 +17,16 @@ class Heard:
     end: int
     log_prob: float
     count: int
+    pieces: tuple[str, ...]
+    """Those that were said: none is trailing punctuation."""
 
     @property
     def confidence(self) -> float:
         """The geometric mean of the probabilities."""
         return math.exp(min(self.log_prob / self.count, 0.0))
+
+    def shifted(self, samples: int) -> "Heard":
+        return replace(self, start=self.start + samples, end=self.end + samples)
 
     def with_mark(self, mark: str) -> "Heard":
         # A mark's frames often run through the pause after it, so they count for nothing.
@@ -49,14 +54,14 @@ def group(tokens: Iterable[Token]) -> tuple[str, list[Heard]]:
         elif is_open and not _splits(words[-1].text, text):
             words[-1] = _extended(words[-1], text, token)
         else:
-            words.append(Heard(text, token.start, token.end, token.log_prob, token.count))
+            words.append(Heard(text, token.start, token.end, token.log_prob, token.count, (text,)))
             is_open = True
     return leftover, words
 
 
 def _extended(word: Heard, text: str, token: Token) -> Heard:
     log_prob, count = word.log_prob + token.log_prob, word.count + token.count
-    return Heard(word.text + text, word.start, token.end, log_prob, count)
+    return Heard(word.text + text, word.start, token.end, log_prob, count, (*word.pieces, text))
 
 
 def _splits(word: str, piece: str) -> bool:

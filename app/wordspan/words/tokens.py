@@ -22,6 +22,11 @@ class Token:
     text: str = ""
     """Filled in by `render`. Empty for a control token."""
 
+    def within(self, shift: int, end: int, start: int = 0) -> "Token":
+        """Shifted by the padding that a model heard, and kept inside the audio that is real."""
+        first = min(max(self.start + shift, start), end - 1)
+        return replace(self, start=first, end=min(max(self.end + shift, first + 1), end))
+
 
 def log_probability(probability: float) -> float:
     """Above 1 counts as 1. Zero, a negative value and NaN all count as impossible."""

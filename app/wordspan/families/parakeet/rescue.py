@@ -13,7 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wordspan.arrays import Floats
-from wordspan.audio.speech import STEP_S, activity
+from wordspan.audio.energy import STEP_S
+from wordspan.audio.speech import activity
 from wordspan.audio.windows import quietest_cut
 from wordspan.families.base import Parts
 from wordspan.words.tokens import Token
@@ -95,17 +96,15 @@ def _retry(
     if end - start > (room := spec.window_samples - 2 * pad):
         end = start + quietest_cut(samples[start:], room, frame, rate)
     tokens = transcribe(edges.around(samples[start:end], pad, round(FADE_S * rate)))
-
-    def placed(token: Token) -> Token:
-        first = min(max(token.start - pad + start, start), end - 1)
-        return replace(token, start=first, end=min(max(token.end - pad + start, first + 1), end))
-
     # Mirrored audio is heard as words too. Over silence, a word is only placed a little early.
     words = _words(tokens, parts.vocabulary)
     real = [
         w for w in words if not edges.mirrored or pad <= (w.start + w.end) / 2 < pad + end - start
     ]
-    return end, _words([placed(token) for word in real for token in word.tokens], parts.vocabulary)
+    return end, _words(
+        [token.within(start - pad, end, start) for word in real for token in word.tokens],
+        parts.vocabulary,
+    )
 
 
 def _words(tokens: Sequence[Token], vocabulary: Sequence[str]) -> list[_Word]:

@@ -1,0 +1,64 @@
+"""Telling when a file is not whole. FFmpeg skips what it can't read, and often says nothing."""
+
+import os
+from dataclasses import dataclass, field
+from typing import IO
+
+# The length in these headers is counted, where that of other formats is guessed from the bit rate.
+EXACT_FORMATS = ("flac", "mov", "matroska", "ogg", "wv", "caf")
+MP3_LENGTH_TAGS = (b"Xing", b"Info", b"VBRI")
+UNKNOWN_SIZE = 0x7F00_0000  # A WAV that was piped has a size of zero, or of this or more.
+LONGEST_OGG_PAGE = 65_307
+TOLERANCE_S = 0.25  # An encoder's delay and padding, and a container's rounding.
+
+
+@dataclass
+class Damage:
+    """What has gone missing from one recording, as it is read."""
+
+    stated_s: float | None
+    """The length in the header, where that can be trusted."""
+    is_cut_off: bool
+    gaps_at_s: list[float] = field(default_factory=list)
+
+    def warnings(self, decoded_s: float) -> list[str]:
+        warnings = []
+        if self.gaps_at_s:
+            places = ", ".join(f"{at_s:.1f} s" for at_s in self.gaps_at_s[:5])
+            more = f" and {len(self.gaps_at_s) - 5} more places" * (len(self.gaps_at_s) > 5)
+            warnings.append(f"The file is damaged at {places}{more}; words may be missing there.")
+        if self.stated_s and decoded_s < self.stated_s - TOLERANCE_S:
+            warnings.append(
+                f"The file is cut off or damaged: it should last {self.stated_s:.1f} s, "
+                f"but only {decoded_s:.1f} s could be read. Times past the loss may be early."
+            )
+        elif self.is_cut_off:
+            warnings.append(f"The file is cut off at {decoded_s:.1f} s; the rest is missing.")
+        return warnings
+
+
+def is_cut_off(file: IO[bytes]) -> bool:
+    """Whether a WAV, AIFF or Ogg file ends before its own structure does."""
+    head, size = _read_at(file, 0, 8), file.seek(0, os.SEEK_END)
+    if head[:4] in (b"RIFF", b"FORM"):
+        stated = int.from_bytes(head[4:], "little" if head[:4] == b"RIFF" else "big")
+        return size + 64 < stated < UNKNOWN_SIZE  # Some writers miscount the header itself.
+    if head[:4] == b"OggS":
+        tail = _read_at(file, max(size - LONGEST_OGG_PAGE, 0), LONGEST_OGG_PAGE)
+        page = tail.rpartition(b"OggS\0")[2]  # 21 bytes, a count of segments, and their sizes.
+        return len(page) < 22 or len(page) < 22 + page[21] + sum(page[22 : 22 + page[21]])
+    return False
+
+
+def states_its_length(file: IO[bytes], format_name: str) -> bool:
+    if format_name != "mp3":
+        return format_name.startswith(EXACT_FORMATS)
+    head = _read_at(file, 0, 10)
+    tag_bytes = sum(byte << 7 * i for i, byte in enumerate(reversed(head[6:])))
+    first_frame = _read_at(file, 10 + tag_bytes if head[:3] == b"ID3" else 0, 64)
+    return any(tag in first_frame for tag in MP3_LENGTH_TAGS)
+
+
+def _read_at(file: IO[bytes], offset: int, count: int) -> bytes:
+    file.seek(offset)
+    return file.read(count)

@@ -1,0 +1,32 @@
+"""Bringing speech to the level at which models were trained. Ordinary audio is left as it is."""
+
+import numpy as np
+
+from wordspan.arrays import Floats
+from wordspan.audio.energy import STEP_S, decibels, power, sliding
+
+# Of the loudest syllables, in dB of full scale. Outside this range they are moved to its middle.
+USUAL_DB = (-30.0, 0.0)
+SYLLABLE_STEPS = 9
+PHRASE_STEPS = 151  # A dip shorter than this is a pause, or a weak word, and no other voice.
+FAINT_DB = 15.0  # A voice further than this under the loudest is raised to this.
+NOISE_DB = 40.0  # But never so far that the noise around it comes closer than this.
+
+
+def levelled(samples: Floats, sample_rate: int) -> Floats:
+    steps = power(samples, sample_rate)
+    if not len(steps):
+        return samples
+    level_db = decibels(sliding(np.mean, steps, SYLLABLE_STEPS))
+    peak_db = float(level_db.max())
+    # Filling the dips, and shaving the peaks, both keep the step between two voices where it is.
+    voice_db = sliding(np.min, sliding(np.max, level_db, PHRASE_STEPS), PHRASE_STEPS)
+    noise_db = sliding(np.max, sliding(np.min, level_db, PHRASE_STEPS), PHRASE_STEPS)
+    gain_db = np.minimum(peak_db - FAINT_DB - voice_db, peak_db - NOISE_DB - noise_db).clip(min=0)
+    if not USUAL_DB[0] <= peak_db <= USUAL_DB[1]:
+        gain_db += np.mean(USUAL_DB) - peak_db
+    if not gain_db.any():
+        return samples
+    middles = (np.arange(len(steps)) + 0.5) * STEP_S * sample_rate
+    gain = np.interp(np.arange(len(samples)), middles, 10 ** (gain_db / 20))
+    return np.asarray((samples - samples.mean()) * gain, np.float32)

@@ -1,0 +1,38 @@
+"""The time and peak memory of `wordspan build`, for each catalogue model and target. Linux only."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from itertools import product
+from pathlib import Path
+
+from machine import processor
+
+from wordspan.bundles.catalogue import catalogue
+from wordspan.bundles.source import locate
+
+
+def main() -> None:
+    print(processor())
+    for model, target in product(catalogue(), ("onnx", "coreml")):
+        locate(model).fetch(model)
+        with tempfile.TemporaryDirectory() as folder:
+            command = ["-m", "wordspan", "build", model, "--target", target, "--out", folder]
+            started = time.perf_counter()
+            quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+            building = subprocess.Popen([sys.executable, *command], **quiet)
+            _, status, usage = os.wait4(building.pid, 0)
+            seconds = time.perf_counter() - started
+            if status:
+                sys.exit(f"Building {model} for {target} failed.")
+            size = sum(path.stat().st_size for path in Path(folder).rglob("*"))
+        print(
+            f"{model} for {target}: {seconds:.0f} s, "
+            f"peak memory {usage.ru_maxrss * 1024 / 1e9:.2f} GB, bundle {size / 1e9:.2f} GB"
+        )
+
+
+if __name__ == "__main__":
+    main()

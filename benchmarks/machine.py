@@ -1,0 +1,18 @@
+"""What a figure was measured on. Linux only."""
+
+import re
+from pathlib import Path
+
+from wordspan.cores import usable_cores
+
+
+def processor() -> str:
+    info = Path("/proc/cpuinfo").read_text()
+    fields = dict(re.findall(r"^(model name|cpu family|model)\s*: (.*)$", info, re.MULTILINE))
+    vnni = "with" if "vnni" in info else "without"
+    return f"{usable_cores()} cores {vnni} VNNI, {fields}"
+
+
+def peak_memory_mb(pid: int) -> float:
+    status = Path(f"/proc/{pid}/status").read_text()
+    return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6

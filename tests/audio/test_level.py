@@ -1,0 +1,39 @@
+import numpy as np
+import pytest
+
+from support.media import noise, speech
+from wordspan.audio.level import levelled
+from wordspan.audio.mix import Mixer
+
+
+def decibels(samples):
+    return 20 * np.log10(samples.std())
+
+
+def test_ordinary_speech_is_left_as_it_is():
+    samples = speech() + noise(len(speech()) / 16_000, 1e-3)
+    assert np.array_equal(levelled(samples, 16_000), samples)
+
+
+@pytest.mark.parametrize("gain", [10 ** (-55 / 20), 32_768])
+def test_speech_at_an_unusual_level_is_brought_back(gain):
+    assert decibels(levelled(gain * speech(), 16_000)) == pytest.approx(decibels(speech()), abs=6)
+
+
+def test_a_faint_speaker_is_raised_from_the_first_word_and_a_loud_one_is_not():
+    loud, faint = np.split(levelled(np.append(speech(), speech() / 200), 16_000), 2)
+    assert decibels(loud) == pytest.approx(decibels(speech()), abs=0.5)
+    assert decibels(faint[:12_000]) > decibels(speech()[:12_000]) - 20
+
+
+def test_the_noise_in_a_pause_is_not_raised():
+    samples = np.concatenate([speech(), np.zeros(48_000, np.float32), speech()])
+    samples += noise(len(samples) / 16_000, 0.003)
+    assert np.array_equal(levelled(samples, 16_000)[85_000:120_000], samples[85_000:120_000])
+
+
+@pytest.mark.parametrize("gains", [(1, -1), (-0.9, 1), (1, 1), (1, -1, -1, 1)])
+def test_an_inverted_channel_does_not_cancel(gains):
+    mixer, channels = Mixer(len(gains)), np.outer(gains, speech()).astype(np.float32)
+    mixed = np.concatenate([mixer.mix(block) for block in np.array_split(channels, 9, axis=1)])
+    assert np.allclose(np.abs(mixed), np.abs(speech()) * np.abs(gains).mean(), atol=1e-6)

@@ -1,0 +1,101 @@
+"""Recordings as people really make them, held to the same standard on both real models."""
+
+import numpy as np
+import pytest
+
+import wordspan
+from support.media import music, noise, sndfile, speech, steady_sounds
+from support.models import PARAKEET, need_weights, read_16k
+from support.promises import check_promises
+from support.speech import plain, shared, speech_set, word_errors
+from wordspan.bundles.sample import TEXT
+
+RATE = 16_000
+
+
+@pytest.fixture(
+    scope="module", params=["granite", pytest.param("parakeet", marks=pytest.mark.slow)]
+)
+def hear(request, transcriber):
+    if request.param == "parakeet":
+        need_weights(PARAKEET)
+        transcriber = wordspan.load(PARAKEET, runtime="onnx")
+
+    def hear(samples, rate=RATE):
+        transcript = transcriber.transcribe(sndfile(samples, rate))
+        check_promises(transcript.to_dict())
+        return transcript
+
+    return hear
+
+
+@pytest.mark.parametrize("rate", [RATE, 44_100])
+def test_no_speech_gives_no_words(hear, rate):
+    sounds = steady_sounds(rate=rate) | {"1 ms": noise(0.001, 0.1, rate)}
+    assert {name: hear(sound, rate).text for name, sound in sounds.items()} == dict.fromkeys(
+        sounds, ""
+    )
+
+
+SHAPES = {
+    "at -55 dB": lambda x: x * 10 ** (-55 / 20),
+    "on one channel": lambda x: np.stack([0 * x, x], axis=1),
+    "with one side inverted": lambda x: np.stack([x, -x], axis=1),
+    "on an offset": lambda x: x / 10 + 0.4,
+}
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_level_and_wiring_change_no_word(hear, shape):
+    assert plain(hear(SHAPES[shape](speech())).text) == plain(TEXT)
+
+
+def test_a_faint_speaker_is_heard_beside_a_loud_one(hear):
+    assert plain(hear(np.concatenate([speech(), speech() / 100, speech()])).text) == 3 * plain(TEXT)
+
+
+def test_ten_minutes_of_silence_change_neither_words_nor_times(hear):
+    words = hear(np.concatenate([speech(), np.zeros(600 * RATE), speech()])).words
+    assert plain(" ".join(word.word for word in words)) == 2 * plain(TEXT)
+    first, second = np.split(np.array([(word.start, word.end) for word in words]), 2)
+    assert np.abs(second - first - 600 - len(speech()) / RATE).max() < 0.1
+
+
+def test_a_tightly_cut_word_is_heard(hear):
+    word = hear(speech()).words[-1]
+    assert plain(hear(speech()[word.start_sample : word.end_sample]).text) == ["begins"]
+
+
+def test_the_space_after_a_full_stop_is_kept(hear):
+    clip = read_16k(shared("contracts/parakeet-tdt-0.6b-v3/2086-149220-0033.wav"))
+    assert "eyes." in [word.word for word in hear(clip).words]
+
+
+def test_no_word_is_lost_or_doubled_at_a_seam_in_music(hear):
+    sentence = np.append(speech()[4000:41_000], speech()[45_000:73_000])  # With no pause left.
+    samples = np.tile(sentence, 9)
+    assert plain(hear(samples + music(len(samples), 0.015)).text) == 9 * plain(TEXT)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("chapter", ["121-127105", "2830-3979"])
+def test_a_whole_chapter_loses_no_words(hear, chapter):
+    rows = [r for r in speech_set("librispeech") if r["whole_chapter"] and r["chapter"] == chapter]
+    clips = [read_16k(row["audio"]) for row in rows]
+    text, apart = " ".join(row["text"] for row in rows), " ".join(hear(clip).text for clip in clips)
+    assert word_errors(text, hear(np.concatenate(clips)).text) <= word_errors(text, apart)
+
+
+@pytest.mark.slow
+def test_single_digits(transcriber):
+    numerals = dict(enumerate(["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"]))
+    right = total = 0
+    for row in speech_set("digits-short"):
+        samples = read_16k(row["audio"])
+        for word in row["words"]:
+            clip = samples[round(word["start"] * RATE) : round(word["end"] * RATE)]
+            heard = plain(transcriber.transcribe(clip, sample_rate=RATE).text)
+            right += [numerals.get(int(w)) if w.isdigit() else w for w in heard] == [word["word"]]
+            total += 1
+    print(f"{right} of {total} single digits")
+    assert right >= 0.95 * total
