@@ -1,4 +1,4 @@
-"""The figures in docs/accuracy.md, on public recordings, through a real server. `-s` prints them."""
+"""The figures in docs/accuracy.md, on public recordings, over HTTP. `-s` prints them."""
 
 import json
 import subprocess

@@ -72,7 +72,7 @@ def test_the_space_after_a_full_stop_is_kept(hear):
 
 
 def test_no_word_is_lost_or_doubled_at_a_seam_in_music(hear):
-    sentence = np.append(speech()[4000:41_000], speech()[45_000:73_000])  # With no pause left.
+    sentence = np.append(speech()[4000:41_000], speech()[45_000:73_000])  # No pause is left.
     samples = np.tile(sentence, 9)
     assert plain(hear(samples + music(len(samples), 0.015)).text) == 9 * plain(TEXT)
 
@@ -88,14 +88,14 @@ def test_a_whole_chapter_loses_no_words(hear, chapter):
 
 @pytest.mark.slow
 def test_single_digits(transcriber):
-    numerals = dict(enumerate(["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"]))
+    names = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"]
     right = total = 0
     for row in speech_set("digits-short"):
         samples = read_16k(row["audio"])
         for word in row["words"]:
             clip = samples[round(word["start"] * RATE) : round(word["end"] * RATE)]
             heard = plain(transcriber.transcribe(clip, sample_rate=RATE).text)
-            right += [numerals.get(int(w)) if w.isdigit() else w for w in heard] == [word["word"]]
+            right += heard in ([word["word"]], [str(names.index(word["word"]))])
             total += 1
     print(f"{right} of {total} single digits")
     assert right >= 0.95 * total

@@ -94,7 +94,6 @@ class Package:
         self.functions = load(
             self.spec, self.spec.specificationVersion, f"{data}/weights"
         ).functions
-        self._constants = {}
 
     def run(self, name, inputs):
         function = self.functions[name]
@@ -104,9 +103,7 @@ class Package:
         ops = [op for op in function.operations if op.op_type != "const"]
         last_use = {var: op for op in ops for var in op.inputs.values()}
         for op in ops:
-            args = {
-                k: values[v] if v in values else self._constant(v) for k, v in op.inputs.items()
-            }
+            args = {k: values[v] if v in values else _constant(v) for k, v in op.inputs.items()}
             result, (var,) = OPS[op.op_type](**args), op.outputs
             assert result.shape == var.shape, op
             assert var.dtype == types.fp16 or var in function.outputs, f"not float16: {op}"
@@ -116,11 +113,7 @@ class Package:
                     values.pop(used, None)
         return {var.name: values[var] for var in function.outputs}
 
-    def _constant(self, var):
-        """Widened once, however many functions share it."""
-        value = var.val
-        if not isinstance(value, np.ndarray) or value.dtype != np.float16:
-            return value
-        if id(value) not in self._constants:
-            self._constants[id(value)] = value, value.astype(np.float32)
-        return self._constants[id(value)][1]
+
+def _constant(var):
+    is_half = isinstance(var.val, np.ndarray) and var.val.dtype == np.float16
+    return var.val.astype(np.float32) if is_half else var.val

@@ -68,7 +68,7 @@ def steady_sounds(seconds=6, rate=SAMPLE_RATE):
         "hum": 0.2 * np.sin(2 * np.pi * 50.03 * t),
         "buzz at 50 Hz": sum(0.1 / k * np.sin(2 * np.pi * 49.98 * k * t) for k in range(1, 40)),
         "buzz at 60 Hz": sum(0.1 / k * np.sin(2 * np.pi * 60.02 * k * t) for k in range(1, 40)),
-        "a tone": 0.3 * np.sin(2 * np.pi * 1000 * t),
+        "a tone": 0.3 * np.sin(2 * np.pi * 700.02 * t),
         "a click": np.where(t == 2, 0.9, 0),
     }
 

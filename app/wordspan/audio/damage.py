@@ -1,12 +1,15 @@
 """Telling when a file is not whole. FFmpeg skips what it can't read, and often says nothing."""
 
 import os
+import re
 from dataclasses import dataclass, field
 from typing import IO
 
 # The length in these headers is counted, where that of other formats is guessed from the bit rate.
 EXACT_FORMATS = ("flac", "mov", "matroska", "ogg", "wv", "caf")
-MP3_LENGTH_TAGS = (b"Xing", b"Info", b"VBRI")
+# A frame's sync, its side information, flags that promise both counts, the frames, and the bytes.
+XING_HEADER = re.compile(rb"\xff.{12,37}(?:Xing|Info)\0\0\0[\x03\x07\x0b\x0f].{4}(.{4})", re.DOTALL)
+MISCOUNT_BYTES = 256  # Some writers count the header or a tag wrongly.
 UNKNOWN_SIZE = 0x7F00_0000  # A WAV that was piped has a size of zero, or of this or more.
 LONGEST_OGG_PAGE = 65_307
 TOLERANCE_S = 0.25  # An encoder's delay and padding, and a container's rounding.
@@ -38,25 +41,25 @@ class Damage:
 
 
 def is_cut_off(file: IO[bytes]) -> bool:
-    """Whether a WAV, AIFF or Ogg file ends before its own structure does."""
-    head, size = _read_at(file, 0, 8), file.seek(0, os.SEEK_END)
-    if head[:4] in (b"RIFF", b"FORM"):
-        stated = int.from_bytes(head[4:], "little" if head[:4] == b"RIFF" else "big")
-        return size + 64 < stated < UNKNOWN_SIZE  # Some writers miscount the header itself.
+    """Whether a WAV, AIFF, Ogg or MP3 file ends before its own structure does."""
+    head, size = _read_at(file, 0, 10), file.seek(0, os.SEEK_END)
     if head[:4] == b"OggS":
         tail = _read_at(file, max(size - LONGEST_OGG_PAGE, 0), LONGEST_OGG_PAGE)
         page = tail.rpartition(b"OggS\0")[2]  # 21 bytes, a count of segments, and their sizes.
         return len(page) < 22 or len(page) < 22 + page[21] + sum(page[22 : 22 + page[21]])
-    return False
+    if head[:4] in (b"RIFF", b"FORM"):
+        stated = int.from_bytes(head[4:8], "little" if head[:4] == b"RIFF" else "big")
+    else:
+        stated = _mp3_size(file, head)
+    return size + MISCOUNT_BYTES < stated < UNKNOWN_SIZE
 
 
-def states_its_length(file: IO[bytes], format_name: str) -> bool:
-    if format_name != "mp3":
-        return format_name.startswith(EXACT_FORMATS)
-    head = _read_at(file, 0, 10)
+def _mp3_size(file: IO[bytes], head: bytes) -> int:
+    """What the first frame says, after any ID3 tag. Zero if it says nothing, or this is no MP3."""
     tag_bytes = sum(byte << 7 * i for i, byte in enumerate(reversed(head[6:])))
-    first_frame = _read_at(file, 10 + tag_bytes if head[:3] == b"ID3" else 0, 64)
-    return any(tag in first_frame for tag in MP3_LENGTH_TAGS)
+    start = 10 + tag_bytes if head[:3] == b"ID3" else 0
+    counts = XING_HEADER.match(_read_at(file, start, 64))
+    return start + int.from_bytes(counts[1]) if counts else 0
 
 
 def _read_at(file: IO[bytes], offset: int, count: int) -> bytes:

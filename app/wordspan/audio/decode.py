@@ -11,7 +11,7 @@ import numpy as np
 from av.container import InputContainer
 
 from wordspan.arrays import Floats
-from wordspan.audio.damage import Damage, is_cut_off, states_its_length
+from wordspan.audio.damage import EXACT_FORMATS, Damage, is_cut_off
 from wordspan.audio.recording import BLOCK_SAMPLES, Recording, check_layout
 from wordspan.errors import AudioError
 
@@ -91,7 +91,7 @@ def _open(file: IO[bytes]) -> InputContainer:
 def _inspect(file: IO[bytes], container: InputContainer, stream: av.AudioStream) -> Damage:
     """Looks at the file behind FFmpeg's back, and leaves it where it was."""
     position, stated_s = file.tell(), None
-    if states_its_length(file, container.format.name):
+    if container.format.name.startswith(EXACT_FORMATS):
         if stream.duration and stream.time_base:
             stated_s = float(stream.duration * stream.time_base)
         elif container.duration and len(container.streams) == 1:  # A picture may outlast the sound.

@@ -45,4 +45,5 @@ def sliding(
 ) -> NDArray[Any]:
     """`reduce` over the `width` steps around each step. `width` is odd."""
     padded = np.pad(series, [(width // 2, width // 2)] + [(0, 0)] * (series.ndim - 1), beyond)
-    return np.moveaxis(reduce(sliding_window_view(padded, len(series), axis=0), axis=0), -1, 0)
+    shifts = sliding_window_view(padded, len(series), axis=0)
+    return np.moveaxis(np.asarray(reduce(shifts, axis=0)), -1, 0)

@@ -11,11 +11,12 @@ from numpy.typing import NDArray
 from wordspan.arrays import Floats
 from wordspan.audio.energy import band_power, decibels, sliding
 
-BAND_EDGES_HZ = (120, 500, 1000, 1700, 2700, 4000, 7600)
+BAND_EDGES_HZ = (0, 120, 500, 1000, 1700, 2700, 4000, 7600)  # The first holds only hum and rumble.
 SMOOTHING_STEPS = 5  # Evens out the pulses of mains buzz.
 SHORTEST_STEPS = 9  # Longer than a click is, once it has been smoothed.
 FLOOR_PERCENTILE = 5
 RISE_DB = 7.0
+LEAKAGE_DB = 35.0  # A steady tone leaks into other bands, and there it waxes and wanes.
 
 
 def activity(samples: Floats, sample_rate: int, within_db: float = np.inf) -> NDArray[np.bool_]:
@@ -24,8 +25,10 @@ def activity(samples: Floats, sample_rate: int, within_db: float = np.inf) -> ND
     if len(power) < SHORTEST_STEPS:
         return np.zeros(len(power), bool)
     smooth = sliding(np.mean, power, SMOOTHING_STEPS)
-    bands_db, total_db = decibels(smooth), decibels(smooth.sum(axis=1))
-    rises = (bands_db > np.percentile(bands_db, FLOOR_PERCENTILE, axis=0) + RISE_DB).any(axis=1)
+    bands_db, total_db = decibels(smooth), decibels(smooth[:, 1:].sum(axis=1))
+    floors_db = np.percentile(bands_db, FLOOR_PERCENTILE, axis=0)
+    floors_db = np.maximum(floors_db, floors_db.max() - LEAKAGE_DB)
+    rises = (bands_db - floors_db)[:, 1:].max(axis=1) > RISE_DB
     lasts = sliding(np.max, sliding(np.min, rises, SHORTEST_STEPS, "constant"), SHORTEST_STEPS)
     return np.asarray(lasts & (total_db > np.percentile(total_db, 95) - within_db))
 

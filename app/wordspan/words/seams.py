@@ -27,12 +27,12 @@ def stitch(
     if shared:
         _, i, j = min(shared)
         return i + 1, j + 1
-    keep = first + sum(_middle(word) < middle for word in left[first:])
-    covered = left[keep - 1].end if keep else 0
-    # A window that heard nothing in the overlap has dropped words there, and overrules nobody.
-    if not any(word.start < end for word in right):
+    # A window that heard nothing in the overlap may have dropped words there, and overrules nobody.
+    if first == len(left) or not right or right[0].start >= end:
         return len(left), 0
-    return keep, sum(_middle(word) < max(covered, middle if left[first:] else 0) for word in right)
+    keep = first + sum(_middle(word) < middle for word in left[first:])
+    covered = max(left[keep - 1].end, middle) if keep else middle
+    return keep, sum(_middle(word) <= covered for word in right)
 
 
 def _same(a: Heard, b: Heard) -> bool:

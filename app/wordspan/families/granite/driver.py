@@ -12,7 +12,7 @@ from wordspan.families.spec import ModelSpec
 from wordspan.options import Options
 from wordspan.words.ctc import collapse
 
-SHORT_S, SHORT_PADDING_S = 1.5, 0.48
+SHORT_S, SHORT_PADDING_S = 1.5, 0.96
 # A longer clip is padded only at an edge that has sound this near it, and this near the peak.
 EDGE_S, EDGE_DB, PADDING_S = 0.1, 25.0, 0.24
 
@@ -38,9 +38,7 @@ class CtcDriver:
     def _decode(self, samples: Floats, classes: Sequence[int]) -> Decoded:
         spec = self.parts.spec
         frame, (before, after) = spec.frame_samples, _padding(samples, spec)
-        log_probs = self.log_probs(
-            np.pad(samples, (before * frame, after * frame), "mean") if before or after else samples
-        )
+        log_probs = self.log_probs(np.pad(samples, (before * frame, after * frame), "mean"))
         best = log_probs.argmax(axis=1)
         probabilities = np.exp(log_probs[np.arange(len(best)), best])
         tokens = collapse(best.tolist(), probabilities.tolist(), spec.decode.blank_token_id, frame)
@@ -62,6 +60,5 @@ def _padding(samples: Floats, spec: ModelSpec) -> tuple[int, int]:
     frames = min(wanted, (spec.window_samples - len(samples)) // (2 * spec.frame_samples))
     loud = level_db > level_db.max() - EDGE_DB
     edge = round(EDGE_S / STEP_S)
-    return frames * bool(is_short or loud[:edge].any()), frames * bool(
-        is_short or loud[-edge:].any()
-    )
+    before, after = (is_short or bool(steps.any()) for steps in (loud[:edge], loud[-edge:]))
+    return frames * before, frames * after
