@@ -28,6 +28,7 @@ OVERLAP_S = 1.6
 PEAK_STEPS = 101
 # A pause is this long, and this far under the sound around it. A stop consonant is shorter.
 PAUSE_STEPS, PAUSE_DB = 15, 25.0
+SURE_PAUSE_STEPS = 60  # In noise nothing is that quiet, but saying "dot" takes less than this.
 
 
 def window_spec(spec: ModelSpec) -> WindowSpec:
@@ -45,13 +46,16 @@ def listen(samples: Floats, sample_rate: int) -> Sound:
 
 def _has_pause(sound: Sound, start: int, end: int) -> bool:
     quiet = (sound.total_db < sound.peak_db - PAUSE_DB)[start // sound.step : end // sound.step]
-    return any(last - first >= PAUSE_STEPS for first, last in runs(quiet))
+    return len(quiet) >= SURE_PAUSE_STEPS or any(
+        last - first >= PAUSE_STEPS for first, last in runs(quiet)
+    )
 
 
 class _Track:
     """One channel's words so far, on the model's clock."""
 
-    def __init__(self) -> None:
+    def __init__(self, frame: int) -> None:
+        self._frame = frame
         self.placed: list[Heard] = []
         self._framed: list[Heard] = []  # The same words at their frames, by which seams are found.
         self._end = 0
@@ -62,7 +66,7 @@ class _Track:
         framed, placed = ([w.shifted(window.start) for w in ws] for ws in (framed, placed))
         keep, drop = len(self.placed), 0
         if window.start < self._end:
-            keep, drop = stitch(self._framed, framed, (window.start, self._end))
+            keep, drop = stitch(self._framed, framed, (window.start, self._end), self._frame)
         elif self.placed:
             self.placed[-1] = self.placed[-1].with_mark(punctuation)
         self._framed[keep:], self.placed[keep:] = framed[drop:], placed[drop:]
@@ -74,7 +78,9 @@ class Assembler:
 
     def __init__(self, model: str, spec: ModelSpec, options: Options) -> None:
         self._model, self._spec, self._options = model, spec, options
-        self._tracks: defaultdict[int | None, _Track] = defaultdict(_Track)
+        self._tracks: defaultdict[int | None, _Track] = defaultdict(
+            partial(_Track, spec.frame_samples)
+        )
         self._tags: Counter[str] = Counter()
 
     def add(self, window: Window, result: WindowResult) -> None:

@@ -1,5 +1,8 @@
 """A file that is not whole says so, and one that is whole says nothing."""
 
+import io
+
+import av
 import numpy as np
 import pytest
 
@@ -13,6 +16,8 @@ FORMATS = {
     "opus": ("ogg", "libopus"),
     "webm": ("webm", "libopus"),
     "wav": ("wav", "pcm_s16le"),
+    "w64": ("w64", "pcm_s16le"),
+    "au": ("au", "pcm_s16be"),
     "aiff": ("aiff", "pcm_s16be"),
 }
 
@@ -74,3 +79,35 @@ def test_a_browsers_webm_has_no_duration_and_is_whole():
     with open_recording(content) as recording:
         assert recording.expected_s is None
     assert read(content) == (pytest.approx(5, abs=0.03), [])
+
+
+def test_a_cut_off_video_is_reported():
+    whole = encode(speech(), 16_000, "matroska", "flac", video=True)
+    assert read(whole)[1] == []
+    assert "cut off" in read(whole[: len(whole) // 2])[1][-1]
+
+
+def restamped(late_ms):
+    """Ten seconds in packets of 20 ms. `late_ms` gives each one's delay, or `None` to lose it."""
+    file = io.BytesIO()
+    with av.open(file, "w", format="matroska") as output:
+        stream = output.add_stream("pcm_s16le", rate=16_000, layout="mono")
+        for index in (index for index in range(500) if late_ms(index) is not None):
+            frame = av.AudioFrame.from_ndarray(np.ones((1, 320), np.int16), "s16", "mono")
+            frame.sample_rate, frame.pts = 16_000, 320 * index + 16 * late_ms(index)
+            output.mux(stream.encode(frame))
+    return file.getvalue()
+
+
+def test_timestamps_that_jitter_are_no_damage():
+    assert read(restamped(lambda index: max(120 - 10 * ((index - 9) % 50), 0))) == (10, [])
+
+
+def test_small_losses_add_up_and_are_reported():
+    seconds, [warning] = read(restamped(lambda index: None if index % 50 in (7, 8, 9) else 0))
+    assert (seconds, "damaged" in warning) == (pytest.approx(10, abs=0.2), True)
+
+
+def test_a_gap_too_long_to_fill_says_how_early_later_times_are():
+    seconds, warnings = read(restamped(lambda index: 600_000 * (index >= 250)))
+    assert (seconds, "535.0 s early" in warnings[1]) == (75, True)

@@ -152,8 +152,15 @@ def test_damage_is_reported_and_leaves_the_clock_alone():
 
 def test_samples_that_are_not_numbers_count_as_silence():
     samples = speech()
-    samples[[100, 200, 300]] = np.nan, np.inf, 1e38
-    assert np.abs(read(sndfile(samples, subtype="FLOAT"))[0][0]).max() < 1
+    samples[[100, 200, 300, 400]] = np.nan, np.inf, 1e38, 1e9
+    [signal], summary = read(sndfile(samples, subtype="FLOAT"))
+    assert np.allclose(signal, speech())
+    assert summary.warnings[0].startswith("4 samples")
+
+
+def test_floats_at_the_scale_of_integers_are_sound():
+    [signal], summary = read(speech() * 32_768, 16_000)
+    assert (summary.warnings, lag_and_likeness(signal, speech())[1] > 0.99) == ((), True)
 
 
 def test_memory_does_not_grow_with_the_length():

@@ -63,6 +63,7 @@ def steady_sounds(seconds=6, rate=SAMPLE_RATE):
         "digital silence": 0 * t,
         "an offset": 0 * t + 0.3,
         "hiss": white,
+        "hiss after digital silence": white * (t > 1) / 50,
         "faint hiss": white / 1000,
         "pink noise": pink,
         "hum": 0.2 * np.sin(2 * np.pi * 50.03 * t),

@@ -35,6 +35,12 @@ def test_windows_that_disagree_on_a_word_give_it_once():
 def test_words_that_only_one_window_heard_are_kept():
     assert joined({50: "a", 70: "b", 90: "c"}, {120: "d"}) == "a b c d"
     assert joined({50: "a"}, {70: "b", 90: "c", 120: "d"}) == "a b c d"
+    assert joined({82: "a", 86: "b", 90: "c"}, {99: "d"}) == "a b c d"
+    assert joined({61: "a"}, {68: "b", 74: "c", 85: "d"}) == "a b c d"
+
+
+def test_a_lone_word_whose_frames_move_across_the_middle_comes_once():
+    assert joined({80: "yes"}, {78: "yes"}) == joined({78: "yes"}, {80: "yes"}) == "yes"
 
 
 @given(st.dictionaries(st.integers(0, 39), st.tuples(st.sampled_from("ab"), st.integers(0, 1))))

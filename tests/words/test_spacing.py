@@ -17,6 +17,8 @@ from wordspan.words.spacing import restore_spaces
         ("10 : 30", True, "10:30"),
         ("example . com", True, "example.com"),
         ("www . example . de", False, "www.example.de"),
+        ("done . com pany", True, "done. company"),
+        ("Ph . D .", False, "Ph.D."),
         ("U . S .", True, "U.S."),
         ("ASP . NET", False, "ASP.NET"),
     ],

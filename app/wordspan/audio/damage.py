@@ -2,14 +2,24 @@
 
 import os
 import re
+import struct
 from dataclasses import dataclass, field
 from typing import IO
 
 # The length in these headers is counted, where that of other formats is guessed from the bit rate.
-EXACT_FORMATS = ("flac", "mov", "matroska", "ogg", "wv", "caf")
+EXACT_FORMATS = ("flac", "mov", "ogg", "wv")
 # A frame's sync, its side information, flags that promise both counts, the frames, and the bytes.
 XING_HEADER = re.compile(rb"\xff.{12,37}(?:Xing|Info)\0\0\0[\x03\x07\x0b\x0f].{4}(.{4})", re.DOTALL)
 MISCOUNT_BYTES = 256  # Some writers count the header or a tag wrongly.
+# Where the file's size stands in WAV, AIFF, AU, RF64 and Wave64.
+SIZE_FIELDS = {
+    b"RIFF": (4, "<I"),
+    b"FORM": (4, ">I"),
+    b".snd": (8, ">I"),
+    b"RF64": (20, "<Q"),
+    b"riff": (16, "<Q"),
+}
+MATROSKA, MATROSKA_SEGMENT = b"\x1a\x45\xdf\xa3", b"\x18\x53\x80\x67"
 UNKNOWN_SIZE = 0x7F00_0000  # A WAV that was piped has a size of zero, or of this or more.
 LONGEST_OGG_PAGE = 65_307
 TOLERANCE_S = 0.25  # An encoder's delay and padding, and a container's rounding.
@@ -23,6 +33,8 @@ class Damage:
     """The length in the header, where that can be trusted."""
     is_cut_off: bool
     gaps_at_s: list[float] = field(default_factory=list)
+    unfilled_s: float = 0.0
+    """Of the gaps, how much no silence stands in for."""
 
     def warnings(self, decoded_s: float) -> list[str]:
         warnings = []
@@ -30,6 +42,10 @@ class Damage:
             places = ", ".join(f"{at_s:.1f} s" for at_s in self.gaps_at_s[:5])
             more = f" and {len(self.gaps_at_s) - 5} more places" * (len(self.gaps_at_s) > 5)
             warnings.append(f"The file is damaged at {places}{more}; words may be missing there.")
+        if self.unfilled_s > TOLERANCE_S:
+            warnings.append(
+                f"A long gap was shortened: later times are {self.unfilled_s:.1f} s early."
+            )
         if self.stated_s and decoded_s < self.stated_s - TOLERANCE_S:
             warnings.append(
                 f"The file is cut off or damaged: it should last {self.stated_s:.1f} s, "
@@ -41,22 +57,38 @@ class Damage:
 
 
 def is_cut_off(file: IO[bytes]) -> bool:
-    """Whether a WAV, AIFF, Ogg or MP3 file ends before its own structure does."""
-    head, size = _read_at(file, 0, 10), file.seek(0, os.SEEK_END)
+    """Whether a file ends before its own structure does."""
+    head, size = _read_at(file, 0, 128), file.seek(0, os.SEEK_END)
     if head[:4] == b"OggS":
         tail = _read_at(file, max(size - LONGEST_OGG_PAGE, 0), LONGEST_OGG_PAGE)
         page = tail.rpartition(b"OggS\0")[2]  # 21 bytes, a count of segments, and their sizes.
         return len(page) < 22 or len(page) < 22 + page[21] + sum(page[22 : 22 + page[21]])
-    if head[:4] in (b"RIFF", b"FORM"):
-        stated = int.from_bytes(head[4:8], "little" if head[:4] == b"RIFF" else "big")
-    else:
-        stated = _mp3_size(file, head)
-    return size + MISCOUNT_BYTES < stated < UNKNOWN_SIZE
+    return size + MISCOUNT_BYTES < _stated_size(file, head)
+
+
+def _stated_size(file: IO[bytes], head: bytes) -> int:
+    """Zero where the header doesn't say."""
+    if head[:4] == MATROSKA:
+        return _matroska_size(head)
+    if head[:4] not in SIZE_FIELDS:
+        return _mp3_size(file, head)
+    offset, layout = SIZE_FIELDS[head[:4]]
+    size: int = struct.unpack_from(layout, head.ljust(32, b"\0"), offset)[0]
+    return size if size < UNKNOWN_SIZE or (layout == "<Q" and size < 1 << 62) else 0
+
+
+def _matroska_size(head: bytes) -> int:
+    """The segment's size. Its leading zeros tell its width, and all ones mean a live recording."""
+    field = head.partition(MATROSKA_SEGMENT)[2].ljust(1, b"\xff")
+    width = 9 - field[0].bit_length()
+    unknown = (1 << 7 * width) - 1
+    size = int.from_bytes(field[:width]) & unknown
+    return 0 if size == unknown else size
 
 
 def _mp3_size(file: IO[bytes], head: bytes) -> int:
     """What the first frame says, after any ID3 tag. Zero if it says nothing, or this is no MP3."""
-    tag_bytes = sum(byte << 7 * i for i, byte in enumerate(reversed(head[6:])))
+    tag_bytes = sum(byte << 7 * i for i, byte in enumerate(reversed(head[6:10])))
     start = 10 + tag_bytes if head[:3] == b"ID3" else 0
     counts = XING_HEADER.match(_read_at(file, start, 64))
     return start + int.from_bytes(counts[1]) if counts else 0

@@ -24,7 +24,8 @@ CONTAINER_OPTIONS = {
 UNTIMED_FORMATS = {"aac", "ac3", "eac3", "mp3"}  # Their timestamps only count the packets.
 TAG_MARKS = (b"ID3", b"TAG", b"APETAGEX", b"LYRICS")  # Among packets, these are no damage.
 PADDING_BYTES = 8192  # Nor are this many zeros at the very end.
-SHORTEST_GAP_S = 0.08  # A browser's timestamps jitter by less.
+SHORTEST_GAP_S = 0.2  # Live timestamps jitter by less. Smaller losses count once they add up.
+RESTART_S = 1.0  # Timestamps that jump back further have begun again, as in a chained Ogg.
 SPARE_SILENCE_S = (
     60.0  # Gaps are filled for this long, and beyond it only as long as there is sound.
 )
@@ -91,18 +92,15 @@ def _open(file: IO[bytes]) -> InputContainer:
 def _inspect(file: IO[bytes], container: InputContainer, stream: av.AudioStream) -> Damage:
     """Looks at the file behind FFmpeg's back, and leaves it where it was."""
     position, stated_s = file.tell(), None
-    if container.format.name.startswith(EXACT_FORMATS):
-        if stream.duration and stream.time_base:
-            stated_s = float(stream.duration * stream.time_base)
-        elif container.duration and len(container.streams) == 1:  # A picture may outlast the sound.
-            stated_s = (container.duration - max(container.start_time or 0, 0)) / av.time_base
+    if container.format.name.startswith(EXACT_FORMATS) and stream.duration and stream.time_base:
+        stated_s = float(stream.duration * stream.time_base)
     damage = Damage(stated_s, is_cut_off(file))
     file.seek(position)
     return damage
 
 
 def _frames(container: InputContainer, stream: av.AudioStream) -> Iterator[av.AudioFrame | _Gap]:
-    """Where timestamps jump, they tell how much is missing. Else the bad packets' size does."""
+    """Where timestamps run ahead of the samples, audio is missing. Else bad packets' sizes tell."""
     is_timed, due_s = container.format.name not in UNTIMED_FORMATS, None
     good_s, good_bytes, bad_bytes = 0.0, 0, 0
     for size, frames in _packets(container, stream):
@@ -110,15 +108,18 @@ def _frames(container: InputContainer, stream: av.AudioStream) -> Iterator[av.Au
             bad_bytes += size
             continue
         for frame in frames:
-            if is_timed and due_s is not None and frame.time is not None:
-                missing_s = frame.time - due_s
+            if is_timed and frame.time is not None:
+                if due_s is None or frame.time < due_s - RESTART_S:
+                    due_s = frame.time
+                missing_s = max(frame.time - due_s, 0.0)
             else:
                 missing_s = bad_bytes * good_s / max(good_bytes, 1)
-            if bad_bytes or missing_s >= SHORTEST_GAP_S:
-                yield _Gap(max(missing_s, 0.0))
-            yield frame
             seconds = frame.samples / frame.sample_rate
-            due_s = None if frame.time is None else frame.time + seconds
+            if is_gap := bad_bytes or missing_s >= SHORTEST_GAP_S:
+                yield _Gap(missing_s)
+            yield frame
+            if due_s is not None:
+                due_s += seconds + (missing_s if is_gap else 0.0)
             good_s, bad_bytes = good_s + seconds, 0
         good_bytes += size
     if bad_bytes:
@@ -168,6 +169,7 @@ def _samples(
             missing_s = sum(gap.seconds for gap in run if isinstance(gap, _Gap))
             missing = round(min(missing_s * rate, SPARE_SILENCE_S * rate + sound - silence))
             silence += missing
+            damage.unfilled_s += missing_s - missing / rate
             for start in range(0, missing, BLOCK_SAMPLES):
                 yield np.zeros(
                     (min(BLOCK_SAMPLES, missing - start), layout.nb_channels), np.float32

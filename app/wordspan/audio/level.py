@@ -4,10 +4,11 @@ import numpy as np
 
 from wordspan.arrays import Floats
 from wordspan.audio.energy import STEP_S, decibels, power, sliding
+from wordspan.audio.speech import runs
 
-# Of the loudest syllables, in dB of full scale. Outside this range they are moved to its middle.
+# Of the loudest syllables, in dB of full scale. They are moved just far enough to lie in it.
 USUAL_DB = (-30.0, 0.0)
-SYLLABLE_STEPS = 9
+SYLLABLE_STEPS, SYLLABLE_DB = 9, 10.0
 PHRASE_STEPS = 151  # A dip shorter than this is a pause, or a weak word, and no other voice.
 FAINT_DB = 15.0  # A voice further than this under the loudest is raised to this.
 NOISE_DB = 40.0  # But never so far that the noise around it comes closer than this.
@@ -23,8 +24,12 @@ def levelled(samples: Floats, sample_rate: int) -> Floats:
     voice_db = sliding(np.min, sliding(np.max, level_db, PHRASE_STEPS), PHRASE_STEPS)
     noise_db = sliding(np.max, sliding(np.min, level_db, PHRASE_STEPS), PHRASE_STEPS)
     gain_db = np.minimum(peak_db - FAINT_DB - voice_db, peak_db - NOISE_DB - noise_db).clip(min=0)
-    if not USUAL_DB[0] <= peak_db <= USUAL_DB[1]:
-        gain_db += np.mean(USUAL_DB) - peak_db
+    # A pause is faint too, but no syllable rises from it.
+    in_syllable = level_db > np.maximum(voice_db - SYLLABLE_DB, noise_db + SYLLABLE_DB)
+    for start, end in runs(gain_db > 0):
+        if np.count_nonzero(in_syllable[start:end]) < 2 * SYLLABLE_STEPS:
+            gain_db[start:end] = 0
+    gain_db += np.clip(peak_db, *USUAL_DB) - peak_db
     if not gain_db.any():
         return samples
     middles = (np.arange(len(steps)) + 0.5) * STEP_S * sample_rate

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import soxr
+from numpy.typing import NDArray
 
 from wordspan.arrays import Floats
 from wordspan.audio.level import levelled
@@ -13,6 +14,7 @@ from wordspan.audio.recording import Recording
 from wordspan.audio.windows import Window, Windower, WindowSpec
 
 MAX_AMPLITUDE = 2.0**31  # Floats may be scaled like integers. Anything larger would overflow.
+WILD_FACTOR = 100.0  # A sample this far past both full scale and its neighbours is no sound.
 
 
 @dataclass(frozen=True)
@@ -34,16 +36,28 @@ def read_windows(
 
     channels = range(recording.channels) if split else [None]
     tracks = [_Track(recording.sample_rate, spec, channel) for channel in channels]
-    mixer, samples = Mixer(recording.channels), 0
+    mixer, samples, spoilt = Mixer(recording.channels), 0, 0
     for raw in recording.blocks:
         samples += len(raw)
-        block = np.where(np.abs(raw) <= MAX_AMPLITUDE, raw, 0).T  # NaN fails the comparison too.
+        is_sound = _is_sound(raw)
+        spoilt += is_sound.size - int(np.count_nonzero(is_sound))
+        block = np.where(is_sound, raw, 0).T
         signals = block if split else [mixer.mix(block)]
         for track, signal in zip(tracks, signals, strict=True):
             yield from map(ready, track.feed(signal))
     for track in tracks:
         yield from map(ready, track.finish())
-    yield Summary(recording.sample_rate, samples, tuple(recording.warnings))
+    warnings = [f"{spoilt} samples are not usable numbers, and count as silence."] if spoilt else []
+    yield Summary(recording.sample_rate, samples, (*recording.warnings, *warnings))
+
+
+def _is_sound(block: Floats) -> NDArray[np.bool_]:
+    size = np.abs(block)
+    is_sound = size <= WILD_FACTOR  # NaN fails every comparison.
+    if is_sound.all():
+        return is_sound
+    usual = np.percentile(np.where(size <= MAX_AMPLITUDE, size, 0), 99)
+    return np.asarray(size <= min(WILD_FACTOR * max(float(usual), 1), MAX_AMPLITUDE))
 
 
 class _Track:

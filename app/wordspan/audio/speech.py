@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wordspan.arrays import Floats
-from wordspan.audio.energy import band_power, decibels, sliding
+from wordspan.audio.energy import SILENT_DB, band_power, decibels, sliding
 
 BAND_EDGES_HZ = (0, 120, 500, 1000, 1700, 2700, 4000, 7600)  # The first holds only hum and rumble.
 SMOOTHING_STEPS = 5  # Evens out the pulses of mains buzz.
@@ -26,7 +26,11 @@ def activity(samples: Floats, sample_rate: int, within_db: float = np.inf) -> ND
         return np.zeros(len(power), bool)
     smooth = sliding(np.mean, power, SMOOTHING_STEPS)
     bands_db, total_db = decibels(smooth), decibels(smooth[:, 1:].sum(axis=1))
-    floors_db = np.percentile(bands_db, FLOOR_PERCENTILE, axis=0)
+    # Digital silence says nothing of the noise: hiss after it would all rise above such a floor.
+    is_live = sliding(np.min, total_db, 2 * SHORTEST_STEPS + 1) > SILENT_DB + 1
+    floors_db = np.percentile(
+        bands_db[is_live] if is_live.any() else bands_db, FLOOR_PERCENTILE, axis=0
+    )
     floors_db = np.maximum(floors_db, floors_db.max() - LEAKAGE_DB)
     rises = (bands_db - floors_db)[:, 1:].max(axis=1) > RISE_DB
     lasts = sliding(np.max, sliding(np.min, rises, SHORTEST_STEPS, "constant"), SHORTEST_STEPS)

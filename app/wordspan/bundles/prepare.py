@@ -39,26 +39,37 @@ def prepare(choice: Choice, *, check_again: bool = False) -> Bundle:
         return bundle
     source = locate(choice.model)
     ladder, fallbacks = candidates(source, choice), list[str]()
+    unbuilt: set[Path] = set()
     for bundle in ladder:
+        if bundle.folder in unbuilt:
+            continue
         # A download that fails would fail for every candidate, so it ends the search.
         checkpoint = None if bundle.folder.is_dir() else source.fetch(choice.model)
         try:
-            # Each in a process of its own: a build takes gigabytes, and a prediction may abort.
-            if checkpoint:
-                run_isolated(partial(_build, bundle, checkpoint))
-            log.info("Checking %s", bundle)
-            run_isolated(partial(self_check, bundle))
+            _try(bundle, checkpoint)
         except cache.CacheError:
             raise
         except WordspanError as error:
             fallbacks.append(f"{bundle} failed: {error}")
+            if not bundle.folder.is_dir():
+                unbuilt.add(bundle.folder)
             if bundle is not ladder[-1]:
-                log.warning("%s", fallbacks[-1])
+                log.warning("%s `wordspan verify` tries it again.", fallbacks[-1])
         else:
-            with suppress(OSError):  # Without a cache to write to, each start checks again.
-                cache.write_file(_verdict_path(source, ladder), json.dumps(fallbacks))
+            # A build may fail for want of memory, which is no verdict. A cache may be read-only.
+            if not unbuilt:
+                with suppress(OSError):
+                    cache.write_file(_verdict_path(source, ladder), json.dumps(fallbacks))
             return replace(bundle, fallbacks=tuple(fallbacks))
     raise ModelError(fallbacks[-1])
+
+
+def _try(bundle: Bundle, checkpoint: Path | None) -> None:
+    """Each step in a process of its own: a build takes gigabytes, and a prediction may abort."""
+    if checkpoint:
+        run_isolated(partial(_build, bundle, checkpoint))
+    log.info("Checking %s", bundle)
+    run_isolated(partial(self_check, bundle))
 
 
 def _build(bundle: Bundle, checkpoint: Path) -> None:

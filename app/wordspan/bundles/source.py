@@ -98,7 +98,10 @@ def _download_configs(repository: str) -> Source:
     """Everything but the weights, all at one revision."""
     from wordspan.bundles import hub
 
-    config = hub.download(repository, CONFIG_FILE, None, repository)
+    try:
+        config = hub.download(repository, CONFIG_FILE, None, repository)
+    except ModelError as error:
+        raise ModelError(f"There is no folder {repository}. As a hub id: {error}") from error
     family_of(config)
     revision = config.parent.name
     hub.download(repository, FRONTEND_FILE, revision, repository)
