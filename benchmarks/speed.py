@@ -9,6 +9,7 @@ request that refining the spans takes. Nothing else should run meanwhile.
 import argparse
 import sys
 import time
+import warnings
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -82,6 +83,7 @@ def main() -> None:
     parser.add_argument("--model", default=DEFAULT_MODEL, choices=catalogue())
     parser.add_argument("--rounds", type=int, default=5)
     args = parser.parse_args()
+    warnings.filterwarnings("ignore", module="transformers")
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     print(f"{prepare(Choice(args.model))}; {processor()}")

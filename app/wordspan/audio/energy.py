@@ -27,8 +27,8 @@ def band_power(samples: Floats, sample_rate: int, edges_hz: tuple[int, ...]) -> 
         return np.zeros((0, len(edges_hz) - 1), np.float32)
     size = FRAME_STEPS * step
     padded = np.pad(samples - samples.mean(), (size - step) // 2, "reflect")
-    window = (np.blackman(size) / size).astype(np.float32)
-    spectrum = np.fft.rfft(sliding_window_view(padded, size)[::step] * window)
+    frames = sliding_window_view(padded, size)[::step] * np.blackman(size).astype(np.float32)
+    spectrum = np.fft.rfft(frames, norm="forward")
     edges = np.searchsorted(np.fft.rfftfreq(size, 1 / sample_rate), edges_hz)
     return np.add.reduceat(spectrum.real**2 + spectrum.imag**2, edges, axis=1)[:, :-1]
 

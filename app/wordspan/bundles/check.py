@@ -12,6 +12,8 @@ from wordspan.errors import ModelError
 from wordspan.options import Options
 from wordspan.words.scoring import word_errors
 
+WARM_UP_SAMPLES = 24_000
+
 
 def self_check(bundle: Bundle) -> None:
     """Run the built-in clip through every bucket, since each is compiled on its own.
@@ -20,7 +22,7 @@ def self_check(bundle: Bundle) -> None:
     its driver refuses outputs that are not finite.
     """
     model, manifest = Model(bundle, usable_cores()), bundle.manifest
-    for repeats, job in trial_jobs(model):
+    for repeats, job in _trial_jobs(model):
         (result,) = model.run(job)
         heard = "".join(token.text for token in result.tokens).strip()
         errors, words = word_errors(" ".join([sample.TEXT] * repeats), heard)
@@ -28,7 +30,14 @@ def self_check(bundle: Bundle) -> None:
             raise ModelError(f"It heard the built-in clip as {heard[:80]!r}.")
 
 
-def trial_jobs(model: Model) -> list[tuple[int, Job]]:
+def warm_up_jobs(model: Model) -> list[Job]:
+    """Each bucket needs a first run of its own. Without buckets, a moment of speech will do."""
+    moment = Window(0, sample.read_sample()[:WARM_UP_SAMPLES])
+    jobs = [job for _, job in _trial_jobs(model)]
+    return jobs if model.buckets else [Job(model.name, Options(), (moment,))]
+
+
+def _trial_jobs(model: Model) -> list[tuple[int, Job]]:
     """For each of the model's buckets, the built-in clip as many times as it fits."""
     clip, hop = sample.read_sample(), model.manifest.audio.hop_length
     jobs = []

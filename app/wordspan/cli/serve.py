@@ -3,6 +3,7 @@
 from typing import Annotated
 
 from wordspan.cli.common import ComputeUnits, Precision, Runtime, Threads, setting
+from wordspan.server import run
 from wordspan.settings import read_settings
 
 
@@ -19,7 +20,4 @@ def serve(
     max_upload_mb: Annotated[float | None, setting("max_upload_mb")] = None,
 ) -> None:
     """Run the server. Each flag is also a variable: WORDSPAN_PORT and so on."""
-    settings = read_settings(**locals())
-    from wordspan.server import app  # Slow to import, and no other command needs it.
-
-    app.serve(settings)
+    run.serve(read_settings(**locals()))

@@ -10,7 +10,7 @@ from wordspan.audio.reader import Summary, read_windows
 from wordspan.audio.source import open_recording
 from wordspan.audio.windows import Window, WindowSpec
 from wordspan.bundles.bundle import Bundle
-from wordspan.bundles.check import trial_jobs
+from wordspan.bundles.check import warm_up_jobs
 from wordspan.bundles.model import Job, Model, WindowResult
 
 
@@ -18,7 +18,7 @@ class Models:
     def __init__(self, bundles: Sequence[Bundle], threads: int) -> None:
         self._models = {bundle.name: Model(bundle, threads) for bundle in bundles}
         for model in self._models.values():
-            for _, warm_up in trial_jobs(model):
+            for warm_up in warm_up_jobs(model):
                 model.run(warm_up)
 
     def run(self, job: Job) -> list[WindowResult]:
