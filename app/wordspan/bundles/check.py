@@ -32,9 +32,10 @@ def self_check(bundle: Bundle) -> None:
 
 def warm_up_jobs(model: Model) -> list[Job]:
     """Each bucket needs a first run of its own. Without buckets, a moment of speech will do."""
+    if model.buckets:
+        return [job for _, job in _trial_jobs(model)]
     moment = Window(0, sample.read_sample()[:WARM_UP_SAMPLES])
-    jobs = [job for _, job in _trial_jobs(model)]
-    return jobs if model.buckets else [Job(model.name, Options(), (moment,))]
+    return [Job(model.name, Options(), (moment,))]
 
 
 def _trial_jobs(model: Model) -> list[tuple[int, Job]]:
