@@ -34,7 +34,7 @@ SURE_PAUSE_STEPS = 60  # In noise nothing is that quiet, but saying "dot" takes 
 def window_spec(spec: ModelSpec) -> WindowSpec:
     rate, frame = spec.audio.sample_rate, spec.frame_samples
     overlap = min(round(OVERLAP_S * rate), spec.window_samples // 8) // frame * frame
-    return WindowSpec(rate, spec.window_samples, frame, overlap)
+    return WindowSpec(rate, spec.window_samples, frame, overlap if spec.windows_overlap else 0)
 
 
 def listen(samples: Floats, sample_rate: int) -> Sound:
@@ -82,6 +82,7 @@ class Assembler:
             partial(_Track, spec.frame_samples)
         )
         self._tags: Counter[str] = Counter()
+        self._warnings: list[str] = []
 
     def add(self, window: Window, result: WindowResult) -> None:
         sound = listen(window.samples, self._spec.audio.sample_rate)
@@ -92,6 +93,8 @@ class Assembler:
         self._tracks[window.channel].extend(window, punctuation, words, placed)
         if result.language:
             self._tags[result.language] += 1
+        start_s, end_s = (at / self._spec.audio.sample_rate for at in (window.start, window.end))
+        self._warnings += [f"From {start_s:.1f} to {end_s:.1f} s, {w}" for w in result.warnings]
 
     def finish(self, summary: Summary) -> Transcript:
         parts = [run for c in self._tracks for run in segments.split(self._words(c, summary))]
@@ -107,7 +110,7 @@ class Assembler:
             duration=clock.to_seconds(summary.samples, summary.sample_rate),
             words=words,
             segments=tuple(map(segments.to_segment, parts)),
-            warnings=summary.warnings,
+            warnings=(*summary.warnings, *self._warnings),
         )
 
     def _words(self, channel: int | None, summary: Summary) -> Sequence[Word]:

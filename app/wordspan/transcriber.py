@@ -2,11 +2,12 @@
 
 import logging
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from wordspan.assembler import Assembler, window_spec
 from wordspan.audio.reader import Summary, read_windows
 from wordspan.audio.source import Source, open_recording
+from wordspan.audio.windows import in_batches
 from wordspan.bundles.bundle import Choice
 from wordspan.bundles.catalogue import DEFAULT_MODEL
 from wordspan.bundles.model import Job, Model
@@ -33,6 +34,8 @@ class Transcriber:
         language: str | None = None,
         spans: Spans = "refined",
         channels: Channels = "mix",
+        keywords: Iterable[str] = (),
+        punctuation: bool = True,
         progress: Callable[[float, float | None], None] | None = None,
     ) -> Transcript:
         """Transcribe a path, bytes, a binary file, or an array with its `sample_rate`.
@@ -41,14 +44,19 @@ class Transcriber:
         file's header claims, if it does. Raises `AudioError` or `OptionError`.
         """
         name, manifest = self._model.name, self._model.manifest
-        options = parse_options(manifest.languages, language, spans, channels)
+        options = parse_options(
+            manifest.languages, language, spans, channels, keywords, punctuation
+        )
         assembler, spec = Assembler(name, manifest, options), window_spec(manifest)
         with open_recording(audio, sample_rate) as recording:
-            items = read_windows(recording, spec, split=options.channels == "split")
+            windows = read_windows(recording, spec, split=options.channels == "split")
+            items = in_batches(windows, manifest.lanes)
             while not isinstance(item := next(items), Summary):
-                assembler.add(item, *self._model.run(Job(name, options, (item,))))
+                results = self._model.run(Job(name, options, item))
+                for window, result in zip(item, results, strict=True):
+                    assembler.add(window, result)
                 if progress:
-                    progress(item.end / spec.sample_rate, recording.expected_s)
+                    progress(item[-1].end / spec.sample_rate, recording.expected_s)
         return assembler.finish(item)
 
 

@@ -1,12 +1,16 @@
 """Cutting a stream of samples into windows: around long silences, and else at quiet points."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 
 from wordspan.arrays import Floats
 from wordspan.audio.energy import STEP_S
 from wordspan.audio.speech import activity, runs
+
+Other = TypeVar("Other")
 
 QUIET_S = 0.25
 LONG_SILENCE_S = 4.0
@@ -68,6 +72,19 @@ class Windower:
         start = self._start if length else self._start + advance
         self._pending, self._start = [samples[advance:]], self._start + advance
         return Window(start, samples[:length], self._channel)
+
+
+def in_batches(items: Iterable[Window | Other], size: int) -> Iterator[tuple[Window, ...] | Other]:
+    """The windows that hold audio, `size` at a time. Anything else keeps its place."""
+    batch: tuple[Window, ...] = ()
+    for item in items:
+        if isinstance(item, Window) and len(item.samples):
+            batch += (item,)
+        if batch and (len(batch) == size or not isinstance(item, Window)):
+            yield batch
+            batch = ()
+        if not isinstance(item, Window):
+            yield item
 
 
 def _plan(pending: Floats, spec: WindowSpec) -> tuple[int, int]:

@@ -37,6 +37,7 @@ class WindowResult:
     """What the model itself tagged the window as."""
     log_probs: Floats | None
     """`[frames, classes]`, when the job named classes."""
+    warnings: tuple[str, ...] = ()
 
 
 class Model:
@@ -71,6 +72,7 @@ class Model:
             tuple(render(decoded.tokens, self._vocabulary)),
             tagged(decoded.tokens, self._vocabulary, self.manifest.languages),
             decoded.log_probs,
+            decoded.warnings,
         )
 
 

@@ -61,6 +61,8 @@ class Decoded:
     tokens: Sequence[Token]
     log_probs: Floats | None = None
     """`[frames, classes]`, for the classes that were asked for."""
+    warnings: tuple[str, ...] = ()
+    """What may be missing from this window. Each is read after "From 12.0 to 41.5 s, "."""
 
 
 @dataclass(frozen=True)

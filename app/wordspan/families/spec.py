@@ -93,6 +93,16 @@ class ModelSpec(Section):
         """The longest window: what the largest bucket holds."""
         return self.audio.hop_length * max(self.audio.buckets)
 
+    @property
+    def lanes(self) -> int:
+        """The most windows that one job holds."""
+        return 1
+
+    @property
+    def windows_overlap(self) -> bool:
+        """Whether a cut that is in no pause is heard from both sides."""
+        return True
+
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
         decode, audio = self.decode, self.audio
