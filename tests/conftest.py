@@ -28,5 +28,5 @@ def transcriber(own_cache):
 
 @pytest.fixture(scope="session")
 def server(own_cache):
-    with running_server() as server:
+    with running_server("--wyoming-port", 0) as server:
         yield server

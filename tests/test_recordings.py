@@ -8,11 +8,10 @@ import wordspan
 from support.media import music, noise, sndfile, speech, steady_sounds
 from support.models import PARAKEET, need_weights, read_16k
 from support.promises import check_promises
-from support.speech import plain, shared, speech_set, word_errors
+from support.speech import CHAPTERS, chapter_of, plain, shared, speech_set, word_errors
 from wordspan.bundles.sample import TEXT
 
 RATE = 16_000
-CHAPTERS = ["121-127105", "2830-3979"]
 
 
 @pytest.fixture(scope="module", params=["granite", pytest.param(PARAKEET, marks=pytest.mark.slow)])
@@ -78,11 +77,6 @@ def test_no_word_is_lost_or_doubled_at_a_seam_in_music(hear):
     sentence = np.append(speech()[4000:41_000], speech()[45_000:73_000])  # No pause is left.
     samples = np.tile(sentence, 9)
     assert plain(hear(samples + music(len(samples), 0.015)).text) == 9 * plain(TEXT)
-
-
-def chapter_of(name):
-    rows = [r for r in speech_set("librispeech") if r["whole_chapter"] and r["chapter"] == name]
-    return " ".join(row["text"] for row in rows), [read_16k(row["audio"]) for row in rows]
 
 
 @pytest.mark.slow

@@ -8,17 +8,11 @@ import pytest
 
 from support.media import NOT_AUDIO, encode, sndfile, speech
 from support.promises import check_promises
-from support.servers import run_cli
+from support.servers import refusal, run_cli
 from wordspan.bundles.sample import PATH, TEXT
 
 CLIP = PATH.read_bytes()
 FORM_TYPE = "multipart/form-data; boundary=x"
-
-
-def refusal(reply, status):
-    assert reply.status_code == status, reply.text
-    assert list(reply.json()["error"]) == ["message", "type", "param", "code"]
-    return reply.json()["error"]
 
 
 def test_a_form_upload_is_transcribed_on_its_own_clock(server):

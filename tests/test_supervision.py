@@ -103,10 +103,11 @@ def is_alive(process):
 
 def test_a_call_that_keeps_killing_its_worker_fails_alone():
     async def scenario():
-        pool = Pool(int, 1)  # Its host is the number 0.
+        pool = Pool(int, 1, hang_s=60)  # Its host is the number 0.
         running = asyncio.create_task(pool.run())
         fatal, faulty, fine = pool.submit(os._exit), pool.submit(len), pool.submit(str)
         results = await asyncio.gather(fatal, faulty, fine, return_exceptions=True)
+        assert await pool.submit(str) == "0"
         running.cancel()
         await asyncio.wait([running])
         return results, pool.restarts

@@ -1,19 +1,23 @@
 """A spawned process that holds one object, its host, and runs that object's methods on request.
 
-Messages are pickles with a length in front, over the child's standard input and output.
+Messages are pickles with a length in front, over the child's standard input and output. An open
+file goes beside them as a descriptor, so that it needs no name and can't be left behind.
 """
 
 import asyncio
+import ctypes
 import logging
 import os
 import pickle
 import signal
+import socket
 import struct
 import subprocess
 import sys
 import threading
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
 from queue import SimpleQueue
 from typing import IO, Any, Self, TypeVar, cast
 
@@ -25,6 +29,7 @@ Result = TypeVar("Result")
 
 LENGTH = struct.Struct("!Q")
 COMMAND = (sys.executable, "-P", "-c", f"from {__name__} import main; main()")
+PR_SET_PDEATHSIG = 1
 
 
 class ChildDiedError(WordspanError):
@@ -35,20 +40,31 @@ class ChildFailedError(WordspanError):
     """The call raised something that no user can mend. The child has logged the traceback."""
 
 
+@dataclass(frozen=True)
+class Descriptor:
+    """As an argument of a call, it is open in the child until that call returns."""
+
+    fd: int
+
+
 class Child:
-    def __init__(self, process: asyncio.subprocess.Process) -> None:
-        self._process = process
+    def __init__(self, process: asyncio.subprocess.Process, descriptors: socket.socket) -> None:
+        self._process, self._descriptors = process, descriptors
         self.pid = process.pid
 
     @classmethod
     async def spawn(cls) -> Self:
-        process = await asyncio.create_subprocess_exec(
-            *COMMAND,
-            stdin=asyncio.subprocess.PIPE,
-            stdout=asyncio.subprocess.PIPE,
-            start_new_session=True,  # Ctrl-C is for the parent, which lets running work finish.
-        )
-        return cls(process)
+        ours, theirs = socket.socketpair()
+        with ours, theirs:
+            process = await asyncio.create_subprocess_exec(
+                *COMMAND,
+                str(theirs.fileno()),
+                stdin=asyncio.subprocess.PIPE,
+                stdout=asyncio.subprocess.PIPE,
+                pass_fds=[theirs.fileno()],
+                start_new_session=True,  # Ctrl-C is for the parent, which lets running work finish.
+            )
+            return cls(process, ours.dup())
 
     async def adopt(self, make_host: Callable[[], object]) -> None:
         await self.call(_adopt, make_host)
@@ -62,6 +78,9 @@ class Child:
         assert requests is not None
         assert replies is not None
         try:
+            for arg in args:
+                if isinstance(arg, Descriptor):
+                    socket.send_fds(self._descriptors, [b"."], [arg.fd])
             requests.write(_framed((function, args)))
             await requests.drain()
             (length,) = LENGTH.unpack(await replies.readexactly(LENGTH.size))
@@ -74,9 +93,13 @@ class Child:
         """Wait for the process to end, and say how it did."""
         return _obituary(self.pid, await self._process.wait())
 
-    async def stop(self) -> None:
+    def kill(self) -> None:
         with suppress(ProcessLookupError):
             self._process.kill()
+
+    async def stop(self) -> None:
+        self.kill()
+        self._descriptors.close()
         await self._process.communicate()
 
 
@@ -118,6 +141,8 @@ def _framed(message: object) -> bytes:
 
 def main() -> None:
     log_to_stderr()
+    if sys.platform == "linux":  # This ends even a child that is stuck with the GIL.
+        ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # A stray print must not end up among the replies.
     requests: SimpleQueue[bytes] = SimpleQueue()
@@ -125,11 +150,20 @@ def main() -> None:
     host = None
     while True:
         function, args = pickle.loads(requests.get())
-        reply = _attempt(function, host, *args)
+        with ExitStack() as received:
+            args = [_receive(received) if isinstance(arg, Descriptor) else arg for arg in args]
+            reply = _attempt(function, host, *args)
         if function is _adopt and not isinstance(reply, WordspanError):
             host, reply = reply, None
         replies.write(_framed(reply))
         replies.flush()
+
+
+def _receive(stack: ExitStack) -> Descriptor:
+    with socket.socket(fileno=os.dup(int(sys.argv[1]))) as descriptors:
+        _, (fd,), *_ = socket.recv_fds(descriptors, 1, 1)
+    stack.callback(os.close, fd)
+    return Descriptor(fd)
 
 
 def _call(_: None, function: Callable[[], object]) -> object:

@@ -9,6 +9,16 @@ class AudioError(WordspanError):
     """The input holds no audio that can be transcribed."""
 
 
+class TooLongError(AudioError):
+    """There is more audio than the server takes."""
+
+    def __init__(self, max_s: float) -> None:
+        super().__init__(max_s)
+
+    def __str__(self) -> str:
+        return f"The audio is longer than --max-duration-s ({self.args[0]:g} s)."
+
+
 class OptionError(WordspanError):
     """An option has a value that can't be honoured."""
 

@@ -1,8 +1,18 @@
 """The server's settings. Each is a flag of `wordspan serve` and a `WORDSPAN_*` variable."""
 
-from typing import Annotated, Any
+import re
+from typing import Annotated, Any, TypeVar
 
-from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, ValidationError
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    NonNegativeFloat,
+    PositiveFloat,
+    PositiveInt,
+    SecretStr,
+    ValidationError,
+)
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from wordspan.bundles.bundle import Choice
@@ -16,6 +26,29 @@ def _split_commas(value: Any) -> Any:
     return [part.strip() for part in value.split(",")] if isinstance(value, str) else value
 
 
+def _as_origin(value: str) -> str:
+    if not re.fullmatch(r"\*|null|[a-z][\w+.-]*://[^/\s]+/?", value, re.IGNORECASE):
+        raise ValueError("An origin is a scheme and a host, such as http://localhost:3000")
+    return value.lower().removesuffix("/")
+
+
+def _as_host(value: str) -> str:
+    if not re.fullmatch(r"[\w.-]+", value):
+        raise ValueError("A host is a name with no scheme or port, such as speech.example.com")
+    return value.lower()
+
+
+def _as_key(value: SecretStr) -> SecretStr:
+    if not re.fullmatch(r"[!-~]+", value.get_secret_value()):
+        raise ValueError("A key is printable ASCII, with no spaces")
+    return value
+
+
+Item = TypeVar("Item")
+Several = Annotated[tuple[Item, ...], NoDecode, BeforeValidator(_split_commas)]
+Port = Annotated[int, Field(ge=0, le=65535)]
+
+
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(
         env_prefix=ENV_PREFIX, env_ignore_empty=True, frozen=True, use_attribute_docstrings=True
@@ -23,9 +56,9 @@ class Settings(BaseSettings):
 
     host: str = "127.0.0.1"
     """The address to listen on."""
-    port: Annotated[int, Field(ge=0, le=65535)] = 8000
+    port: Port = 8000
     """The port to listen on; 0 picks a free one."""
-    model: Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split_commas)] = (DEFAULT_MODEL,)
+    model: Several[str] = (DEFAULT_MODEL,)
     """A model to serve. Repeatable; the first is the default."""
     runtime: str = "auto"
     """onnx, coreml, or auto for Core ML on a Mac."""
@@ -41,6 +74,26 @@ class Settings(BaseSettings):
     """Requests admitted at once, running ones included."""
     max_upload_mb: PositiveFloat = 2048
     """The largest request body, in MiB."""
+    max_duration_s: PositiveFloat = 43_200
+    """The most decoded audio in one request or live stream."""
+    max_streams: PositiveInt = 32
+    """Live streams open at once."""
+    stall_s: PositiveFloat = 30
+    """How long a client may stall in the middle of a request."""
+    hang_s: PositiveFloat = 30
+    """A worker that takes longer over a window is replaced. A slow machine is given more."""
+    drain_s: NonNegativeFloat = 25
+    """How long admitted work may take to finish, after SIGTERM."""
+    idle_unload_s: PositiveFloat | None = None
+    """Free the models' memory after this long without work."""
+    api_key: Annotated[SecretStr, AfterValidator(_as_key)] | None = None
+    """The bearer token that clients must send."""
+    allow_origin: Several[Annotated[str, AfterValidator(_as_origin)]] = ()
+    """A site whose pages may call the server, or * for all. Repeatable."""
+    allow_host: Several[Annotated[str, AfterValidator(_as_host)]] = ()
+    """A name by which a proxy reaches the server on loopback. Repeatable."""
+    wyoming_port: Port | None = None
+    """Also serve Home Assistant's Wyoming protocol, usually on 10300."""
 
     def choice(self, model: str) -> Choice:
         return Choice(model, self.runtime, self.precision, self.compute_units)
@@ -55,4 +108,6 @@ def read_settings(**flags: Any) -> Settings:
         name = str(problem["loc"][0])
         given = flags.get(name) is not None
         where = f"--{name.replace('_', '-')}" if given else ENV_PREFIX + name.upper()
-        raise OptionError(f"{where} is {problem['input']!r}. {problem['msg']}.", name) from error
+        value = "not usable" if name == "api_key" else repr(problem["input"])
+        complaint = problem["msg"].removeprefix("Value error, ")
+        raise OptionError(f"{where} is {value}. {complaint}.", name) from None

@@ -13,6 +13,7 @@ from pathlib import Path
 import httpx
 import psutil
 from prometheus_client.parser import text_string_to_metric_families
+from websockets.sync.client import connect
 
 COMMAND = (sys.executable, "-m", "wordspan")
 
@@ -53,6 +54,18 @@ class Server:
         assert reply.status_code == 200, reply.text
         return reply.json()
 
+    @property
+    def port(self):
+        return self.client.base_url.port
+
+    @property
+    def wyoming_port(self):
+        return int(re.search(r"Wyoming is on \S+:(\d+)", self.log)[1])
+
+    def connect(self, path, **options):
+        """A WebSocket. Its queue is unbounded, so that a test may send all before it reads."""
+        return connect(f"ws://127.0.0.1:{self.port}{path}", proxy=None, max_queue=None, **options)
+
     def workers(self):
         return self.client.get("/ready").json()["workers"]
 
@@ -92,6 +105,12 @@ def running_server(*flags, env=None, ready=True, command=COMMAND):
         finally:
             process.terminate()
             process.wait(60)
+
+
+def refusal(reply, status):
+    assert reply.status_code == status, reply.text
+    assert list(reply.json()["error"]) == ["message", "type", "param", "code"]
+    return reply.json()["error"]
 
 
 def on_a_mac(log, **settings):

@@ -5,9 +5,11 @@ from pathlib import Path
 
 import jiwer
 import pytest
+import soundfile
 from whisper_normalizer.basic import BasicTextNormalizer
 
 SHARED = Path(__file__).parents[3] / "shared"
+CHAPTERS = ["121-127105", "2830-3979"]
 PLAIN = BasicTextNormalizer()
 
 
@@ -21,6 +23,13 @@ def speech_set(name):
     folder = shared(f"speech/{name}")
     rows = map(json.loads, (folder / "manifest.jsonl").read_text("utf-8").splitlines())
     return [row | {"audio": folder / row["audio"]} for row in rows]
+
+
+def chapter_of(name):
+    """Its text, and its utterances at 16 kHz."""
+    rows = [r for r in speech_set("librispeech") if r["whole_chapter"] and r["chapter"] == name]
+    clips = [soundfile.read(row["audio"], dtype="float32")[0] for row in rows]
+    return " ".join(row["text"] for row in rows), clips
 
 
 def plain(text):

@@ -1,6 +1,7 @@
 """Cutting a stream of samples into windows: around long silences, and else at quiet points."""
 
 from collections.abc import Iterable, Iterator
+from copy import copy
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -36,6 +37,8 @@ class Window:
     samples: Floats
     """Empty when the window only says that the stream up to `start` holds no more speech."""
     channel: int | None = None
+    shared: int = 0
+    """How many of its last samples the next window has too."""
 
     @property
     def end(self) -> int:
@@ -45,10 +48,10 @@ class Window:
 class Windower:
     """Windows that cover all that may be speech, and don't depend on how the stream was fed."""
 
-    def __init__(self, spec: WindowSpec, channel: int | None = None) -> None:
+    def __init__(self, spec: WindowSpec, channel: int | None = None, start: int = 0) -> None:
         self._spec, self._channel = spec, channel
         self._pending: list[Floats] = []
-        self._start = self._end = 0
+        self._start = self._end = start
 
     def feed(self, samples: Floats) -> list[Window]:
         """Take the next samples, and return the windows that they complete."""
@@ -66,12 +69,17 @@ class Windower:
             windows.append(self._next_window())
         return windows
 
+    def peek(self) -> list[Window]:
+        """What `flush` would return."""
+        ahead = copy(self)
+        return ahead.flush()
+
     def _next_window(self) -> Window:
         samples = np.concatenate(self._pending)
         length, advance = _plan(samples, self._spec)
         start = self._start if length else self._start + advance
         self._pending, self._start = [samples[advance:]], self._start + advance
-        return Window(start, samples[:length], self._channel)
+        return Window(start, samples[:length], self._channel, max(length - advance, 0))
 
 
 def in_batches(items: Iterable[Window | Other], size: int) -> Iterator[tuple[Window, ...] | Other]:

@@ -1,10 +1,16 @@
 """`wordspan serve`."""
 
-from typing import Annotated
+from typing import Annotated, Any
+
+import typer
 
 from wordspan.cli.common import ComputeUnits, Precision, Runtime, Threads, setting
 from wordspan.server import run
-from wordspan.settings import read_settings
+from wordspan.settings import Settings, read_settings
+
+
+def _several(name: str) -> Any:
+    return typer.Option(help=Settings.model_fields[name].description)
 
 
 def serve(
@@ -18,6 +24,16 @@ def serve(
     threads: Threads = None,
     max_queue: Annotated[int | None, setting("max_queue")] = None,
     max_upload_mb: Annotated[float | None, setting("max_upload_mb")] = None,
+    max_duration_s: Annotated[float | None, setting("max_duration_s")] = None,
+    max_streams: Annotated[int | None, setting("max_streams")] = None,
+    stall_s: Annotated[float | None, setting("stall_s")] = None,
+    hang_s: Annotated[float | None, setting("hang_s")] = None,
+    drain_s: Annotated[float | None, setting("drain_s")] = None,
+    idle_unload_s: Annotated[float | None, setting("idle_unload_s")] = None,
+    api_key: Annotated[str | None, setting("api_key")] = None,
+    allow_origin: Annotated[list[str] | None, _several("allow_origin")] = None,
+    allow_host: Annotated[list[str] | None, _several("allow_host")] = None,
+    wyoming_port: Annotated[int | None, setting("wyoming_port")] = None,
 ) -> None:
     """Run the server. Each flag is also a variable: WORDSPAN_PORT and so on."""
     run.serve(read_settings(**locals()))

@@ -1,20 +1,24 @@
-"""A queue of calls, served by children that are each replaced when they die."""
+"""A queue of calls, served by children that are each replaced when they die or hang."""
 
 import asyncio
-import itertools
 import logging
-from collections.abc import Callable
-from dataclasses import dataclass, field
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from typing import Any, Literal, TypeVar
 
 from wordspan.child import Child, ChildDiedError
 from wordspan.errors import ModelError, WordspanError
+from wordspan.pool.queue import Call, CallQueue, Priority
 
 log = logging.getLogger(__name__)
 Result = TypeVar("Result")
 
 ATTEMPTS = 3
-FIRST_DELAY_S, LONGEST_DELAY_S = 1.0, 60.0
+FIRST_DELAY_S, LONGEST_DELAY_S = 0.5, 60.0
+LOAD_S = 900.0  # For a worker to start. Core ML may specialise a model for minutes.
+SLOW_FACTOR = 4  # No call counts as hung before it has taken this many times the slowest so far.
 
 
 @dataclass
@@ -22,40 +26,57 @@ class Worker:
     """One place in the pool, and the process that fills it now."""
 
     pid: int | None = None
-    state: Literal["starting", "ready", "busy", "failed"] = "starting"
+    state: Literal["starting", "ready", "busy", "failed", "unloaded"] = "starting"
 
     @property
     def is_warm(self) -> bool:
         return self.state in ("ready", "busy")
 
 
-@dataclass(order=True)
-class _Call:
-    turn: int
-    function: Callable[..., Any] = field(compare=False)
-    args: tuple[Any, ...] = field(compare=False)
-    future: asyncio.Future[Any] = field(compare=False)
-    attempts: int = field(default=0, compare=False)
+class Backoff:
+    """The first try comes at once, and each after that waits twice as long."""
+
+    def __init__(self) -> None:
+        self._delay_s = 0.0
+
+    def reset(self) -> None:
+        self._delay_s = 0.0
+
+    async def wait(self) -> None:
+        delay_s = self._delay_s
+        self._delay_s = min(max(2 * delay_s, FIRST_DELAY_S), LONGEST_DELAY_S)
+        await asyncio.sleep(delay_s)
 
 
 class Pool:
-    """Calls are served in the order they came. One whose child dies keeps its turn."""
-
-    def __init__(self, make_host: Callable[[], object], size: int) -> None:
+    def __init__(
+        self, make_host: Callable[[], object], size: int, hang_s: float, idle_s: float | None = None
+    ) -> None:
+        """After `idle_s` without work the children are stopped, until there is some again."""
         self.workers = [Worker() for _ in range(size)]
         self.restarts = 0
         self.failure: str | None = None
         """Why no worker can start, while that is so."""
         self.started = asyncio.Event()
-        self._make_host = make_host
-        self._calls: asyncio.PriorityQueue[_Call] = asyncio.PriorityQueue()
-        self._turns = itertools.count()
+        self._make_host, self._hang_s, self._idle_s = make_host, hang_s, idle_s
+        self._calls = CallQueue()
+        self._needed = asyncio.Event()
+        self._needed_at = time.monotonic()
+        self._failed_starts = 0
 
-    def submit(self, method: Callable[..., Result], *args: Any) -> asyncio.Future[Result]:
+    def submit(
+        self, method: Callable[..., Result], *args: Any, priority: Priority = Priority.FILE
+    ) -> asyncio.Future[Result]:
         """Queue `method(host, *args)`. Cancelling the future withdraws it, if it hasn't begun."""
         future = asyncio.get_running_loop().create_future()
-        self._calls.put_nowait(_Call(next(self._turns), method, args, future))
+        self._calls.put(Call(method, args, future, priority))
+        self.wake()
         return future
+
+    def wake(self) -> None:
+        """Say that work is coming, so that idle children are loaded, or stay so."""
+        self._needed_at = time.monotonic()
+        self._needed.set()
 
     async def run(self) -> None:
         """Keep every place filled, until cancelled."""
@@ -64,67 +85,118 @@ class Pool:
                 tasks.create_task(self._supervise(worker))
 
     async def _supervise(self, worker: Worker) -> None:
-        delay_s = FIRST_DELAY_S
+        backoff = Backoff()
         while True:
             try:
-                await self._live(worker)
-                delay_s = FIRST_DELAY_S
+                await self._live(worker, backoff)
             except (WordspanError, OSError) as error:
                 self._failed_to_start(worker, str(error))
-                await asyncio.sleep(delay_s)
-                delay_s = min(2 * delay_s, LONGEST_DELAY_S)
-            self.restarts += 1
+            if worker.state == "unloaded":
+                await self._needed.wait()
+            else:
+                self.restarts += 1
+                await backoff.wait()
 
-    async def _live(self, worker: Worker) -> None:
-        """One child, from its start to its death."""
+    async def _live(self, worker: Worker, backoff: Backoff) -> None:
+        """One child, from its start to its end."""
         child = await Child.spawn()
         try:
             worker.pid, worker.state = child.pid, "starting"
-            await child.adopt(self._make_host)
-            self.failure = None
+            with _killed_after(LOAD_S, child):
+                await child.adopt(self._make_host)
+            self.failure, self._failed_starts, self._needed_at = None, 0, time.monotonic()
             self.started.set()
             async with asyncio.TaskGroup() as tasks:
-                serving = tasks.create_task(self._serve(worker, child))
-                log.warning("Replacing a worker: %s", await child.ended())
-                worker.state = "starting"
+                serving = tasks.create_task(self._serve(worker, child, backoff))
+                obituary = await child.ended()
                 serving.cancel()
+            _mourn(worker, obituary)
         finally:
             await child.stop()
 
-    async def _serve(self, worker: Worker, child: Child) -> None:
-        while True:
-            worker.state = "ready"
-            call = await self._calls.get()
-            if call.future.done():
-                continue
+    async def _serve(self, worker: Worker, child: Child, backoff: Backoff) -> None:
+        worker.state = "ready"
+        while call := await self._next_call():
             worker.state = "busy"
             try:
-                result = await child.call(call.function, *call.args)
+                await self._run(call, child)
             except (ChildDiedError, asyncio.CancelledError):
                 self._retry(call)
                 return
-            except WordspanError as error:
-                _fail(call, error)
-            else:
-                if not call.future.done():
-                    call.future.set_result(result)
+            backoff.reset()
+            worker.state, self._needed_at = "ready", time.monotonic()
+        log.info("Unloading an idle worker.")
+        worker.state = "unloaded"
+        self._needed.clear()
+        child.kill()
 
-    def _retry(self, call: _Call) -> None:
+    async def _next_call(self) -> Call | None:
+        """`None` once the whole pool has been idle for long enough."""
+        if self._idle_s is None:
+            return await self._calls.get()
+        while (left_s := self._needed_at + self._idle_s - time.monotonic()) > 0:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(left_s):
+                    return await self._calls.get()
+        return self._calls.pop()
+
+    async def _run(self, call: Call, child: Child) -> None:
+        """A retry is given longer, in case the machine is only slow."""
+        started = time.monotonic()
+        try:
+            with _killed_after(self._hang_s * 2**call.attempts, child):
+                result = await child.call(call.function, *call.args)
+        except ChildDiedError:
+            raise
+        except WordspanError as error:
+            _fail(call, error)
+        else:
+            self._hang_s = max(self._hang_s, SLOW_FACTOR * (time.monotonic() - started))
+            if not call.future.done():
+                call.future.set_result(result)
+
+    def _retry(self, call: Call) -> None:
+        """At the back of its line, so that a fatal call holds nobody else up."""
         call.attempts += 1
         if call.attempts < ATTEMPTS:
-            self._calls.put_nowait(call)
+            self._calls.put(call)
+            self.wake()
         else:
-            _fail(call, ChildDiedError(f"A worker died on this audio {ATTEMPTS} times in a row."))
+            message = f"A worker died or hung on this audio {ATTEMPTS} times in a row."
+            _fail(call, ChildDiedError(message))
 
     def _failed_to_start(self, worker: Worker, reason: str) -> None:
+        """A child may be killed as it loads, so calls wait until several starts have failed."""
         log.error("A worker could not start: %s", reason)
         worker.pid, worker.state = None, "failed"
-        if not any(other.is_warm for other in self.workers):
+        self._failed_starts += 1
+        is_hopeless = self._failed_starts >= ATTEMPTS * len(self.workers)
+        if is_hopeless and not any(other.is_warm for other in self.workers):
             self.failure = reason
-            while not self._calls.empty():
-                _fail(self._calls.get_nowait(), ModelError(reason))
+            while call := self._calls.pop():
+                _fail(call, ModelError(reason))
 
 
-def _fail(call: _Call, error: WordspanError) -> None:
+def _mourn(worker: Worker, obituary: str) -> None:
+    worker.pid = None
+    if worker.state != "unloaded":
+        log.warning("Replacing a worker: %s", obituary)
+        worker.state = "starting"
+
+
+@contextmanager
+def _killed_after(seconds: float, child: Child) -> Iterator[None]:
+    def kill() -> None:
+        log.warning("Process %d has not answered in %.0f s, and is killed.", child.pid, seconds)
+        child.kill()
+
+    timer = asyncio.get_running_loop().call_later(seconds, kill)
+    try:
+        yield
+    finally:
+        timer.cancel()
+
+
+def _fail(call: Call, error: WordspanError) -> None:
     if not call.future.done():
         call.future.set_exception(error)

@@ -1,38 +1,69 @@
 """The HTTP application."""
 
-import socket
+from functools import partial
 
-import uvicorn
 from fastapi import FastAPI
+from starlette.middleware.cors import CORSMiddleware
+from starlette.routing import Match
+from starlette.types import ASGIApp, Scope
 
 from wordspan import __version__
 from wordspan.pool.service import Service
-from wordspan.server import errors, metrics, probes, transcribe
+from wordspan.server import errors, metrics, probes, stream, transcribe
+from wordspan.server.access import Guard, check_key, check_site
 from wordspan.server.admission import Admission
+from wordspan.server.journal import ID_HEADER, Journal
+from wordspan.server.openai import models, realtime, transcriptions
+from wordspan.server.uploads import Intake
 from wordspan.settings import Settings
 
-SHUTDOWN_S = 25  # For running requests to finish. Without it, one stalled upload blocks the exit.
 
-
-def create_app(settings: Settings, service: Service) -> FastAPI:
-    admission = Admission(service, settings.max_queue)
-    counts = metrics.Metrics(service.workers, admission)
-    app = FastAPI(
+def create_app(
+    settings: Settings,
+    service: Service,
+    admission: Admission,
+    counts: metrics.Metrics,
+    *,
+    is_loopback: bool,
+) -> ASGIApp:
+    intake = Intake(admission, settings)
+    routers = [
+        transcribe.router(service, intake),
+        stream.router(service, admission),
+        transcriptions.router(service, intake),
+        realtime.router(service, admission),
+        models.router(service),
+        probes.router(service, admission),
+        metrics.router(counts),
+    ]
+    api = FastAPI(
         title="Wordspan",
         summary="Every word, with the samples in which it was said and a confidence.",
         version=__version__,
         redoc_url=None,
+        routes=[route for router in routers for route in router.routes],
     )
-    errors.install(app)
-    app.add_middleware(metrics.CountRequests, metrics=counts)
-    app.include_router(transcribe.router(service, admission, counts, settings.max_upload_mb))
-    app.include_router(probes.router(service))
-    app.include_router(metrics.router(counts))
-    return app
+    errors.install(api)
+    return Journal(_guarded(api, settings, is_loopback), counts, partial(_route_of, api))
 
 
-async def serve_http(settings: Settings, service: Service, listener: socket.socket) -> None:
-    """Until a signal comes."""
-    app = create_app(settings, service)
-    config = uvicorn.Config(app, log_config=None, timeout_graceful_shutdown=SHUTDOWN_S)
-    await uvicorn.Server(config).serve([listener])
+def _guarded(app: ASGIApp, settings: Settings, is_loopback: bool) -> ASGIApp:
+    """From the inside out. A browser's preflight carries no key, so it is answered before that."""
+    if settings.api_key:
+        app = Guard(app, partial(check_key, settings.api_key.get_secret_value()))
+    if settings.allow_origin:
+        app = CORSMiddleware(
+            app,
+            allow_origins=settings.allow_origin,
+            allow_methods=["*"],
+            allow_headers=["*"],
+            allow_private_network=True,
+            expose_headers=[ID_HEADER, "retry-after"],
+        )
+    return Guard(app, partial(check_site, settings, is_loopback))
+
+
+def _route_of(api: FastAPI, scope: Scope) -> str:
+    """A template, so that no client can add a series to the metrics."""
+    matches = (route for route in api.routes if route.matches(scope)[0] != Match.NONE)
+    return str(getattr(next(matches, None), "path_format", "other"))

@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 
 from wordspan.pool.service import Service
 from wordspan.pool.supervisor import Worker
+from wordspan.server.admission import Admission
 from wordspan.server.errors import RETRY_AFTER_S, ErrorDetail
 
 
@@ -23,7 +24,7 @@ class ServedModel(BaseModel):
 
 
 class Readiness(BaseModel):
-    status: Literal["ready", "loading", "failed"]
+    status: Literal["ready", "loading", "failed", "draining"]
     models: list[ServedModel]
     workers: list[Worker]
     error: ErrorDetail | None = Field(
@@ -33,7 +34,7 @@ class Readiness(BaseModel):
     )
 
 
-def router(service: Service) -> APIRouter:
+def router(service: Service, admission: Admission) -> APIRouter:
     routes = APIRouter()
 
     @routes.get("/health")
@@ -46,9 +47,10 @@ def router(service: Service) -> APIRouter:
         """200 when requests will be served; otherwise 503, saying what it is waiting for."""
         models = [ServedModel.model_validate(b, from_attributes=True) for b in service.bundles]
         readiness = Readiness(status="ready", models=models, workers=service.workers.workers)
-        if reason := service.waiting_for:
+        if reason := admission.waiting_for:
             response.status_code, response.headers["Retry-After"] = 503, str(RETRY_AFTER_S)
-            readiness.status = "failed" if service.failure else "loading"
+            is_draining, failure = admission.is_draining, service.failure
+            readiness.status = "draining" if is_draining else "failed" if failure else "loading"
             readiness.error = ErrorDetail(
                 message=reason, type="server_error", param=None, code="not_ready"
             )

@@ -1,20 +1,19 @@
 """`POST /transcribe`."""
 
 import asyncio
-from collections.abc import Coroutine, Iterable
+from collections.abc import AsyncGenerator
+from contextlib import AsyncExitStack, aclosing
 from typing import Any, get_args
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import JSONResponse
-from starlette.requests import ClientDisconnect
 
-from wordspan.errors import OptionError
-from wordspan.options import Channels, Spans, parse_options
-from wordspan.pool.service import Service
-from wordspan.server.admission import Admission
-from wordspan.server.errors import ErrorBody
-from wordspan.server.metrics import Metrics
-from wordspan.server.uploads import receive_upload
+from wordspan.options import Channels, Spans, true_or_false
+from wordspan.pool.service import Done, Progress, Service
+from wordspan.server.errors import documented
+from wordspan.server.fields import Fields
+from wordspan.server.sse import Event, EventStream
+from wordspan.server.uploads import Intake
 from wordspan.words.transcript import Transcript
 
 OPTIONS: dict[str, dict[str, Any]] = {
@@ -30,6 +29,13 @@ OPTIONS: dict[str, dict[str, Any]] = {
         "enum": get_args(Channels),
         "description": "`mix` (default), or `split` to transcribe each channel on its own.",
     },
+    "keywords": {
+        "type": "array",
+        "items": {"type": "string"},
+        "description": "Names or phrases to favour.",
+    },
+    "punctuation": {"type": "boolean", "description": "`false` gives the words without it."},
+    "stream": {"type": "boolean", "description": "Server-sent events: progress, then the answer."},
 }
 AUDIO = {"type": "string", "format": "binary", "description": "Any audio or video file."}
 FORM = {"type": "object", "required": ["file"], "properties": {"file": AUDIO} | OPTIONS}
@@ -44,61 +50,35 @@ REQUEST_SCHEMA = {
         },
     },
 }
-FAILURES = {
-    400: "No file, no audio in it, or a bad option",
-    404: "An unknown model",
-    413: "The upload is too large",
-    429: "The queue is full",
-    500: "A window failed every retry",
-    503: "The models are not loaded",
-    507: "No disk space for the upload",
-}
 
 
-def router(
-    service: Service, admission: Admission, metrics: Metrics, max_upload_mb: float
-) -> APIRouter:
+def router(service: Service, intake: Intake) -> APIRouter:
     routes = APIRouter()
 
     @routes.post(
         "/transcribe",
         response_model=Transcript,
-        responses={s: {"model": ErrorBody, "description": text} for s, text in FAILURES.items()},
+        responses=documented(),
         openapi_extra=REQUEST_SCHEMA,
     )
     async def transcribe(request: Request) -> Response:
         """Send a form with the audio in `file`, or a raw body with the options in the URL."""
-        with admission.admit():
-            async with receive_upload(request, max_upload_mb) as upload:
-                given = _by_name(upload.fields)
-                bundle = service.bundle(given.pop("model", None))
-                options = parse_options(bundle.manifest.languages, **given)
-                work = service.transcribe(upload.path, bundle, options)
-                transcript = await _while_connected(request, work)
-        metrics.audio_seconds.inc(transcript.duration)
+        async with AsyncExitStack() as held:
+            upload = await held.enter_async_context(intake.receive(request))
+            fields = Fields(upload.fields, OPTIONS)
+            bundle = service.bundle(fields.one("model"))
+            work = upload.file, bundle, fields.options(bundle)
+            if true_or_false("stream", fields.one("stream"), default=False):
+                events = _events(service.follow(*work))
+                return EventStream(events, held.pop_all(), intake.settings.stall_s)
+            transcript = (await service.transcribe(*work)).transcript
         return await asyncio.to_thread(lambda: JSONResponse(transcript.to_dict()))
 
     return routes
 
 
-def _by_name(fields: Iterable[tuple[str, str]]) -> dict[str, str]:
-    given: dict[str, str] = {}
-    for name, value in fields:
-        if name not in OPTIONS:
-            raise OptionError(f"Unknown option {name!r}. There are: {', '.join(OPTIONS)}.", name)
-        if value and given.setdefault(name, value) != value:
-            raise OptionError(f"{name} is given twice, with different values.", name)
-    return given
-
-
-async def _while_connected(request: Request, work: Coroutine[Any, Any, Transcript]) -> Transcript:
-    """Drop the work if its client leaves. Once the body is read, that is the only message left."""
-    working, leaving = asyncio.create_task(work), asyncio.ensure_future(request.receive())
-    try:
-        await asyncio.wait([working, leaving], return_when=asyncio.FIRST_COMPLETED)
-        if not working.done():
-            raise ClientDisconnect
-        return working.result()
-    finally:
-        working.cancel()
-        leaving.cancel()
+async def _events(steps: AsyncGenerator[Progress | Done]) -> AsyncGenerator[Event]:
+    async with aclosing(steps):
+        while isinstance(step := await anext(steps), Progress):
+            yield {"type": "progress", "done": step.done_s}
+    yield {"type": "done", **await asyncio.to_thread(step.transcript.to_dict)}

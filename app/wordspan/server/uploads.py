@@ -1,89 +1,171 @@
-"""Receiving audio and its options, as a form or as a raw body."""
+"""Receiving audio and its options: as a form, as a raw body, or as base64 in JSON."""
 
 import asyncio
+import base64
 import errno
-import shutil
 import tempfile
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
-from pathlib import Path
 from typing import IO
 
-from starlette.datastructures import UploadFile
-from starlette.exceptions import HTTPException
-from starlette.requests import Request
-from starlette.types import Message
+from pydantic import BaseModel, ConfigDict, JsonValue, ValidationError
+from starlette.formparsers import MultiPartException, MultiPartParser
+from starlette.requests import ClientDisconnect, Request
 
 from wordspan.errors import AudioError, OptionError
+from wordspan.options import MAX_KEYWORDS
+from wordspan.server.admission import Admission, interrupted
+from wordspan.server.errors import RequestError, invalid
+from wordspan.settings import Settings
 
 MIB = 1 << 20
-HOW_TO_SEND = "Send it as the multipart field 'file' (curl -F file=@talk.m4a) or as the raw body."
+MAX_FIELDS, MAX_FIELDS_BYTES = 2 * MAX_KEYWORDS, 2 * MIB
+MAX_JSON_MB = 40  # It is parsed in memory. OpenAI's 25 MiB of audio fit, as base64.
+STALL_BYTES = 1024  # Less than this in --stall-s is no progress.
+HOW_TO_SEND = "Send it as the multipart field 'file' (curl -F file=@talk.m4a)"
+
+Fields = list[tuple[str, str]]
 
 
 @dataclass(frozen=True)
 class Upload:
-    path: Path
-    fields: list[tuple[str, str]]
-    """From the query string and the form alike."""
+    file: IO[bytes]
+    """On disk under no name, so that it goes with the process however that ends."""
+    fields: Fields
+    """From the query string and the body alike."""
 
 
-@asynccontextmanager
-async def receive_upload(request: Request, max_mb: float) -> AsyncIterator[Upload]:
-    """The audio in a temporary file, which the decoder's process can open."""
-    request, fields = _limited(request, max_mb), request.query_params.multi_items()
-    is_form = request.headers.get("content-type", "").lower().startswith("multipart/form-data")
+@dataclass(frozen=True)
+class Intake:
+    admission: Admission
+    settings: Settings
+
+    @asynccontextmanager
+    async def receive(self, request: Request, *, raw: bool = True) -> AsyncIterator[Upload]:
+        """Admit a request and read it. The block is cancelled if its client leaves.
+
+        A body that is no form is the audio itself if `raw`, and else JSON.
+        """
+        async with self.admission.admit(self.admission.requests), AsyncExitStack() as files:
+            try:
+                file, fields = await self._read(request, files, raw=raw)
+                file.flush()
+            except OSError as error:
+                with suppress(OSError):  # Closing tries the same write again.
+                    await files.aclose()
+                if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+                    raise
+                raise RequestError(
+                    507, "The server has no disk space left for the upload."
+                ) from None
+            # Once the body is read, the client's leaving is the only message left.
+            async with interrupted(request.receive, ClientDisconnect):
+                yield Upload(file, request.query_params.multi_items() + fields)
+
+    async def _read(
+        self, request: Request, files: AsyncExitStack, *, raw: bool
+    ) -> tuple[IO[bytes], Fields]:
+        kind, max_mb = request.headers.get("content-type", "").lower(), self.settings.max_upload_mb
+        if kind.startswith("multipart/form-data"):
+            return await _read_form(request, self._body(request, max_mb), files)
+        if not raw and not kind.startswith("application/json"):
+            raise AudioError(f"No audio file. {HOW_TO_SEND}.")
+        file = files.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+        async for chunk in self._body(request, max_mb if raw else min(max_mb, MAX_JSON_MB)):
+            file.write(chunk)
+        if not file.tell():
+            raise AudioError(f"No audio file: the request's body is empty. {HOW_TO_SEND}.")
+        return file, [] if raw else await asyncio.to_thread(_unwrap_json, file)
+
+    async def _body(self, request: Request, max_mb: float) -> AsyncGenerator[bytes]:
+        """Counts bytes as they arrive, since a chunked body declares no length."""
+        stall_s, loop = self.settings.stall_s, asyncio.get_running_loop()
+        declared, chunks = int(request.headers.get("content-length", 0)), request.stream()
+        received = marked = 0
+        deadline = loop.time() + stall_s
+        while max(declared, received) <= max_mb * MIB:
+            try:
+                async with asyncio.timeout_at(deadline):
+                    chunk = await anext(chunks, None)
+            except TimeoutError:
+                raise RequestError(408, f"The upload stalled for {stall_s:g} s.") from None
+            if chunk is None:
+                return
+            received += len(chunk)
+            yield chunk
+            if received >= marked + STALL_BYTES:
+                marked, deadline = received, loop.time() + stall_s
+        limit = (
+            "--max-upload-mb" if max_mb == self.settings.max_upload_mb else "JSON may be, in MiB"
+        )
+        raise RequestError(413, f"The upload is larger than {limit} ({max_mb:g}).")
+
+
+class _FormParser(MultiPartParser):
+    """Limits the text fields together, as well as each on its own."""
+
+    text_bytes = 0
+
+    def on_part_end(self) -> None:
+        super().on_part_end()
+        name, value = self.items[-1]
+        self.text_bytes += len(name) + (len(value) if isinstance(value, str) else 0)
+        if self.text_bytes > MAX_FIELDS_BYTES:
+            raise MultiPartException(f"Its text fields exceed {MAX_FIELDS_BYTES // MIB} MiB.")
+
+
+async def _read_form(
+    request: Request, body: AsyncGenerator[bytes], files: AsyncExitStack
+) -> tuple[IO[bytes], Fields]:
+    limits = {"max_files": 8, "max_fields": MAX_FIELDS, "max_part_size": MAX_FIELDS_BYTES}
     try:
-        with tempfile.NamedTemporaryFile(prefix="wordspan-") as file:
-            if is_form:
-                fields += await _save_form(request, file)
-            else:
-                await _save_body(request, file)
-            file.flush()
-            yield Upload(Path(file.name), fields)
-    except OSError as error:
-        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
-            raise
-        raise HTTPException(507, "The server has no disk space left for the upload.") from error
+        form = await _FormParser(request.headers, body, **limits).parse()
+    except MultiPartException as error:
+        raise RequestError(400, f"The multipart form can't be used. {error.message}") from error
+    files.push_async_callback(form.close)
+    audio = form.getlist("file")
+    if len(audio) > 1:
+        raise AudioError("The form holds several files; send one in each request.")
+    if not audio or isinstance(audio[0], str):
+        raise AudioError(f"The form holds no audio file. {HOW_TO_SEND}.")
+    audio[0].file.fileno()  # Moves a small file from memory to disk, where a decoder can read it.
+    fields = [(name, value) for name, value in form.multi_items() if name != "file"]
+    return audio[0].file, [(name, _text(name, value)) for name, value in fields]
 
 
-async def _save_body(request: Request, file: IO[bytes]) -> None:
-    async for chunk in request.stream():
-        file.write(chunk)
-    if not file.tell():
-        raise AudioError(f"No audio file: the request's body is empty. {HOW_TO_SEND}")
-
-
-async def _save_form(request: Request, file: IO[bytes]) -> list[tuple[str, str]]:
-    async with request.form() as form:
-        audio = form.getlist("file")
-        if len(audio) > 1:
-            raise AudioError("The form holds several files; send one in each request.")
-        if not audio or not isinstance(audio[0], UploadFile):
-            raise AudioError(f"The form holds no audio file. {HOW_TO_SEND}")
-        await asyncio.to_thread(shutil.copyfileobj, audio[0].file, file)
-        return [(name, _text(name, value)) for name, value in form.multi_items() if name != "file"]
-
-
-def _text(name: str, value: str | UploadFile) -> str:
+def _text(name: str, value: object) -> str:
     if not isinstance(value, str):
-        raise OptionError(f"The field {name!r} is a file; only 'file' may be one.", name)
+        raise OptionError(
+            f"The field {name[:100]!r} is a file; only 'file' may be one.", name[:100]
+        )
     return value
 
 
-def _limited(request: Request, max_mb: float) -> Request:
-    """Counts bytes as they arrive, since a chunked body declares no length."""
-    too_large = HTTPException(413, f"The upload is larger than --max-upload-mb ({max_mb:g}).")
-    if int(request.headers.get("content-length", 0)) > max_mb * MIB:
-        raise too_large
-    received = 0
+class _InputAudio(BaseModel):
+    data: str
+    format: str = ""  # The content says what it is.
 
-    async def receive() -> Message:
-        nonlocal received
-        message = await request.receive()
-        received += len(message.get("body", b""))
-        if received > max_mb * MIB:
-            raise too_large
-        return message
 
-    return Request(request.scope, receive)
+class _JsonUpload(BaseModel):
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: dict[str, JsonValue]
+
+    input_audio: _InputAudio
+
+
+def _unwrap_json(file: IO[bytes]) -> Fields:
+    """Leaves the audio in the file, and returns the other keys as a form would hold them."""
+    file.seek(0)
+    try:
+        upload = _JsonUpload.model_validate_json(file.read())
+        audio = base64.b64decode(upload.input_audio.data)
+    except ValidationError as error:
+        raise invalid(error) from None
+    except ValueError:
+        raise RequestError(400, "input_audio.data is not base64.", "input_audio.data") from None
+    file.seek(0)
+    file.write(audio)
+    file.truncate()
+    lists = ((k, v if isinstance(v, list) else [v]) for k, v in upload.__pydantic_extra__.items())
+    return [(name, str(value)) for name, values in lists for value in values if value is not None]

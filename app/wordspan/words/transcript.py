@@ -60,7 +60,11 @@ class Transcript(_Documented):
 
     def to_dict(self) -> dict[str, Any]:
         """The body that `POST /transcribe` answers with."""
-        return asdict(self, dict_factory=_json_object)
+        return to_json(self)
+
+
+def to_json(item: Word | Transcript) -> dict[str, Any]:
+    return asdict(item, dict_factory=_json_object)
 
 
 def _json_object(fields: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -1,0 +1,72 @@
+"""Serves every protocol until a signal comes, and then drains."""
+
+import asyncio
+import logging
+import socket
+from collections.abc import Awaitable, Callable
+from contextlib import AbstractContextManager, nullcontext
+
+import uvicorn
+
+from wordspan.pool.service import Service
+from wordspan.server.admission import Admission
+from wordspan.server.app import create_app
+from wordspan.server.metrics import Metrics
+from wordspan.server.sockets import MAX_MESSAGE_BYTES
+from wordspan.settings import Settings
+
+log = logging.getLogger(__name__)
+
+LAST_BYTES_S = 2  # After the drain, for answers that are still on their way out.
+# A pong queues behind the audio of a sender that is being held back.
+PONG_TIMEOUT_S = 300
+
+
+class _Uvicorn(uvicorn.Server):
+    def capture_signals(self) -> AbstractContextManager[None]:  # type: ignore[override]
+        """uvicorn would close its port at once, and we answer 503 on it while we drain."""
+        return nullcontext()
+
+
+async def serve(
+    settings: Settings,
+    service: Service,
+    http: socket.socket,
+    wyoming: socket.socket | None,
+    next_signal: Callable[[], Awaitable[object]],
+    is_loopback: bool,
+) -> None:
+    admission = Admission(service, settings)
+    metrics = Metrics(service, admission)
+    config = uvicorn.Config(
+        create_app(settings, service, admission, metrics, is_loopback=is_loopback),
+        interface="asgi3",
+        lifespan="off",
+        log_config=None,
+        access_log=False,
+        timeout_graceful_shutdown=LAST_BYTES_S,
+        ws_max_size=MAX_MESSAGE_BYTES,
+        ws_ping_timeout=PONG_TIMEOUT_S,
+        ws_per_message_deflate=False,  # Audio hardly shrinks, and silence would swell in memory.
+    )
+    server = _Uvicorn(config)
+    async with asyncio.TaskGroup() as tasks:
+        tasks.create_task(server.serve([http]))
+        others = []
+        if wyoming:
+            from wordspan.server.wyoming import Wyoming
+
+            front = Wyoming(service, admission, metrics, settings.stall_s)
+            others.append(tasks.create_task(front.serve(wyoming)))
+        await next_signal()
+        log.info("Draining, for %g s at most. A second signal stops at once.", settings.drain_s)
+        others.append(tasks.create_task(_evict_on(next_signal, admission)))
+        await admission.drain()
+        server.should_exit = True
+        for task in others:
+            task.cancel()
+
+
+async def _evict_on(signal: Callable[[], Awaitable[object]], admission: Admission) -> None:
+    await signal()
+    admission.evict()

@@ -1,0 +1,1 @@
+"""OpenAI's transcription API. docs/openai.md lists where it differs from theirs."""

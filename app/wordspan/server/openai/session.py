@@ -1,0 +1,132 @@
+"""The settings of a Realtime transcription session, as its client writes them."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from wordspan.audio.pcm import PcmFormat
+from wordspan.live.setup import Setup
+from wordspan.live.turns import MAX_SILENCE_MS, Detection
+from wordspan.pool.service import Service
+from wordspan.server.errors import invalid
+from wordspan.server.openai.models import candidates, options, served
+
+PCM_FORMATS = {
+    "audio/pcm": PcmFormat(24_000),
+    "audio/pcmu": PcmFormat(8_000, "ulaw"),
+    "audio/pcma": PcmFormat(8_000, "alaw"),
+}
+# Clients that name these commit for themselves, and don't say so.
+MODELS_WITHOUT_VAD = ("gpt-live-transcribe", "gpt-realtime-whisper")
+SILENCE_MS_BY_EAGERNESS = {"low": 1500, "medium": 800, "auto": 800, "high": 400}
+
+Milliseconds = Annotated[int, Field(ge=0, le=MAX_SILENCE_MS)]
+
+
+class _Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class Pcm(_Strict):
+    type: Literal["audio/pcm"] = "audio/pcm"
+    rate: Literal[24_000] = 24_000
+
+
+class G711(_Strict):
+    type: Literal["audio/pcmu", "audio/pcma"]
+    rate: Literal[8_000] = Field(8_000, exclude=True)
+
+
+class Transcription(_Strict):
+    model: str | None = None
+    language: str | None = None
+    languages: list[str] | None = None
+    keywords: list[str] | None = None
+    prompt: str | None = None
+    delay: Literal["minimal", "low", "medium", "high", "xhigh"] | None = None
+
+
+class _Vad(_Strict):
+    create_response: bool | None = None
+    interrupt_response: bool | None = None
+
+
+class ServerVad(_Vad):
+    type: Literal["server_vad"] = "server_vad"
+    threshold: Annotated[float, Field(ge=0, le=1)] = Detection.threshold
+    prefix_padding_ms: Milliseconds = Detection.prefix_ms
+    silence_duration_ms: Milliseconds = Detection.silence_ms
+    idle_timeout_ms: int | None = None
+
+    @property
+    def detection(self) -> Detection:
+        return Detection(self.threshold, self.prefix_padding_ms, self.silence_duration_ms)
+
+
+class SemanticVad(_Vad):
+    type: Literal["semantic_vad"]
+    eagerness: Literal["low", "medium", "high", "auto"] = "auto"
+
+    @property
+    def detection(self) -> Detection:
+        return Detection(silence_ms=SILENCE_MS_BY_EAGERNESS[self.eagerness])
+
+
+class NoiseReduction(_Strict):
+    type: Literal["near_field", "far_field"] | None = None
+    strength: float | None = None
+
+
+class Input(_Strict):
+    format: Annotated[Pcm | G711, Field(discriminator="type")] = Pcm()
+    transcription: Transcription = Transcription()
+    noise_reduction: NoiseReduction | None = None
+    turn_detection: Annotated[ServerVad | SemanticVad, Field(discriminator="type")] | None = (
+        ServerVad()
+    )
+
+
+class Audio(_Strict):
+    input: Input = Input()
+
+
+class Session(_Strict):
+    id: str
+    object: Literal["realtime.transcription_session"] = "realtime.transcription_session"
+    type: Literal["transcription"] = "transcription"
+    audio: Audio = Audio()
+    include: list[Literal["item.input_audio_transcription.logprobs"]] | None = None
+
+    def updated(self, changes: dict[str, Any]) -> Self:
+        """What is left out stays as it is, and null restores a default."""
+        try:
+            session = self.model_validate(_merged(self.model_dump(), changes) | {"id": self.id})
+        except ValidationError as error:
+            raise invalid(error, "session") from None
+        named = (changes.get("audio") or {}).get("input") or {}
+        model = (named.get("transcription") or {}).get("model")
+        if model in MODELS_WITHOUT_VAD and "turn_detection" not in named:
+            return session.updated({"audio": {"input": {"turn_detection": None}}})
+        return session
+
+    def setup(self, service: Service) -> Setup:
+        audio, wanted = self.audio.input, self.audio.input.transcription
+        bundle = service.bundle(served(service, wanted.model))
+        languages = candidates(bundle, wanted.language, wanted.languages or ())
+        return Setup(
+            bundle,
+            options(languages, wanted.keywords or ()),
+            PCM_FORMATS[audio.format.type],
+            audio.turn_detection.detection if audio.turn_detection else None,
+            partials=False,  # A delta can't be taken back.
+        )
+
+
+def _merged(current: Any, changes: Any) -> Any:
+    """An object of another `type` replaces the old one whole."""
+    if not isinstance(changes, dict):
+        return changes
+    is_alike = isinstance(current, dict) and changes.get("type") in (None, current.get("type"))
+    kept = current if is_alike else {}
+    merged = kept | {key: _merged(kept.get(key), value) for key, value in changes.items()}
+    return {k: value for k, value in merged.items() if value is not None or k == "turn_detection"}

@@ -1,0 +1,63 @@
+"""Server-sent events."""
+
+import asyncio
+import json
+import logging
+from collections.abc import AsyncGenerator, Mapping
+from contextlib import AsyncExitStack, aclosing, suppress
+
+from starlette.requests import ClientDisconnect
+from starlette.responses import Response
+from starlette.types import Receive, Scope, Send
+
+from wordspan.errors import WordspanError
+from wordspan.server.errors import explain
+
+log = logging.getLogger(__name__)
+
+Event = Mapping[str, object]
+HEADERS = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}  # The second is for nginx.
+
+
+class EventStream(Response):
+    """Starts with its first event, so that a failure before that still gets its status."""
+
+    media_type = "text/event-stream"
+
+    def __init__(self, events: AsyncGenerator[Event], held: AsyncExitStack, stall_s: float) -> None:
+        """`held` is what the request holds until its last event."""
+        self.status_code, self.background = 200, None
+        self.init_headers(HEADERS)
+        self._events, self._held, self._stall_s = events, held, stall_s
+        self._has_started = False
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            async with self._held, aclosing(self._events):
+                async for event in self._events:
+                    await self._send(send, _frame(event))
+            ending = b"data: [DONE]\n\n"
+        except Exception as error:
+            if not self._has_started:
+                raise
+            # A client can't tell a body that merely ends from one that is complete.
+            failure = explain(error)
+            scope["entry"].status, ending = failure.status, _frame(failure.body)
+            if not isinstance(error, WordspanError | ClientDisconnect):
+                log.exception("A stream of events failed.")
+        with suppress(ClientDisconnect):
+            await self._send(send, ending, more=False)
+
+    async def _send(self, send: Send, frame: bytes, *, more: bool = True) -> None:
+        if not self._has_started:
+            self._has_started = True
+            await send({"type": "http.response.start", "status": 200, "headers": self.raw_headers})
+        try:
+            async with asyncio.timeout(self._stall_s):
+                await send({"type": "http.response.body", "body": frame, "more_body": more})
+        except TimeoutError:
+            raise ClientDisconnect from None
+
+
+def _frame(event: Event) -> bytes:
+    return f"data: {json.dumps(event)}\n\n".encode()
