@@ -1,0 +1,143 @@
+"""`WS /stream`, on a real server."""
+
+import json
+import socket as sockets
+import threading
+from contextlib import suppress
+
+import numpy as np
+import pytest
+from websockets.exceptions import ConnectionClosed
+
+from support.live import end, final_words, open_stream, pcm, pieces, stream, text_of, turns
+from support.media import music, sndfile, speech
+from support.servers import wait_for
+from support.speech import plain
+from wordspan.bundles.sample import TEXT
+
+
+def failure(socket):
+    """The messages before the error, the error, and the close code."""
+    messages = []
+    with pytest.raises(ConnectionClosed) as closed:  # noqa: PT012
+        while True:
+            messages.append(json.loads(socket.recv()))
+    *before, last = messages
+    assert list(last["error"]) == ["message", "type", "param", "code"]
+    return before, last["error"], closed.value.rcvd.code
+
+
+def test_partials_come_during_speech_and_the_final_without_an_end(server):
+    data = pcm(turns(1))
+    with open_stream(server) as socket:
+        socket.send(data[:48_000])
+        partial = json.loads(socket.recv())
+        assert (partial["type"], plain(partial["text"])[0]) == ("partial", "every")
+        socket.send(data[48_000:])
+        messages = [partial]
+        while messages[-1]["type"] != "final":
+            messages.append(json.loads(socket.recv()))
+        assert text_of(final_words(messages, len(data) // 2)) == TEXT
+        assert end(socket) == [{"type": "done"}]
+        assert socket.close_code == 1000
+
+
+@pytest.mark.parametrize("rate", [8000, 44_100])
+def test_spans_count_from_the_streams_start_at_the_senders_rate(server, rate):
+    samples = np.concatenate([np.zeros(20 * rate, np.float32), turns(1, rate), speech(rate)])
+    live, file = stream(server, samples, rate), server.transcribe(sndfile(samples, rate))["words"]
+    assert plain(text_of(live)) == 2 * plain(TEXT)
+    errors = [abs(a["start_sample"] - b["start_sample"]) for a, b in zip(live, file, strict=True)]
+    assert np.mean(errors) < 0.03 * rate
+
+
+def test_finals_depend_neither_on_odd_pieces_nor_on_partials(server):
+    samples = speech(48_000)
+    assert stream(server, samples, 48_000, size=333) == stream(
+        server, samples, 48_000, size=10**7, partials="false"
+    )
+
+
+def test_speech_with_no_pause_is_final_before_it_ends_and_each_word_comes_once(server):
+    talk = np.tile(speech()[3000:-3000], 4)
+    data = pcm(talk + music(len(talk), 0.015))
+    with open_stream(server, partials="false") as socket:
+        socket.send(data)
+        messages = [json.loads(socket.recv()), *end(socket)[:-1]]
+    assert plain(text_of(final_words(messages, len(talk)))) == 4 * plain(TEXT)
+
+
+def test_options_are_honoured(server):
+    words = stream(server, turns(1), punctuation="false", spans="frames", language="en-US")
+    assert [word["word"].lower() for word in words] == plain(TEXT)
+    assert len({(word["start_sample"] - words[0]["start_sample"]) % 1280 for word in words}) == 1
+
+
+def test_no_speech_gives_only_done(server):
+    for audio in (b"", b"\x01", bytes(64_000)):
+        with open_stream(server) as socket:
+            socket.send(audio)
+            assert end(socket) == [{"type": "done"}]
+
+
+@pytest.mark.parametrize(
+    ("query", "param"),
+    [
+        ("", "sample_rate"),
+        *((f"sample_rate={rate}", "sample_rate") for rate in ("0", "abc", "nan", "8000.5", "1e9")),
+        ("sample_rate=8000&model=whisper", "model"),
+        ("sample_rate=8000&language=ru", "language"),
+        ("sample_rate=8000&channels=split", "channels"),
+    ],
+)
+def test_a_wrong_option_is_named(server, query, param):
+    with server.connect(f"/stream?{query}") as socket:
+        _, error, code = failure(socket)
+    assert (error["param"], code) == (param, 1008)
+
+
+@pytest.mark.parametrize("text", ["{broken", '{"type": "pause"}'])
+def test_a_wrong_text_frame_ends_the_stream_but_loses_no_words(server, text):
+    with open_stream(server, partials="false") as socket:
+        socket.send(pcm(speech()[:40_000]))
+        socket.send(text)
+        (final,), error, code = failure(socket)
+    assert (plain(final["text"]), error["code"], code) == (plain(TEXT)[:7], "invalid_event", 1008)
+
+
+def test_an_oversized_frame_or_a_vanished_client_disturbs_nobody(server):
+    with open_stream(server) as bystander:
+        bystander.send(pcm(speech()[:20_000]))
+        with open_stream(server) as socket, pytest.raises(ConnectionClosed):  # noqa: PT012
+            socket.send(bytes(17 << 20))
+            socket.recv()
+        with open_stream(server) as socket:
+            socket.send(pcm(speech()))
+            socket.socket.shutdown(sockets.SHUT_RDWR)
+        wait_for(lambda: server.metric("wordspan_streams") == 1)
+        bystander.send(pcm(speech()[20_000:]))
+        assert text_of(final_words(end(bystander)[:-1], len(speech()))) == TEXT
+    assert "Traceback" not in server.log
+
+
+def test_a_sender_that_outruns_the_model_is_held_back(server):
+    heard_s, piece, sent = server.metric("wordspan_audio_seconds_total"), pcm(turns(1)), []
+
+    def flood(socket):
+        with suppress(ConnectionClosed):
+            for _ in range(1200):  # Two hours.
+                socket.send(piece)
+                sent.append(piece)
+
+    with open_stream(server) as socket:
+        sender = threading.Thread(target=flood, args=(socket,))
+        sender.start()
+        finals = (message for message in socket if json.loads(message)["type"] == "final")
+        for _ in range(3):
+            next(finals)
+        taken_s = server.metric("wordspan_audio_seconds_total") - heard_s
+        socket.socket.shutdown(sockets.SHUT_RDWR)
+        sender.join()
+    assert taken_s < 90
+    assert len(sent) < 600
+    wait_for(lambda: server.metric("wordspan_streams") == 0)
