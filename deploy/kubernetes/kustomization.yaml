@@ -1,0 +1,14 @@
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+
+resources:
+  - autoscaler.yaml
+  - deployment.yaml
+  - disruption-budget.yaml
+  - models.yaml
+  - service.yaml
+
+images:
+  - name: wordspan
+    newName: registry.example.com/wordspan  # Where you pushed it.
+    newTag: v1
