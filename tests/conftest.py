@@ -4,6 +4,7 @@ import pytest
 from hypothesis import settings
 
 import wordspan
+from support.checkpoints import random_granite
 from support.servers import running_server
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -24,6 +25,12 @@ def own_cache(tmp_path_factory):
 @pytest.fixture(scope="session")
 def transcriber(own_cache):
     return wordspan.load(runtime="onnx")
+
+
+@pytest.fixture(scope="session")
+def toy(tmp_path_factory):
+    """A checkpoint that loads at once and talks nonsense, for tests of the server alone."""
+    return random_granite(tmp_path_factory.mktemp("toy") / "toy")
 
 
 @pytest.fixture(scope="session")

@@ -1,8 +1,10 @@
 """The routes of a real server, on loopback."""
 
+import json
 import re
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import psutil
 import pytest
 
@@ -44,6 +46,18 @@ def test_options_come_from_the_form_or_the_query(server, transcriber):
     for place in ("data", "params"):
         reply = server.client.post("/transcribe", files={"file": CLIP}, **{place: options})
         assert reply.json() == expected
+
+
+def test_a_stream_of_events_gives_progress_and_then_the_same_answer(server):
+    talk = sndfile(np.concatenate([speech(), np.zeros(30 * 16_000), speech()]))
+    frames = server.client.post("/transcribe?stream=true", content=talk).text.split("\n\n")
+    first, second, done = (json.loads(frame.removeprefix("data: ")) for frame in frames[:-2])
+    assert (first["type"], 4 < first["done"] < 7, 39 < second["done"] <= 40) == (
+        "progress",
+        True,
+        True,
+    )
+    assert done == {"type": "done"} | server.transcribe(talk)
 
 
 def test_empty_options_mean_their_defaults(server):

@@ -9,30 +9,19 @@ import numpy as np
 import pytest
 from websockets.exceptions import ConnectionClosed
 
-from support.live import end, final_words, open_stream, pcm, pieces, stream, text_of, turns
+from support.live import end, failure, final_words, open_stream, pcm, stream, text_of, turns
 from support.media import music, sndfile, speech
 from support.servers import wait_for
 from support.speech import plain
 from wordspan.bundles.sample import TEXT
 
 
-def failure(socket):
-    """The messages before the error, the error, and the close code."""
-    messages = []
-    with pytest.raises(ConnectionClosed) as closed:  # noqa: PT012
-        while True:
-            messages.append(json.loads(socket.recv()))
-    *before, last = messages
-    assert list(last["error"]) == ["message", "type", "param", "code"]
-    return before, last["error"], closed.value.rcvd.code
-
-
 def test_partials_come_during_speech_and_the_final_without_an_end(server):
     data = pcm(turns(1))
     with open_stream(server) as socket:
         socket.send(data[:48_000])
-        partial = json.loads(socket.recv())
-        assert (partial["type"], plain(partial["text"])[0]) == ("partial", "every")
+        partial = next(json.loads(message) for message in socket if "Every word" in message)
+        assert partial["type"] == "partial"
         socket.send(data[48_000:])
         messages = [partial]
         while messages[-1]["type"] != "final":

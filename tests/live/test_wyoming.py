@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 import socket
 
 import numpy as np
@@ -20,6 +21,8 @@ from support.servers import wait_for
 from support.speech import plain
 from wordspan.bundles.sample import TEXT
 
+TRANSCRIPT = "type='transcript'"
+
 
 def utterance(data, rate=16_000, width=2, channels=1):
     chunks = [AudioChunk(rate, width, channels, piece).event() for piece in pieces(data, 2047)]
@@ -27,7 +30,7 @@ def utterance(data, rate=16_000, width=2, channels=1):
 
 
 def talk(server, *exchanges):
-    """For each `(events, type)` in turn: send the events, and read up to one of that type."""
+    """For each `(events, mark)` in turn: send the events, and read up to a reply that holds it."""
 
     async def run():
         async with AsyncTcpClient("127.0.0.1", server.wyoming_port) as client:
@@ -35,7 +38,7 @@ def talk(server, *exchanges):
                 for event in events:
                     await client.write_event(event)
                 replies.append([await client.read_event()])
-                while replies[-1][-1].type not in (last, "error"):
+                while not re.search(f"{last}|type='error'", str(replies[-1][-1])):
                     replies[-1].append(await client.read_event())
 
     replies = []
@@ -49,7 +52,7 @@ def test_home_assistant_finds_the_model_and_gets_a_transcript(server):
     [model] = program.models
     assert (model.name, model.installed, "de" in model.languages) == ("granite-5-ctc", True, True)
     events = [Transcribe(language="en-GB").event(), *utterance(pcm(speech()))]
-    [replies] = talk(server, (events, "transcript"))
+    [replies] = talk(server, (events, TRANSCRIPT))
     assert Transcript.from_event(replies[-1]) == Transcript(TEXT, language="en")
 
 
@@ -57,13 +60,13 @@ def test_chunks_come_before_the_audio_stops_and_a_connection_takes_more_utteranc
     *spoken, stop = utterance(pcm(np.repeat(speech(44_100)[:110_000], 2)), 44_100, channels=2)
     early, rest, pong, silent = talk(
         server,
-        ([Event("select-program"), *spoken], "transcript-chunk"),
+        ([Event("select-program"), *spoken], "Every word"),
         ([Event("unheard-of"), stop], "transcript-stop"),
         ([Ping("there?").event()], "pong"),
         (utterance(bytes(9000)), "transcript-stop"),
     )
     assert (early[0].type, pong[0].data["text"]) == ("transcript-start", "there?")
-    assert plain(TranscriptChunk.from_event(early[-1]).text)[0] == "every"
+    assert TranscriptChunk.is_type(early[-1].type)
     assert plain(Transcript.from_event(rest[-2]).text) == plain(TEXT)[:7]
     assert Transcript.from_event(silent[-2]).text == ""
 
@@ -80,7 +83,7 @@ def test_chunks_come_before_the_audio_stops_and_a_connection_takes_more_utteranc
     ],
 )
 def test_a_wrong_request_gets_an_error_event(server, events, cause):
-    [replies] = talk(server, (events, "transcript"))
+    [replies] = talk(server, (events, TRANSCRIPT))
     assert cause in Error.from_event(replies[-1]).text
 
 

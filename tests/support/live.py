@@ -5,6 +5,8 @@ from itertools import pairwise
 from urllib.parse import urlencode
 
 import numpy as np
+import pytest
+from websockets.exceptions import ConnectionClosed
 
 from support.media import SAMPLE_RATE, speech
 
@@ -30,6 +32,17 @@ def end(socket):
     """Every message that is still to come."""
     socket.send(json.dumps({"type": "end"}))
     return [json.loads(message) for message in socket]
+
+
+def failure(socket):
+    """The messages before the error, the error, and the close code."""
+    messages = []
+    with pytest.raises(ConnectionClosed) as closed:  # noqa: PT012
+        while True:
+            messages.append(json.loads(socket.recv()))
+    *before, last = messages
+    assert list(last["error"]) == ["message", "type", "param", "code"]
+    return before, last["error"], closed.value.rcvd.code
 
 
 def stream(server, samples, rate=SAMPLE_RATE, size=6400, **options):

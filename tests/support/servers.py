@@ -2,6 +2,7 @@
 
 import os
 import re
+import socket
 import subprocess
 import sys
 import tempfile
@@ -69,6 +70,9 @@ class Server:
     def workers(self):
         return self.client.get("/ready").json()["workers"]
 
+    def wait_until_busy(self):
+        wait_for(lambda: any(worker["state"] == "busy" for worker in self.workers()))
+
     def children(self):
         return psutil.Process(self.process.pid).children(recursive=True)
 
@@ -105,6 +109,22 @@ def running_server(*flags, env=None, ready=True, command=COMMAND):
         finally:
             process.terminate()
             process.wait(60)
+
+
+@contextmanager
+def half_sent(server, body, length, headers=""):
+    """A request whose body may be shorter than it claims."""
+    with socket.create_connection(("127.0.0.1", server.port)) as client:
+        head = f"POST /transcribe HTTP/1.1\r\nHost: localhost\r\nContent-Length: {length}\r\n"
+        client.sendall(f"{head}{headers}\r\n".encode() + body)
+        yield client
+
+
+def is_alive(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
 
 
 def refusal(reply, status):

@@ -9,7 +9,7 @@ from starlette.types import ASGIApp, Scope
 
 from wordspan import __version__
 from wordspan.pool.service import Service
-from wordspan.server import errors, metrics, probes, stream, transcribe
+from wordspan.server import errors, metrics, page, probes, stream, transcribe
 from wordspan.server.access import Guard, check_key, check_site
 from wordspan.server.admission import Admission
 from wordspan.server.journal import ID_HEADER, Journal
@@ -35,6 +35,7 @@ def create_app(
         models.router(service),
         probes.router(service, admission),
         metrics.router(counts),
+        page.router(),
     ]
     api = FastAPI(
         title="Wordspan",

@@ -1,5 +1,7 @@
 """Every failure leaves in OpenAI's error envelope. This is the one place that picks statuses."""
 
+from collections.abc import Collection
+
 from fastapi import FastAPI
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, ValidationError
@@ -105,10 +107,14 @@ def explain(error: Exception) -> RequestError:
     return RequestError(500, "An internal error; see the server's log.")
 
 
-def invalid(error: ValidationError, prefix: str = "") -> RequestError:
-    """The first thing that is wrong with a message, named by its place in it."""
+def invalid(error: ValidationError, prefix: str = "", tags: Collection[str] = ()) -> RequestError:
+    """The first thing that is wrong with a message, named by its place in it.
+
+    pydantic counts the `tags` of a union's members as places, which a client would not.
+    """
     problem = error.errors()[0]
-    param = ".".join(filter(None, [prefix, *map(str, problem["loc"])]))[:200]
+    places = (str(place) for place in problem["loc"] if place not in tags)
+    param = ".".join(filter(None, [prefix, *places]))[:200]
     code = "unknown_parameter" if problem["type"] == "extra_forbidden" else "invalid_value"
     complaint = problem["msg"].removeprefix("Value error, ")
     return RequestError(400, f"{param}: {complaint}." if param else complaint, param or None, code)

@@ -6,6 +6,7 @@ import ipaddress
 import logging
 import signal
 import socket
+from collections.abc import Iterator
 from contextlib import ExitStack
 
 from wordspan.errors import WordspanError
@@ -44,11 +45,16 @@ def _announce(settings: Settings, http: socket.socket, wyoming: socket.socket | 
     host = f"[{settings.host}]" if http.family == socket.AF_INET6 else settings.host
     if wyoming:
         log.info("Wyoming is on tcp://%s:%d", host, wyoming.getsockname()[1])
-    if not _is_loopback(http) and not settings.api_key:
-        log.warning("WARNING: anyone who can reach %s can use this server. Set --api-key.", host)
-    if wyoming and (settings.api_key or not _is_loopback(wyoming)):
-        log.warning("WARNING: Wyoming has no key. Anyone who can reach its port can use it.")
+    for warning in warnings_for(settings, is_loopback=_is_loopback(http)):
+        log.warning("WARNING: %s", warning)
     log.info("Listening on http://%s:%d", host, http.getsockname()[1])
+
+
+def warnings_for(settings: Settings, *, is_loopback: bool) -> Iterator[str]:
+    if not is_loopback and not settings.api_key:
+        yield "There is no key, so anyone who can reach this server can use it. Set --api-key."
+    if settings.wyoming_port is not None and (settings.api_key or not is_loopback):
+        yield "Wyoming has no key, so anyone who can reach its port can use it."
 
 
 def _is_loopback(listener: socket.socket) -> bool:

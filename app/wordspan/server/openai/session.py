@@ -102,7 +102,7 @@ class Session(_Strict):
         try:
             session = self.model_validate(_merged(self.model_dump(), changes) | {"id": self.id})
         except ValidationError as error:
-            raise invalid(error, "session") from None
+            raise invalid(error, "session", [*PCM_FORMATS, "server_vad", "semantic_vad"]) from None
         named = (changes.get("audio") or {}).get("input") or {}
         model = (named.get("transcription") or {}).get("model")
         if model in MODELS_WITHOUT_VAD and "turn_detection" not in named:
