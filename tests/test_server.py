@@ -122,6 +122,7 @@ def test_the_probes_and_the_log_say_what_is_served(server):
     ready = server.client.get("/ready").json()
     assert list(ready) == ["status", "models", "workers"]
     served = {"name": "granite-5-ctc", "runtime": "onnx", "precision": "int8"}
+    served["languages"] = ["en", "fr", "de", "es", "pt", "it", "ja"]
     assert ready["models"] == [served | {"device": "cpuOnly", "fallbacks": []}]
     assert {worker["pid"] for worker in ready["workers"]} < {c.pid for c in server.children()}
     assert "Listening on http://127.0.0.1:" in server.log

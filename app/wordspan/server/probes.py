@@ -5,6 +5,7 @@ from typing import Literal
 from fastapi import APIRouter, Response
 from pydantic import BaseModel, Field
 
+from wordspan.bundles.bundle import Bundle
 from wordspan.pool.service import Service
 from wordspan.pool.supervisor import Worker
 from wordspan.server.admission import Admission
@@ -21,6 +22,7 @@ class ServedModel(BaseModel):
     precision: str
     device: str = Field(description="Core ML's compute units; `cpuOnly` on ONNX Runtime.")
     fallbacks: list[str] = Field(description="What failed its self-check before this, and how.")
+    languages: list[str] = Field(description="ISO 639-1. Empty when they are not known.")
 
 
 class Readiness(BaseModel):
@@ -31,6 +33,17 @@ class Readiness(BaseModel):
         default=None,
         description="What the server is waiting for.",
         exclude_if=lambda error: not error,
+    )
+
+
+def _describe(bundle: Bundle) -> ServedModel:
+    return ServedModel(
+        name=bundle.name,
+        runtime=bundle.runtime,
+        precision=bundle.precision,
+        device=bundle.device,
+        fallbacks=list(bundle.fallbacks),
+        languages=list(bundle.manifest.languages),
     )
 
 
@@ -45,7 +58,7 @@ def router(service: Service, admission: Admission) -> APIRouter:
     @routes.get("/ready", responses={503: {"model": Readiness, "description": "Not ready"}})
     async def ready(response: Response) -> Readiness:
         """200 when requests will be served; otherwise 503, saying what it is waiting for."""
-        models = [ServedModel.model_validate(b, from_attributes=True) for b in service.bundles]
+        models = list(map(_describe, service.bundles))
         readiness = Readiness(status="ready", models=models, workers=service.workers.workers)
         if reason := admission.waiting_for:
             response.status_code, response.headers["Retry-After"] = 503, str(RETRY_AFTER_S)
