@@ -19,6 +19,7 @@ GRAPH_SOURCES = (
     "graph/*.py",
     "families/*conformer.py",
     "families/*/network.py",
+    "families/*/sizes.py",
     "bundles/build.py",
 )
 # What a manifest says only to people. A change to it makes none.

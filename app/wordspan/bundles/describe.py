@@ -17,7 +17,7 @@ from wordspan.errors import ModelError
 from wordspan.families import FAMILIES
 from wordspan.families.base import Configs, Family
 
-CONFIG_FILE, FRONTEND_FILE = "config.json", "processor_config.json"
+CONFIG_FILE = "config.json"
 SUCCESS = {"parity": "wer", "wer_max": 0.05, "min_tok_per_s": 0}
 
 
@@ -25,7 +25,7 @@ def family_of(config_path: Path) -> Family:
     config = read_json(config_path)
     model_type = str(config.get("model_type")) if isinstance(config, dict) else None
     if model_type not in FAMILIES:
-        known = " and ".join(FAMILIES)
+        known = ", ".join(FAMILIES)
         raise ModelError(f"{config_path}: model_type is {model_type!r}; Wordspan runs {known}.")
     return FAMILIES[model_type]
 
@@ -36,13 +36,15 @@ def describe(checkpoint: Path, name: str, source: str, revision: str = "") -> Ma
     tokenizer = next((file for file in TOKENIZER_FILES if (checkpoint / file).exists()), None)
     if tokenizer is None:
         raise ModelError(f"{checkpoint} has no {' or '.join(TOKENIZER_FILES)}.")
-    model, processor = read_json(checkpoint / CONFIG_FILE), read_json(checkpoint / FRONTEND_FILE)
+    model, frontend = (read_json(checkpoint / f) for f in (CONFIG_FILE, family.frontend_file))
     try:
         vocabulary = read_vocabulary(checkpoint / tokenizer)
-        spec = family.describe(Configs(model, processor["feature_extractor"], vocabulary))
+        # A processor's file has the frontend as one of its parts.
+        frontend = frontend.get("feature_extractor", frontend)
+        spec = family.describe(Configs(model, frontend, vocabulary))
     except KeyError as error:
         raise ModelError(f"{checkpoint}: the configuration lacks {error}.") from error
-    except (ValueError, TypeError) as error:
+    except (ValueError, TypeError, AttributeError, ZeroDivisionError) as error:
         raise ModelError(f"{checkpoint}: {error}.") from error
     host = {"tokenizer": tokenizer, "tokenizer_kind": "sentencepiece"}
     if family.embedding:

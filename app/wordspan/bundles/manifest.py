@@ -127,8 +127,8 @@ class Manifest(ModelSpec):
         return {key: name for key, name in files.items() if name}
 
     def buckets_of(self, graph: GraphEntry) -> tuple[int, ...]:
-        """The lengths at which Core ML has this graph. Only an encoder has any."""
-        return self.audio.buckets if graph.role == "encoder" else ()
+        """The lengths at which Core ML has this graph."""
+        return self.audio.buckets if graph.role in self.model_family.bucketed else ()
 
     def fields(self) -> dict[str, Any]:
         return self.model_dump(mode="json", exclude_unset=True)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from wordspan.bundles.catalogue import catalogue
-from wordspan.bundles.describe import CONFIG_FILE, FRONTEND_FILE, describe, family_of
+from wordspan.bundles.describe import CONFIG_FILE, describe, family_of
 from wordspan.bundles.manifest import MANIFEST_FILE, Manifest, read_bundle_manifest
 from wordspan.bundles.vocabulary import TOKENIZER_FILES
 from wordspan.errors import ModelError, UnknownModelError
@@ -100,11 +100,12 @@ def _download_configs(repository: str) -> Source:
 
     try:
         config = hub.download(repository, CONFIG_FILE, None, repository)
+    except hub.GatedError:
+        raise
     except ModelError as error:
         raise ModelError(f"There is no folder {repository}. As a hub id: {error}") from error
-    family_of(config)
-    revision = config.parent.name
-    hub.download(repository, FRONTEND_FILE, revision, repository)
+    family, revision = family_of(config), config.parent.name
+    hub.download(repository, family.frontend_file, revision, repository)
     for file in TOKENIZER_FILES:
         with suppress(hub.NotOnHubError):
             hub.download(repository, file, revision, repository)

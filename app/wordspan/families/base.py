@@ -93,17 +93,25 @@ class Family:
     check: Callable[[ModelSpec], None]
     """Refuses what this family can't honour."""
     networks: Mapping[str, Network]
-    """By role. Only `encoder` has a length."""
+    """By role."""
     frontends: Mapping[str, Frontend]
     drivers: Mapping[str, Callable[[Parts], Driver]]
     embedding: str | None = None
     """The tensor in which the host looks tokens up, if there is one."""
+    bucketed: tuple[str, ...] = ("encoder",)
+    """The roles whose shapes depend on the window's length."""
+    frontend_file: str = "processor_config.json"
+
+
+def bucket_for(session: Session, mel_frames: int) -> int | None:
+    """The smallest that holds them. `None` where the graph takes any length."""
+    return next((bucket for bucket in session.buckets if bucket >= mel_frames), None)
 
 
 def encode(session: Session, features: Floats, frames: int, multiple: int = 1) -> Floats:
     """An encoder's first `frames`, from features padded to a bucket or else to a `multiple`."""
     real = len(features)
-    length = next((bucket for bucket in session.buckets if bucket >= real), real + -real % multiple)
+    length = bucket_for(session, real) or real + -real % multiple
     padded = np.pad(features, ((0, length - real), (0, 0)))
     mask = (np.arange(length) < real).astype(np.float32)[:, None]
     (output,) = session.run({"features": padded, "mask": mask}).values()

@@ -15,6 +15,8 @@ from wordspan.families.spec import ModelSpec
 from wordspan.graph.ops import Graph, Tensor
 from wordspan.graph.weights import Weights
 
+SUBSAMPLING = 8
+
 
 def fastconformer(g: Graph, spec: ModelSpec, w: Weights, mel_frames: int | None) -> Tensor:
     """`features`, zero where their `mask` is, to `[ceil(mel_frames / 8), enc_hidden]`."""

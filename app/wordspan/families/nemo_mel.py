@@ -5,6 +5,7 @@ from functools import cache
 import numpy as np
 
 from wordspan.arrays import Floats
+from wordspan.families.dither import seeded_noise
 from wordspan.families.mel import apply_filters, power_spectrogram, triangular_filters
 from wordspan.families.spec import Audio
 
@@ -19,6 +20,8 @@ def features(samples: Floats, audio: Audio) -> Floats:
     frames = len(samples) // audio.hop_length
     if frames < 2:
         return np.zeros((0, audio.n_mels), np.float32)
+    if audio.dither:
+        samples = samples + np.float32(audio.dither) * seeded_noise(len(samples))
     emphasised = np.append(samples[0], samples[1:] - np.float32(audio.preemphasis) * samples[:-1])
     symmetric_hann = np.hanning(audio.win_length).astype(np.float32)
     power = power_spectrogram(np.pad(emphasised, audio.n_fft // 2), symmetric_hann, frames, audio)

@@ -2,9 +2,10 @@
 
 from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, model_validator
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, NonNegativeInt, PositiveInt, model_validator
 
 MIN_WINDOW_S, MAX_WINDOW_S = 2, 120
+MAX_LANES = 16
 
 
 class Section(BaseModel):
@@ -29,7 +30,7 @@ class Arch(Section):
     enc_layers: PositiveInt
     enc_heads: PositiveInt
     vocab: PositiveInt
-    blank_token_id: NonNegativeInt
+    blank_token_id: NonNegativeInt = 0
 
     frame_stacking: PositiveInt = 1
     subsample_layers: tuple[NonNegativeInt, ...] = ()
@@ -43,6 +44,13 @@ class Arch(Section):
     max_symbols_per_step: NonNegativeInt = 0
     hidden_act: Literal["relu"] = "relu"
     joint_vocab_out: NonNegativeInt = 0
+
+    decoder_heads: NonNegativeInt = 0
+    decoder_positions: NonNegativeInt = 0
+
+    @property
+    def decoder_head_size(self) -> int:
+        return self.decoder_hidden // self.decoder_heads
 
 
 class Audio(Section):
@@ -58,17 +66,24 @@ class Audio(Section):
     win_length: PositiveInt = 400
     hop_length: PositiveInt = 160
     preemphasis: float = 0.97
+    dither: NonNegativeFloat = 0.0
 
 
 class Decode(Section):
-    pipeline: Literal["ctc", "transducer"]
+    pipeline: Literal["ctc", "transducer", "attention"]
     driver: str
     vocab: PositiveInt
-    blank_token_id: NonNegativeInt
+    blank_token_id: NonNegativeInt = 0
     n_durations: NonNegativeInt = 0
     durations: tuple[NonNegativeInt, ...] = ()
     max_symbols_per_step: NonNegativeInt = 0
     pred_state: tuple[str, ...] = ()
+
+    eos_token_id: NonNegativeInt = 0
+    pad_token_id: NonNegativeInt = 0
+    max_generation_delta: NonNegativeInt = 0
+    """How many more tokens a window may have than it has encoder frames."""
+    lanes: int = Field(1, ge=1, le=MAX_LANES)
 
 
 class ModelSpec(Section):
@@ -96,16 +111,26 @@ class ModelSpec(Section):
     @property
     def lanes(self) -> int:
         """The most windows that one job holds."""
-        return 1
+        return self.decode.lanes
+
+    @property
+    def is_frame_synchronous(self) -> bool:
+        """Whether decoding walks through the frames, and so knows where it is in the audio."""
+        return self.decode.pipeline != "attention"
 
     @property
     def windows_overlap(self) -> bool:
-        """Whether a cut that is in no pause is heard from both sides."""
-        return True
+        """Whether a cut that is in no pause is heard from both sides. Joining takes exact times."""
+        return self.is_frame_synchronous
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
         decode, audio = self.decode, self.audio
+        if self.is_frame_synchronous:
+            for name, section in (("arch", self.arch), ("decode", decode)):
+                has_blank = "blank_token_id" in section.model_fields_set
+                require(has_blank, f"{name}.blank_token_id", "is missing")
+            require(decode.lanes == 1, "decode.lanes", "is of no use to this model")
         for key in ("vocab", "blank_token_id", "durations", "max_symbols_per_step"):
             ours, theirs = getattr(decode, key), getattr(self.arch, key)
             require_equal(f"decode.{key}", ours, f"arch.{key}", theirs)

@@ -14,7 +14,7 @@ from coremltools.converters.mil.mil import Function, Program
 from numpy.typing import NDArray
 
 from wordspan.arrays import Floats
-from wordspan.graph.ops import Graph, Operand, Size, Tensor
+from wordspan.graph.ops import Dimension, Graph, Operand, Size, Tensor
 
 TARGET = ct.target.macOS15
 # LayerNorm adds up squares. At this peak, even 4,000 of them stay under float16's 65,504.
@@ -66,7 +66,7 @@ class CoreMLGraph:
             return self._arrays.constant(value)
         return np.float16(value) if isinstance(value, float) else value
 
-    def input(self, name: str, shape: Sequence[int | None]) -> Tensor:
+    def input(self, name: str, shape: Sequence[Dimension]) -> Tensor:
         placeholder = mb.placeholder(shape=tuple(shape), name=name)
         self._function.placeholder_inputs[name] = placeholder
         self._function.inputs[name] = placeholder.outputs[0]
@@ -158,6 +158,9 @@ class CoreMLGraph:
         begin, end, stride = [0] * x.handle.rank, list(x.handle.shape), [1] * x.handle.rank
         begin[axis], end[axis], stride[axis] = cast(int, start), stop, step
         return self._op(mb.slice_by_index, x, begin=begin, end=end, stride=stride)
+
+    def concat(self, xs: Sequence[Tensor], axis: int) -> Tensor:
+        return Tensor(self, mb.concat(values=[x.handle for x in xs], axis=axis))
 
     def pad_rows(self, x: Tensor, count: Size) -> Tensor:
         return self._op(mb.pad, x, pad=[0, count, 0, 0], constant_val=0.0) if count else x

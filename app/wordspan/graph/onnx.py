@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 
 from wordspan.arrays import Floats
-from wordspan.graph.ops import Graph, Operand, Size, Tensor
+from wordspan.graph.ops import Dimension, Graph, Operand, Size, Tensor
 from wordspan.graph.quantize import INT8_MAX, quantize_weight
 
 OPSETS = {"": 21, "com.microsoft": 1}
@@ -137,7 +137,7 @@ class OnnxGraph:
         parts = [s.name if isinstance(s, _FreeSize) else self.sizes([s]) for s in sizes]
         return parts[0] if len(parts) == 1 else self._name(self.node("Concat", *parts, axis=0))
 
-    def input(self, name: str, shape: Sequence[int | None]) -> Tensor:
+    def input(self, name: str, shape: Sequence[Dimension]) -> Tensor:
         dims = ["time" if size is None else size for size in shape]
         self._inputs.append(helper.make_tensor_value_info(name, TensorProto.FLOAT, dims))
         return Tensor(self, name)
@@ -238,6 +238,9 @@ class OnnxGraph:
 
     def slice(self, x: Tensor, axis: int, start: Size, stop: Size, step: int = 1) -> Tensor:
         return self.node("Slice", x, *(self.sizes([size]) for size in (start, stop, axis, step)))
+
+    def concat(self, xs: Sequence[Tensor], axis: int) -> Tensor:
+        return self.node("Concat", *xs, axis=axis)
 
     def pad_rows(self, x: Tensor, count: Size) -> Tensor:
         return self.node("Pad", x, self.sizes([0, 0, count, 0]))

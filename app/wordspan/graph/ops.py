@@ -27,6 +27,8 @@ class FreeSize(Protocol):
 
 
 Size: TypeAlias = int | FreeSize
+Dimension: TypeAlias = int | str | None
+"""Of an input: fixed, or free and named. `None` is the free length of time."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,8 +54,8 @@ Operand: TypeAlias = Tensor | Floats | float
 class Graph(Protocol):
     """What an emitter provides."""
 
-    def input(self, name: str, shape: Sequence[int | None]) -> Tensor:
-        """Declare an input. `None` is the free length, which all inputs share."""
+    def input(self, name: str, shape: Sequence[Dimension]) -> Tensor:
+        """Declare an input. Free dimensions of the same name are equal."""
 
     def output(self, name: str, x: Tensor) -> None: ...
 
@@ -98,6 +100,8 @@ class Graph(Protocol):
     def transpose(self, x: Tensor, axes: Sequence[int]) -> Tensor: ...
 
     def slice(self, x: Tensor, axis: int, start: Size, stop: Size, step: int = 1) -> Tensor: ...
+
+    def concat(self, xs: Sequence[Tensor], axis: int) -> Tensor: ...
 
     def pad_rows(self, x: Tensor, count: Size) -> Tensor:
         """Append `count` rows of zeros to `[rows, channels]`."""

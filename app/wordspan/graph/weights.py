@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 
 from wordspan.arrays import Floats
@@ -25,6 +25,16 @@ class Weights:
         if tensor is None:
             raise ModelError(f"The checkpoint has no tensor named {self.prefix}{name}.")
         return tensor
+
+    def renamed(self, parts: Mapping[str, str]) -> Weights:
+        """The same tensors, with each key of `parts` replaced by its value in their names."""
+        originals = {}
+        for original in self.names:
+            name = original
+            for old, new in parts.items():
+                name = name.replace(old, new)
+            originals[name] = original
+        return Weights(originals, lambda name: self.read(originals[name]), self.prefix)
 
     def get(self, name: str) -> Floats | None:
         return self.read(self.prefix + name) if self.prefix + name in self.names else None

@@ -28,6 +28,9 @@ COMPUTE_UNITS = {
 # one the last, it would corrupt the heap. So inputs are copied to arrays that are never freed.
 _IMMORTAL: list[Floats] = []
 
+_Signature = frozenset[tuple[str, tuple[int, ...]]]
+"""The names and shapes of a function's inputs."""
+
 
 class CoreMLSession:
     def __init__(
@@ -39,21 +42,17 @@ class CoreMLSession:
         description = ct.utils.load_spec(str(package / PROGRAM_FILE)).description
         declared = {function.name: function.input for function in description.functions}
         names = [function_name(b) for b in buckets] if declared else [None]
-        self._functions: dict[int, _Function] = {}
+        self._functions: dict[_Signature, _Function] = {}
         for name in names:
             inputs = declared[name] if name else description.input
             shapes = {value.name: tuple(value.type.multiArrayType.shape) for value in inputs}
             model = ct.models.CompiledMLModel(str(path), compute_units=units, function_name=name)
-            self._functions[_length(shapes)] = _Function(model, shapes)
+            self._functions[frozenset(shapes.items())] = _Function(model, shapes)
         self.inputs = list(shapes)
 
     def run(self, inputs: Mapping[str, Floats]) -> dict[str, Floats]:
-        shapes = {name: array.shape for name, array in inputs.items()}
-        return self._functions[_length(shapes)].predict(inputs)
-
-
-def _length(shapes: Mapping[str, tuple[int, ...]]) -> int:
-    return max(shape[0] for shape in shapes.values())
+        signature = frozenset((name, array.shape) for name, array in inputs.items())
+        return self._functions[signature].predict(inputs)
 
 
 class _Function:

@@ -1,0 +1,1 @@
+def timed_tokens(*a): return []
