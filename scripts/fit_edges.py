@@ -32,7 +32,7 @@ from wordspan.cores import usable_cores
 from wordspan.options import Options
 from wordspan.words.edges import LETTERS, Clues, Side, edge_clues, sound_clues
 from wordspan.words.grouping import Heard, group
-from wordspan.words.refine import SCORERS_PATH, Scorer, refine
+from wordspan.words.refine import BORROWED_SCORERS, SCORERS_PATH, Scorer, refine
 
 RATE, STEP = 16_000, 160
 SIDES: tuple[Side, ...] = ("start", "end")
@@ -205,6 +205,8 @@ def main() -> None:
     parser.add_argument("--judge", type=Path, nargs="*", default=[])
     args, fitted = parser.parse_args(), {}
     for name, manifest in catalogue().items():
+        if manifest.decode.pipeline in BORROWED_SCORERS:
+            continue
         model, rng = Model(prepare(Choice(name)), usable_cores()), np.random.default_rng(0)
         sets = {path: list(read_clips(path, model)) for path in (args.train, *args.judge)}
         scorers = {side: fit(*data, rng) for side, data in examples(sets[args.train], rng).items()}

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from transformers import AutoModelForCTC, AutoProcessor
+from transformers import AutoModelForCTC, AutoProcessor, CohereAsrFeatureExtractor
 
 from wordspan.bundles.catalogue import catalogue
 from wordspan.bundles.sample import SAMPLE_RATE, read_sample
@@ -14,6 +14,8 @@ DATA = Path(__file__).parents[1] / "tests" / "data"
 # of half-rate frames, a single encoder frame, and more than one attention block in every layer.
 LENGTHS = (1_280, 16_170, 40_320, 79_987, 200_700)
 KEPT_ROWS = 8
+# Either side of each change in how PyTorch draws normal values.
+NOISE_LENGTHS = (1, 15, 16, 17, 31, 16_000)
 
 
 def kept_rows(features: np.ndarray) -> np.ndarray:
@@ -40,6 +42,23 @@ def granite() -> None:
     np.savez_compressed(DATA / "granite.npz", **stored)
 
 
+def cohere() -> None:
+    """Its frontend has no weights, and the reference's defaults are the checkpoint's settings."""
+    stored = {"lengths": np.array(LENGTHS)}
+    for length in NOISE_LENGTHS:
+        generator = torch.Generator().manual_seed(length)
+        stored[f"noise_{length}"] = torch.randn(length, generator=generator).numpy()
+    for length in LENGTHS:
+        # So faint that the dither shows.
+        clip = np.resize(read_sample(), length) / 100
+        inputs = CohereAsrFeatureExtractor()([clip], sampling_rate=SAMPLE_RATE, return_tensors="pt")
+        features = inputs["input_features"][inputs["attention_mask"]].numpy()
+        stored[f"rows_{length}"] = kept_rows(features)
+        stored[f"features_{length}"] = features[kept_rows(features)]
+    np.savez_compressed(DATA / "cohere.npz", **stored)
+
+
 if __name__ == "__main__":
     with torch.inference_mode():
         granite()
+        cohere()

@@ -61,6 +61,7 @@ OPS = {
     "abs": lambda x: np.abs(x),
     "add": lambda x, y: x + y,
     "cast": lambda x, dtype: x,
+    "concat": lambda values, axis, interleave: np.concatenate(values, axis),
     "conv": conv,
     "identity": lambda x: x,
     "layer_norm": layer_norm,
@@ -84,7 +85,7 @@ OPS = {
     "tanh": lambda x: np.tanh(x),
     "transpose": lambda x, perm: x.transpose(perm),
 }
-ONLY_MOVE = {"identity", "pad", "reshape", "slice_by_index", "transpose"}
+ONLY_MOVE = {"concat", "identity", "pad", "reshape", "slice_by_index", "transpose"}
 
 
 class Package:
@@ -101,19 +102,23 @@ class Package:
         assert {name: array.shape for name, array in inputs.items()} == declared
         values = {function.inputs[name]: array for name, array in inputs.items()}
         ops = [op for op in function.operations if op.op_type != "const"]
-        last_use = {var: op for op in ops for var in op.inputs.values()}
+        last_use = {var: op for op in ops for var in op.get_flattened_inputs()}
         for op in ops:
-            args = {k: values[v] if v in values else _constant(v) for k, v in op.inputs.items()}
+            args = {key: _argument(var, values) for key, var in op.inputs.items()}
             result, (var,) = OPS[op.op_type](**args), op.outputs
             assert result.shape == var.shape, op
             assert var.dtype == types.fp16 or var in function.outputs, f"not float16: {op}"
             values[var] = result if op.op_type in ONLY_MOVE else half(result)
-            for used in set(op.inputs.values()) - set(function.outputs):
+            for used in set(op.get_flattened_inputs()) - set(function.outputs):
                 if last_use[used] is op:
                     values.pop(used, None)
         return {var.name: values[var] for var in function.outputs}
 
 
-def _constant(var):
+def _argument(var, values):
+    if isinstance(var, list | tuple):
+        return [_argument(part, values) for part in var]
+    if var in values:
+        return values[var]
     is_half = isinstance(var.val, np.ndarray) and var.val.dtype == np.float16
     return var.val.astype(np.float32) if is_half else var.val

@@ -1,7 +1,11 @@
 """The self-check: what can't be tried before a release is tried on the user's own machine."""
 
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+
 import numpy as np
 
+from wordspan.arrays import Floats
 from wordspan.audio.windows import Window
 from wordspan.bundles import sample
 from wordspan.bundles.bundle import Bundle
@@ -10,7 +14,9 @@ from wordspan.bundles.model import Job, Model
 from wordspan.cores import usable_cores
 from wordspan.errors import ModelError
 from wordspan.options import Options
+from wordspan.runtimes import Session
 from wordspan.words.scoring import word_errors
+from wordspan.words.tokens import Token, render
 
 WARM_UP_SAMPLES = 24_000
 
@@ -22,9 +28,9 @@ def self_check(bundle: Bundle) -> None:
     its driver refuses outputs that are not finite.
     """
     model, manifest = Model(bundle, usable_cores()), bundle.manifest
-    for repeats, job in _trial_jobs(model):
-        (result,) = model.run(job)
-        heard = "".join(token.text for token in result.tokens).strip()
+    trials = _repeated if manifest.is_frame_synchronous else _padded
+    for repeats, tokens in trials(model):
+        heard = "".join(token.text for token in tokens).strip()
         errors, words = word_errors(" ".join([sample.TEXT] * repeats), heard)
         if is_in_catalogue(manifest) and errors > manifest.success.wer_max * words:
             raise ModelError(f"It heard the built-in clip as {heard[:80]!r}.")
@@ -36,6 +42,40 @@ def warm_up_jobs(model: Model) -> list[Job]:
         return [job for _, job in _trial_jobs(model)]
     moment = Window(0, sample.read_sample()[:WARM_UP_SAMPLES])
     return [Job(model.name, Options(), (moment,))]
+
+
+def _repeated(model: Model) -> Iterator[tuple[int, Iterable[Token]]]:
+    for repeats, job in _trial_jobs(model):
+        (result,) = model.run(job)
+        yield repeats, result.tokens
+
+
+def _padded(model: Model) -> Iterator[tuple[int, Iterable[Token]]]:
+    """A sound attention decoder may lose count of a sentence's repeats, so it hears just one."""
+    manifest, parts = model.manifest, model.parts
+    for bucket in model.buckets or [None]:
+        sessions = parts.sessions
+        if bucket:
+            sessions = {role: _OneBucket(session, (bucket,)) for role, session in sessions.items()}
+        clip = sample.read_sample()[
+            : (bucket or manifest.audio.buckets[0]) * manifest.audio.hop_length
+        ]
+        driver = manifest.model_family.drivers[manifest.decode.driver]
+        (decoded,) = driver(replace(parts, sessions=sessions)).decode([clip], Options(), ())
+        yield 1, render(decoded.tokens, parts.vocabulary)
+
+
+@dataclass(frozen=True)
+class _OneBucket:
+    session: Session
+    buckets: tuple[int]
+
+    @property
+    def inputs(self) -> Collection[str]:
+        return self.session.inputs
+
+    def run(self, inputs: Mapping[str, Floats]) -> dict[str, Floats]:
+        return self.session.run(inputs)
 
 
 def _trial_jobs(model: Model) -> list[tuple[int, Job]]:

@@ -1,11 +1,15 @@
 """Files from the Hugging Face hub, through its own cache."""
 
+from collections.abc import Iterator
+from http import HTTPStatus
 from pathlib import Path
 
 from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
-from huggingface_hub.errors import RemoteEntryNotFoundError
+from huggingface_hub.errors import HfHubHTTPError, RemoteEntryNotFoundError
 
 from wordspan.errors import ModelError
+
+REFUSALS = (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN)
 
 
 class NotOnHubError(ModelError):
@@ -25,6 +29,12 @@ def download(repository: str, file: str, revision: str | None, model: str) -> Pa
     except RemoteEntryNotFoundError as error:
         raise NotOnHubError(f"{repository} has no {file}.") from error
     except Exception as error:  # The hub lets its HTTP client's own errors through.
+        if status := _refusal(error):  # Also the hub's answer to a name that it doesn't have.
+            raise ModelError(
+                f"The hub refused access to {repository} ({status}). If the name is right, accept "
+                f"the model's terms at https://huggingface.co/{repository}, log in with "
+                f"`hf auth login` or set HF_TOKEN, and run `wordspan pull {model}`."
+            ) from error
         reason = "HF_HUB_OFFLINE is set" if constants.HF_HUB_OFFLINE else _root_cause(error)
         raise ModelError(
             f"{model} is not cached, and downloading {repository} failed ({reason}). "
@@ -32,7 +42,18 @@ def download(repository: str, file: str, revision: str | None, model: str) -> Pa
         ) from error
 
 
+def _refusal(error: BaseException) -> int | None:
+    """The hub's client reports some refusals as a failure to connect, with the truth as cause."""
+    answers = (cause.response for cause in _causes(error) if isinstance(cause, HfHubHTTPError))
+    return next((a.status_code for a in answers if a.status_code in REFUSALS), None)
+
+
 def _root_cause(error: BaseException) -> str:
-    while error.__cause__:
+    *_, root = _causes(error)
+    return str(root).strip().partition("\n")[0] or type(root).__name__
+
+
+def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    while error:
+        yield error
         error = error.__cause__
-    return str(error).strip().partition("\n")[0] or type(error).__name__

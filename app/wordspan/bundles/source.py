@@ -100,8 +100,6 @@ def _download_configs(repository: str) -> Source:
 
     try:
         config = hub.download(repository, CONFIG_FILE, None, repository)
-    except hub.GatedError:
-        raise
     except ModelError as error:
         raise ModelError(f"There is no folder {repository}. As a hub id: {error}") from error
     family, revision = family_of(config), config.parent.name

@@ -2,7 +2,7 @@
 
 import json
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated
 
@@ -25,12 +25,14 @@ from wordspan.words.scoring import word_errors
 class Utterance:
     audio: Path
     text: str
+    language: str | None = None
 
 
 def verify(
     model: ModelName = DEFAULT_MODEL,
     corpus: Annotated[
-        Path | None, typer.Option(help="JSON lines, each with `audio` and `text`.")
+        Path | None,
+        typer.Option(help="JSON lines, each with `audio`, `text` and, for Cohere, `language`."),
     ] = None,
     runtime: Runtime = None,
     precision: Precision = None,
@@ -43,6 +45,8 @@ def verify(
     )
     utterances = read_corpus(corpus) if corpus else [Utterance(sample.PATH, sample.TEXT)]
     bundle = prepare(settings.choice(model), check_again=True)
+    if not bundle.manifest.is_prompted:
+        utterances = [replace(utterance, language=None) for utterance in utterances]
     score = _score(Transcriber(Model(bundle, settings.threads or usable_cores())), utterances)
     success, is_held = bundle.manifest.success, corpus or is_in_catalogue(bundle.manifest)
     limit = f"at most {success.wer_max:.2%}" if is_held else "not held: it may not know English"
@@ -77,7 +81,7 @@ def _score(transcriber: Transcriber, utterances: list[Utterance]) -> Score:
     score, started = Score(), time.perf_counter()
     for utterance in tqdm(utterances, unit="file", leave=False, delay=2):
         try:
-            transcript = transcriber.transcribe(utterance.audio)
+            transcript = transcriber.transcribe(utterance.audio, language=utterance.language)
         except AudioError as error:
             raise AudioError(f"{utterance.audio}: {error}") from error
         errors, words = word_errors(utterance.text, transcript.text)
@@ -105,7 +109,8 @@ def read_corpus(path: Path) -> list[Utterance]:
 def _row(path: Path, number: int, line: str) -> Utterance:
     try:
         row = json.loads(line)
-        return Utterance(path.parent / row["audio"], (row.get("text") or "").strip())
+        text, language = (row.get("text") or "").strip(), str(row.get("language") or "")
+        return Utterance(path.parent / row["audio"], text, language)
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         message = f"{path}, line {number}: expected a JSON object with the strings audio and text."
         raise OptionError(message, "corpus") from error

@@ -3,6 +3,8 @@
 Cohere's frontend dithers with it, so a clip's features depend on nothing but the clip.
 """
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -37,6 +39,6 @@ def _in_pairs(draws: NDArray[np.uint32], count: int) -> Floats:
     return pairs.ravel()[:count].astype(np.float32)
 
 
-def _box_muller(for_radius: Floats, for_angle: Floats) -> tuple[Floats, Floats]:
+def _box_muller(for_radius: NDArray[Any], for_angle: NDArray[Any]) -> tuple[NDArray[Any], ...]:
     radius, angle = np.sqrt(-2 * np.log(1 - for_radius)), 2 * np.pi * for_angle
     return radius * np.cos(angle), radius * np.sin(angle)

@@ -2,7 +2,15 @@
 
 from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, NonNegativeInt, PositiveInt, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveInt,
+    model_validator,
+)
 
 MIN_WINDOW_S, MAX_WINDOW_S = 2, 120
 MAX_LANES = 16
@@ -117,6 +125,11 @@ class ModelSpec(Section):
     def is_frame_synchronous(self) -> bool:
         """Whether decoding walks through the frames, and so knows where it is in the audio."""
         return self.decode.pipeline != "attention"
+
+    @property
+    def is_prompted(self) -> bool:
+        """Whether the model is told the language, and whether to punctuate."""
+        return self.decode.pipeline == "attention"
 
     @property
     def windows_overlap(self) -> bool:

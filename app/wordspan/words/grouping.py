@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from wordspan.words.characters import is_trailing_punctuation, is_unspaced, opens
-from wordspan.words.tokens import Token
+from wordspan.words.tokens import Token, is_speaker_mark
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ def group(tokens: Iterable[Token]) -> tuple[str, list[Heard]]:
             words[-1] = _extended(words[-1], text, token)
         else:
             words.append(Heard(text, token.start, token.end, token.log_prob, token.count, (text,)))
-            is_open = True
+            is_open = not is_speaker_mark(text)
     return leftover, words
 
 

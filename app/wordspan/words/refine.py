@@ -18,6 +18,8 @@ from wordspan.words.edges import Clues, Side, Sound, edge_clues, sound_clues
 from wordspan.words.grouping import Heard
 
 SCORERS_PATH = Path(__file__).parents[1] / "assets" / "edges.json"
+# A token that attention has placed has one frame inside its word, as a CTC spike does.
+BORROWED_SCORERS = {"attention": "ctc"}
 SHORTEST_WORD_STEPS = 3
 SHORTEST_PAUSE_STEPS = 4
 
@@ -54,7 +56,7 @@ def _times(clues: Floats, weights: Floats) -> Floats:
 
 @cache
 def fitted_scorers(pipeline: str) -> Mapping[Side, Scorer]:
-    sides = json.loads(SCORERS_PATH.read_bytes())[pipeline]
+    sides = json.loads(SCORERS_PATH.read_bytes())[BORROWED_SCORERS.get(pipeline, pipeline)]
     return {
         side: Scorer(**{name: np.array(values, np.float32) for name, values in fields.items()})
         for side, fields in sides.items()

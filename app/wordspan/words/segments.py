@@ -6,6 +6,7 @@ from itertools import pairwise
 from statistics import fmean
 
 from wordspan.words.characters import join
+from wordspan.words.tokens import is_speaker_mark
 from wordspan.words.transcript import Segment, Word
 
 PAUSE_S = 0.8
@@ -18,7 +19,7 @@ ABBREVIATION = re.compile(
 
 
 def split(words: Sequence[Word]) -> list[Sequence[Word]]:
-    """Break at sentence ends and pauses, and wherever that leaves a run too long."""
+    """Break at sentence ends, pauses and new speakers, and wherever that leaves a run too long."""
     breaks = [i for i in range(1, len(words)) if _ends_segment(words[i - 1], words[i])]
     edges = [0, *breaks, len(words)] if words else []
     return [run for start, end in pairwise(edges) for run in _shortened(words[start:end])]
@@ -38,6 +39,8 @@ def to_segment(words: Sequence[Word]) -> Segment:
 
 
 def _ends_segment(word: Word, following: Word) -> bool:
+    if is_speaker_mark(word.word) or is_speaker_mark(following.word):
+        return not is_speaker_mark(word.word)  # A mark opens the segment of its speaker.
     ends_sentence = SENTENCE_END.search(word.word) and not ABBREVIATION.fullmatch(word.word)
     return bool(ends_sentence) or following.start - word.end >= PAUSE_S
 

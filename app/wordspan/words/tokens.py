@@ -8,6 +8,9 @@ from dataclasses import dataclass, replace
 
 BYTE_PIECE = re.compile(r"<0x([0-9a-fA-F]{2})>")
 CONTROL_PIECE = re.compile(r"<.+>")
+SPEAKER_MARKS = {"<|spkchange|>": "[SPEAKER_TURN]"} | {
+    f"<|spk{speaker}|>": f"[Speaker {speaker}]" for speaker in range(16)
+}
 
 
 @dataclass(frozen=True)
@@ -43,9 +46,19 @@ def render(tokens: Iterable[Token], vocabulary: Sequence[str]) -> Iterator[Token
         elif piece:
             yield from _characters(pending)
             pending = []
-            is_control = CONTROL_PIECE.fullmatch(piece)
-            yield replace(token, text="" if is_control else piece.replace("▁", " "))
+            yield replace(token, text=_text(piece))
     yield from _characters(pending)
+
+
+def is_speaker_mark(word: str) -> bool:
+    """Whether a word, with any punctuation after it, says who speaks and was not itself said."""
+    return word.startswith(tuple(SPEAKER_MARKS.values()))
+
+
+def _text(piece: str) -> str:
+    if piece in SPEAKER_MARKS:
+        return f" {SPEAKER_MARKS[piece]}"
+    return "" if CONTROL_PIECE.fullmatch(piece) else piece.replace("▁", " ")
 
 
 def _characters(run: Sequence[tuple[Token, int]]) -> Iterator[Token]:

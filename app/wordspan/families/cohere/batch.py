@@ -1,4 +1,4 @@
-"""The ragged batch: windows of different lengths decode together, in lanes that keep their places."""
+"""The ragged batch: windows of any lengths decode together, in lanes that keep their places."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

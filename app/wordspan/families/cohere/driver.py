@@ -15,8 +15,8 @@ from wordspan.families.cohere.decoder import Decoder
 from wordspan.families.cohere.loops import find_loop
 from wordspan.families.cohere.prompt import DEFAULT_LANGUAGE, language_tag, piece_id, prompt_ids
 from wordspan.families.cohere.sizes import token_limit
-from wordspan.families.cohere.timing import timed_tokens
 from wordspan.options import Options
+from wordspan.words.attention import place
 from wordspan.words.tokens import Token
 
 CUT_SHORT = "the model reached its limit of {limit} tokens, so the last words may be missing."
@@ -54,7 +54,7 @@ class AttentionDriver:
         for bucket, indices in self._batches(windows):
             encoded = [self._encode(windows[index]) for index in indices]
             for index, found in zip(indices, self.generate(encoded, prompt, bucket), strict=True):
-                decoded[index] = self._decoded(found, windows[index], language)
+                decoded[index] = self._decoded(found, len(windows[index]), language)
         return [decoded[index] for index in range(len(windows))]
 
     def generate(
@@ -83,7 +83,7 @@ class AttentionDriver:
         return best, 1 / float(np.exp(logits - logits[best]).sum())
 
     def _language(self, options: Options) -> str:
-        """The model can't tell by itself, and given a tag that it wasn't taught it fails quietly."""
+        """The model can't tell by itself, and fails quietly on a tag that it wasn't taught."""
         known = self._spec.languages
         language = options.language or (DEFAULT_LANGUAGE if DEFAULT_LANGUAGE in known else known[0])
         if language not in known:
@@ -109,16 +109,16 @@ class AttentionDriver:
         frames = -(-len(features) // self._spec.subsampling)
         return encode(self._parts.sessions["encoder"], features, frames)
 
-    def _decoded(self, found: Hypothesis, samples: Floats, language: str) -> Decoded:
+    def _decoded(self, found: Hypothesis, samples: int, language: str) -> Decoded:
         lane, vocabulary = found.lane, self._parts.vocabulary
         if not lane.ids:
             return Decoded([])
         kept, warnings = _judge(lane)
-        ids, probabilities = lane.ids[:kept], lane.probabilities[:kept]
-        tokens = timed_tokens(ids, probabilities, found.attention, samples, self._parts)
+        attention, frame = found.attention[: kept + lane.ended], self._spec.frame_samples
+        tokens = place(lane.ids[:kept], lane.probabilities[:kept], attention, frame)
         # The prompt's tag leads, so that the answer says which language it was written in.
         tag = Token(piece_id(language_tag(language), vocabulary), 0, 1, 0.0)
-        return Decoded([tag, *tokens], warnings=warnings)
+        return Decoded([tag, *(token.within(0, samples) for token in tokens)], warnings=warnings)
 
 
 def _own_attention(looks: Sequence[Floats], index: int, lane: Lane, frames: int) -> Floats:

@@ -54,23 +54,24 @@ def encoder(g: Graph, spec: ModelSpec, weights: Weights, mel_frames: int | None)
 def step(g: Graph, spec: ModelSpec, weights: Weights, mel_frames: int | None) -> None:
     """Each lane's last token goes in as its `embedding`, with the one-hot `position` of them all.
 
-    Out come the next token's `logits`, this one's `rows` for the self-attention cache, and the last
-    layer's cross-`attention`.
+    Out come the next token's `logits`, this one's `rows` for the self-attention cache, and the
+    cross-`attention` of the later layers, which are the ones that follow the speech.
     """
     arch, w = spec.arch, weights / "transf_decoder" / "_decoder"
     lanes: Dimension = spec.lanes if mel_frames else "lanes"
     frames, positions = cache_lengths(spec, mel_frames) if mel_frames else ("frames", "positions")
     x = _embed(g, arch, lanes, weights / "transf_decoder" / "_embedding")
     past, heard = _cache(g, "self", arch, lanes, positions), _cache(g, "cross", arch, lanes, frames)
-    rows: list[Tensor] = []
+    rows, looks = list[Tensor](), list[Tensor]()
     for index in range(arch.decoder_layers):
         x, key, value, attention = _layer(x, past[index], heard[index], w / "layers" / index, arch)
         rows += [key, value]
+        looks.append(attention)
     x = layer_norm(x, w / "final_layer_norm")
     # In int8, the end token is reported to lose by a few logits, and the decoder to run on.
     g.output("logits", linear(x, weights / "log_softmax" / "mlp" / "layer0", sensitive=True))
     g.output("rows", g.concat(rows, 1))
-    g.output("attention", attention)
+    g.output("attention", g.concat(looks[len(looks) // 2 :], 1))
 
 
 def _embed(g: Graph, arch: Arch, lanes: Dimension, w: Weights) -> Tensor:

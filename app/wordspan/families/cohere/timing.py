@@ -1,1 +1,0 @@
-def timed_tokens(*a): return []
