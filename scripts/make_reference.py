@@ -49,8 +49,8 @@ def cohere() -> None:
         generator = torch.Generator().manual_seed(length)
         stored[f"noise_{length}"] = torch.randn(length, generator=generator).numpy()
     for length in LENGTHS:
-        # So faint that the dither shows.
-        clip = np.resize(read_sample(), length) / 100
+        # From mid-speech: on digital silence alone, the reference normalises its own rounding.
+        clip = np.resize(np.roll(read_sample(), SAMPLE_RATE), length)
         inputs = CohereAsrFeatureExtractor()([clip], sampling_rate=SAMPLE_RATE, return_tensors="pt")
         features = inputs["input_features"][inputs["attention_mask"]].numpy()
         stored[f"rows_{length}"] = kept_rows(features)

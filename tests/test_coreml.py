@@ -4,23 +4,36 @@ Saved packages are reloaded and run by a float16 interpreter, through our real r
 Apple's compile and predict calls are replaced. test_on_mac.py runs the real ones.
 """
 
-import json
 import platform
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
-from support.checkpoints import digits, edit_json, random_granite, writable_copy
+from support import stand_in
+from support.checkpoints import (
+    digits,
+    digits_cohere,
+    edit_json,
+    expected_rows,
+    random_granite,
+    writable_copy,
+)
 from support.interpreter import Package
 from support.media import speech
-from support.models import PARAKEET, Bucketed, need_weights, on_onnx
+from support.models import PARAKEET, Bucketed, need_weights, on_onnx, read_16k
 from support.servers import on_a_mac, run_cli, running_server
-from support.speech import shared, speech_set, word_errors
+from support.speech import speech_set, word_errors
+from wordspan.audio.windows import Window
+from wordspan.bundles.bundle import Bundle
 from wordspan.bundles.catalogue import catalogue
+from wordspan.bundles.check import self_check
+from wordspan.bundles.manifest import read_bundle_manifest
+from wordspan.bundles.model import Job, Model
 from wordspan.bundles.sample import PATH
 from wordspan.families.granite.driver import CtcDriver
 from wordspan.graph import coreml
+from wordspan.options import Options
 
 
 def build(model, out):
@@ -54,18 +67,53 @@ def mac(tmp_path):
 
 
 def test_a_mac_builds_compiles_and_transcribes_the_digits(mac):
-    rows = [json.loads(line) for line in (digits() / "expected.jsonl").read_text().splitlines()]
+    rows = expected_rows(digits())
     with running_server("--model", digits(), env=mac.env()) as server:
         [model] = server.client.get("/ready").json()["models"]
-        texts = [
-            server.transcribe((shared("speech") / r["audio"]).read_bytes())["text"] for r in rows
-        ]
+        texts = [server.transcribe(row["audio"].read_bytes())["text"] for row in rows]
     assert list(model.values()) == ["digits-tdt", "coreml", "fp16", "cpuAndNeuralEngine", []]
     assert texts == [row["text"] for row in rows]
     assert mac.events("compile") == [["digits-tdt_encoder.mlmodelc"], ["digits-tdt_step.mlmodelc"]]
     assert {tuple(event[1:]) for event in mac.events("load")} == {
         (function, "CPU_AND_NE") for function in ("t512", "t1536", "t3072", "main")
     }
+
+
+@pytest.fixture(scope="module")
+def cohere_folder(tmp_path_factory):
+    return build(digits_cohere(), tmp_path_factory.mktemp("cohere") / "bundle")
+
+
+@pytest.fixture
+def cohere(cohere_folder, tmp_path, monkeypatch):
+    """The bundle, on a stand-in for Core ML in this process."""
+    stand_in.install_for_one_test(monkeypatch, tmp_path / "events")
+    return Bundle("digits", read_bundle_manifest(cohere_folder), cohere_folder)
+
+
+@pytest.mark.parametrize("count", [3, pytest.param(12, marks=pytest.mark.slow)])
+def test_cohere_in_float16_writes_what_transformers_does(cohere, count):
+    model, every_row = Model(cohere, threads=1), expected_rows(digits_cohere())
+    for rows in (every_row[prompt::4][:count] for prompt in range(4)):
+        options = Options(rows[0]["language"], punctuation=rows[0]["punctuation"])
+        windows = tuple(Window(0, read_16k(row["audio"])) for row in rows)
+        results = model.run(Job(model.name, options, windows))
+        texts = ["".join(token.text for token in result.tokens).strip() for result in results]
+        assert texts == [row["text"] for row in rows]
+
+
+@pytest.mark.slow
+def test_coheres_self_check_hears_the_clip_alike_in_every_bucket(cohere, monkeypatch):
+    def run(package, function, inputs, run=Package.run):
+        outputs = run(package, function, inputs)
+        if "logits" in outputs:
+            chosen.setdefault(function, []).append(outputs["logits"][0].argmax())
+        return outputs
+
+    chosen = {}
+    monkeypatch.setattr(Package, "run", run)
+    self_check(cohere)
+    assert chosen == dict.fromkeys(["t512", "t1536", "t3504"], chosen["t512"])
 
 
 def test_granite_in_float16_follows_float32_in_every_bucket(tiny):

@@ -3,6 +3,7 @@
 import json
 import shutil
 import threading
+from contextlib import contextmanager
 from hashlib import sha256
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -10,8 +11,8 @@ from pathlib import Path
 import pytest
 
 import wordspan
-from support.checkpoints import digits, edit_json, random_granite, writable_copy
-from support.models import PARAKEET
+from support.checkpoints import digits, digits_cohere, edit_json, random_granite, writable_copy
+from support.models import COHERE, PARAKEET
 from support.servers import run_cli, running_server
 from support.speech import shared, speech_set
 from wordspan.bundles.catalogue import FOLDER, catalogue
@@ -47,6 +48,16 @@ def test_the_catalogue_agrees_with_parakeets_own_configuration():
         assert getattr(derived, key) == getattr(catalogue()[PARAKEET], key)
 
 
+def test_the_catalogue_agrees_with_coheres_own_configuration():
+    folder, manifest = shared("contracts/cohere-transcribe-03-2026"), catalogue()[COHERE]
+    derived, ids = describe(folder, COHERE, ""), json.loads((folder / "token_ids.json").read_text())
+    for key in ("languages", "arch", "audio", "decode", "files", "plan"):
+        assert getattr(derived, key) == getattr(manifest, key)
+    assert (manifest.decode.eos_token_id, manifest.decode.pad_token_id) == (ids["eos"], ids["pad"])
+    assert sorted(manifest.languages) == sorted(ids["languages"])
+    assert manifest.window_samples >= 35 * 16_000
+
+
 def test_a_catalogue_models_hub_id_means_its_pinned_revision():
     assert locate("nvidia/parakeet-tdt-0.6b-v3").manifest == catalogue()[PARAKEET]
 
@@ -68,6 +79,8 @@ def test_a_catalogue_models_hub_id_means_its_pinned_revision():
         ("decode.vocab", 1025),
         ("decode.blank_token_id", 0),
         ("decode.durations", [0, 1, 2, 3, 5]),
+        ("decode.blank_token_id", None),
+        ("decode.lanes", 4),
         ("decode.n_durations", 4),
         ("decode.driver", "beam"),
         ("decode.pipeline", "ctc"),
@@ -86,7 +99,45 @@ def test_a_catalogue_models_hub_id_means_its_pinned_revision():
     ],
 )
 def test_a_wrong_manifest_is_refused_naming_the_key(tmp_path, key, value):
-    path = Path(shutil.copy(FOLDER / f"{PARAKEET}.json", tmp_path))
+    check_refusal(PARAKEET, tmp_path, key, value)
+
+
+@pytest.mark.parametrize(
+    ("key", "value"),
+    [
+        ("languages", []),
+        ("arch.decoder_heads", 7),
+        ("arch.decoder_heads", None),
+        ("arch.decoder_positions", 10),
+        ("audio.dither", -1),
+        ("decode.eos_token_id", None),
+        ("decode.pad_token_id", 16384),
+        ("decode.lanes", 0),
+    ],
+)
+def test_a_wrong_manifest_of_coheres_is_refused_naming_the_key(tmp_path, key, value):
+    check_refusal(COHERE, tmp_path, key, value)
+
+
+@pytest.mark.parametrize(
+    ("file", "key", "value", "cause"),
+    [
+        ("config.json", "encoder.self_attention_model", "abs_pos", "must be rel_pos"),
+        ("config.json", "transf_decoder.config_dict.pre_ln", False, "pre_ln: must be True"),
+        ("config.json", "supported_languages", ["en", "xx"], r"tokenizer has no <\|xx\|>"),
+        ("config.json", "encoder", None, "lacks 'encoder'"),
+        ("preprocessor_config.json", "window", "hamming", "window: must be hann"),
+    ],
+)
+def test_a_cohere_checkpoint_of_another_design_is_refused(tmp_path, file, key, value, cause):
+    checkpoint = writable_copy(digits_cohere(), tmp_path / "digits")
+    edit_json(checkpoint / file, key, value)
+    with pytest.raises(wordspan.ModelError, match=cause):
+        locate(str(checkpoint))
+
+
+def check_refusal(model, folder, key, value):
+    path = Path(shutil.copy(FOLDER / f"{model}.json", folder))
     edit_json(path, key, value)
     with pytest.raises(wordspan.ModelError) as refusal:
         read_manifest(path)
@@ -222,11 +273,47 @@ class Hub(BaseHTTPRequestHandler):
         pass
 
 
-def test_a_hub_id_survives_a_broken_download_and_then_needs_no_hub(tmp_path):
-    with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as hub:
-        hub.folder, hub.cut, hub.requests = random_granite(tmp_path / "tiny"), True, 0
+class Gate(Hub):
+    def do_HEAD(self):
+        self.send_response(self.server.status)
+        self.send_header("X-Error-Code", self.server.code)
+        self.send_header("Content-Length", 0)
+        self.end_headers()
+
+
+@contextmanager
+def local_hub(handler, home, **state):
+    """The server, and the environment in which it is the hub."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as hub:
+        vars(hub).update(state)
         threading.Thread(target=hub.serve_forever, daemon=True).start()
-        env = {"HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}", "HF_HOME": str(tmp_path)}
+        yield hub, {"HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}", "HF_HOME": str(home)}
+        hub.shutdown()
+
+
+@pytest.mark.parametrize(("status", "code"), [(401, "GatedRepo"), (403, "")])
+def test_a_gated_model_says_to_accept_the_terms_and_log_in(tmp_path, status, code):
+    with local_hub(Gate, tmp_path, status=status, code=code) as (_, env):
+        done = run_cli("pull", COHERE, env=env)
+    assert (done.returncode, "Traceback" in done.stderr) == (1, False)
+    terms = (
+        "accept the model's terms at https://huggingface.co/CohereLabs/cohere-transcribe-03-2026"
+    )
+    assert all(part in done.stderr.splitlines()[-1] for part in (str(status), terms, "log in"))
+
+
+def test_a_hub_id_of_coheres_family_is_fetched_and_verified_in_its_corpus_language(tmp_path):
+    clip = speech_set("digits-short")[1]["audio"]
+    row = {"audio": str(clip), "text": "un sept", "language": "fr"}
+    (tmp_path / "corpus.jsonl").write_text(json.dumps(row))
+    with local_hub(Hub, tmp_path, folder=digits_cohere(), cut=False, requests=0) as (_, env):
+        done = run_cli("verify", "example/digits", "--corpus", tmp_path / "corpus.jsonl", env=env)
+    assert (done.returncode, "0.00% of 2 words" in done.stdout) == (0, True), done.stderr
+
+
+def test_a_hub_id_survives_a_broken_download_and_then_needs_no_hub(tmp_path):
+    folder = random_granite(tmp_path / "tiny")
+    with local_hub(Hub, tmp_path, folder=folder, cut=True, requests=0) as (hub, env):
         args = (
             "transcribe",
             PATH,
@@ -242,7 +329,6 @@ def test_a_hub_id_survives_a_broken_download_and_then_needs_no_hub(tmp_path):
         first = run_cli(*args, env=env)
         requests = hub.requests
         again = run_cli(*args, env=env)
-        hub.shutdown()
     assert (broken.returncode, "Traceback" in broken.stderr) == (1, False)
     assert "`wordspan pull example/tiny`" in broken.stderr.splitlines()[-1]
     assert json.loads(first.stdout)["model"] == "example/tiny"

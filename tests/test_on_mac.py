@@ -3,7 +3,7 @@
 import pytest
 
 from support.checkpoints import random_granite
-from support.models import PARAKEET, need_weights
+from support.models import COHERE, PARAKEET, need_weights
 from support.servers import run_cli, running_server
 from wordspan.bundles.sample import PATH, TEXT
 from wordspan.runtimes.machine import macos_version
@@ -18,7 +18,7 @@ def test_a_small_package_compiles_and_runs(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("model", ["granite-5-ctc", PARAKEET])
+@pytest.mark.parametrize("model", ["granite-5-ctc", PARAKEET, COHERE])
 def test_a_real_model_is_served_on_core_ml(model):
     need_weights(model)
     with running_server("--model", model, "--workers", 1, *ON_THE_CPU) as server:

@@ -16,6 +16,16 @@ def digits():
     return shared("models/digits-tdt")
 
 
+def digits_cohere():
+    return shared("models/digits-cohere")
+
+
+def expected_rows(checkpoint):
+    """What transformers makes of each clip, with the clip's whole path."""
+    rows = map(json.loads, (checkpoint / "expected.jsonl").read_text("utf-8").splitlines())
+    return [row | {"audio": shared("speech") / row["audio"]} for row in rows]
+
+
 def writable_copy(folder, destination):
     shutil.copytree(folder, destination, copy_function=shutil.copyfile)
     for path in (destination, *destination.rglob("*")):

@@ -11,7 +11,7 @@ from wordspan.bundles.model import Model
 from wordspan.bundles.prepare import prepare
 from wordspan.bundles.source import locate
 
-PARAKEET = "parakeet-tdt-0-6b-v3"
+PARAKEET, COHERE = "parakeet-tdt-0-6b-v3", "cohere-transcribe"
 
 
 @dataclass

@@ -18,9 +18,14 @@ from support.interpreter import Package
 FAULTS = {"nan": lambda x: x * np.nan, "wrong": lambda x: np.roll(x, 1, axis=-1)}
 
 
-def install():
-    ct.models.utils.compile_model = compile_model
-    ct.models.CompiledMLModel = CompiledMLModel
+def install(patch=setattr):
+    patch(ct.models.utils, "compile_model", compile_model)
+    patch(ct.models, "CompiledMLModel", CompiledMLModel)
+
+
+def install_for_one_test(monkeypatch, log):
+    install(monkeypatch.setattr)
+    monkeypatch.setenv("STAND_IN_LOG", str(log))
 
 
 def note(event):

@@ -4,6 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from support.promises import check_promises
+from support.tokens import FRAME, assemble
 from wordspan.words.tokens import Token, render
 
 
@@ -64,3 +66,47 @@ def test_pieces_in_angle_brackets_render_as_nothing():
 @given(st.binary())
 def test_any_bytes_render_as_python_decodes_them(data):
     assert "".join(texts(*as_bytes(data))) == data.decode(errors="ignore")
+
+
+def test_the_speaker_change_and_sixteen_speakers_render_as_marks():
+    pieces = "<|spkchange|>", "<|spk0|>", "<|spk15|>", "<|spk16|>"
+    assert texts(*pieces) == [" [SPEAKER_TURN]", " [Speaker 0]", " [Speaker 15]", ""]
+
+
+def answer(pieces, **options):
+    tokens = [Token(i, i * FRAME, (i + 1) * FRAME, -0.1) for i in range(len(pieces))]
+    return assemble((0, render(tokens, pieces)), **options)
+
+
+def test_a_speaker_mark_is_a_word_of_its_own_and_opens_a_segment():
+    transcript = answer(["<|spk0|>", "Hi", "▁you", "<|spkchange|>", "<|spk1|>", "▁Yes", "."])
+    words = ["[Speaker 0]", "Hi", "you", "[SPEAKER_TURN]", "[Speaker 1]", "Yes."]
+    assert [word.word for word in transcript.words] == words
+    assert [s.text for s in transcript.segments] == [" ".join(words[:3]), " ".join(words[3:])]
+
+
+PIECES = ["▁", "▁a", "b", ".", "«", "語", "", "<unk>", "<|spkchange|>", "<|spk3|>"]
+
+
+@given(
+    st.lists(st.sampled_from([*PIECES, *as_bytes("é語".encode())]), max_size=30),
+    st.sampled_from(["frames", "refined"]),
+)
+def test_any_pieces_keep_the_promises_and_every_speaker_mark(pieces, spans):
+    transcript = answer(pieces, spans=spans)
+    check_promises(transcript.to_dict(), refined=spans == "refined")
+    assert transcript.text == transcript.text.strip()
+    assert "<" not in transcript.text
+    for piece, mark in ("<|spkchange|>", "[SPEAKER_TURN]"), ("<|spk3|>", "[Speaker 3]"):
+        assert sum(w.word.rstrip(".") == mark for w in transcript.words) == pieces.count(piece)
+
+
+@given(st.text(st.characters(codec="utf-8"), max_size=8), st.randoms())
+def test_every_character_spans_its_bytes_and_is_as_sure_as_the_weakest(text, random):
+    pieces = as_bytes(text.encode())
+    probabilities, first = [random.uniform(0.01, 1) for _ in pieces], 0
+    for char, token in zip(text, rendered(*pieces, probabilities=probabilities), strict=True):
+        end = first + len(char.encode())
+        assert (token.text, token.id, token.start, token.end) == (char, first, 10 * first, 10 * end)
+        assert math.exp(token.log_prob) == pytest.approx(min(probabilities[first:end]))
+        first = end

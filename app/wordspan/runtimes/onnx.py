@@ -12,6 +12,7 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 import onnxruntime
 
 ERRORS_ONLY = 3
+SHARED_BYTES = 4e9
 
 
 class OnnxSession:
@@ -25,9 +26,18 @@ class OnnxSession:
         options.enable_mem_pattern = False
         # Threads spin between the nodes of a run, but leave the cores to others once it ends.
         options.add_session_config_entry("session.force_spinning_stop", "1")
+        # Packing weights is a little faster, but gives each worker a copy of its own. Unpacked,
+        # they stay mapped from their file: the workers share them, and the system can page them.
+        if _size_bytes(path) > SHARED_BYTES:
+            options.add_session_config_entry("session.disable_prepacking", "1")
         self._session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
         self.inputs = [value.name for value in self._session.get_inputs()]
         self._outputs = [output.name for output in self._session.get_outputs()]
 
     def run(self, inputs: Mapping[str, Floats]) -> dict[str, Floats]:
         return dict(zip(self._outputs, self._session.run(self._outputs, dict(inputs)), strict=True))
+
+
+def _size_bytes(graph: Path) -> int:
+    """With the weights that lie beside it."""
+    return sum(path.stat().st_size for path in graph.parent.iterdir() if path.stem == graph.stem)

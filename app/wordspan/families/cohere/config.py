@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from wordspan.families.base import BUCKETS, Configs
-from wordspan.families.cohere.prompt import PROMPT_LENGTH, piece_id
+from wordspan.families.cohere.prompt import PROMPT_LENGTH, piece_id, prompt_ids
 from wordspan.families.fastconformer import SUBSAMPLING
 from wordspan.families.spec import ModelSpec, require, require_equal
 
@@ -54,6 +54,8 @@ def describe(configs: Configs) -> dict[str, Any]:
     }
     audio = _audio(configs.frontend, model["max_audio_clip_s"])
     languages = model["supported_languages"]
+    for language in languages:  # Refused now, and not after gigabytes have been built.
+        prompt_ids(configs.vocabulary, language, punctuation=True)
     return {"languages": languages, "arch": arch, "audio": audio, "decode": decode}
 
 

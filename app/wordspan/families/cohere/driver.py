@@ -7,13 +7,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from wordspan.arrays import Floats
-from wordspan.audio.speech import activity
+from wordspan.audio.windows import Window
 from wordspan.errors import ModelError, OptionError
 from wordspan.families.base import Decoded, Parts, bucket_for, encode, finite
 from wordspan.families.cohere.batch import Lane, RaggedBatch
 from wordspan.families.cohere.decoder import Decoder
 from wordspan.families.cohere.loops import find_loop
 from wordspan.families.cohere.prompt import DEFAULT_LANGUAGE, language_tag, piece_id, prompt_ids
+from wordspan.families.cohere.silence import trimmed
 from wordspan.families.cohere.sizes import token_limit
 from wordspan.options import Options
 from wordspan.words.attention import place
@@ -51,10 +52,11 @@ class AttentionDriver:
         language = self._language(options)
         prompt = self._prompts[language, options.punctuation]
         decoded: dict[int, Decoded] = {}
-        for bucket, indices in self._batches(windows):
-            encoded = [self._encode(windows[index]) for index in indices]
+        spoken = [trimmed(samples, self._spec) for samples in windows]
+        for bucket, indices in self._batches(spoken):
+            encoded = [self._encode(spoken[index].samples) for index in indices]
             for index, found in zip(indices, self.generate(encoded, prompt, bucket), strict=True):
-                decoded[index] = self._decoded(found, len(windows[index]), language)
+                decoded[index] = self._decoded(found, spoken[index], language)
         return [decoded[index] for index in range(len(windows))]
 
     def generate(
@@ -91,25 +93,22 @@ class AttentionDriver:
             raise OptionError(message, "language")
         return language
 
-    def _batches(self, windows: Sequence[Floats]) -> Iterator[tuple[int | None, list[int]]]:
+    def _batches(self, windows: Sequence[Window]) -> Iterator[tuple[int | None, list[int]]]:
         """Which windows decode together: those of one bucket, so that none changes its graph."""
         by_bucket: defaultdict[int | None, list[int]] = defaultdict(list)
-        for index, samples in enumerate(windows):
-            mel_frames = len(samples) // self._spec.audio.hop_length
+        for index, window in enumerate(windows):
+            mel_frames = len(window.samples) // self._spec.audio.hop_length
             by_bucket[bucket_for(self._parts.sessions["step"], mel_frames)].append(index)
         for bucket, indices in by_bucket.items():
             for first in range(0, len(indices), self._spec.lanes):
                 yield bucket, indices[first : first + self._spec.lanes]
 
     def _encode(self, samples: Floats) -> Floats:
-        """Silence has no frames, because the model would make up words for it."""
-        if not activity(samples, self._spec.audio.sample_rate).any():
-            return np.zeros((0, 0), np.float32)
         features = self._parts.frontend(samples, self._spec.audio)
         frames = -(-len(features) // self._spec.subsampling)
-        return encode(self._parts.sessions["encoder"], features, frames)
+        return encode(self._parts.sessions["encoder"], features, frames) if frames else features
 
-    def _decoded(self, found: Hypothesis, samples: int, language: str) -> Decoded:
+    def _decoded(self, found: Hypothesis, window: Window, language: str) -> Decoded:
         lane, vocabulary = found.lane, self._parts.vocabulary
         if not lane.ids:
             return Decoded([])
@@ -118,7 +117,9 @@ class AttentionDriver:
         tokens = place(lane.ids[:kept], lane.probabilities[:kept], attention, frame)
         # The prompt's tag leads, so that the answer says which language it was written in.
         tag = Token(piece_id(language_tag(language), vocabulary), 0, 1, 0.0)
-        return Decoded([tag, *(token.within(0, samples) for token in tokens)], warnings=warnings)
+        return Decoded(
+            [t.within(window.start, window.end) for t in (tag, *tokens)], warnings=warnings
+        )
 
 
 def _own_attention(looks: Sequence[Floats], index: int, lane: Lane, frames: int) -> Floats:
