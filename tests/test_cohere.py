@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 import resource
 import subprocess
 import sys
@@ -281,6 +282,7 @@ def test_the_real_size_builds_from_every_weight_and_runs(
     random_checkpoint, target, precision, logits_so_far, tmp_path, monkeypatch
 ):
     manifest = for_target(catalogue()[COHERE], target, precision)
+    monkeypatch.setenv("PYTHONPATH", os.pathsep.join(sys.path))  # For the child to find this file.
     names, peak_gb = run_isolated(partial(build_and_measure, manifest, random_checkpoint, tmp_path))
     largest_gb = max(path.stat().st_size for path in tmp_path.rglob("*")) / 1e9
     print(f"{target}: peak memory {peak_gb:.1f} GB, largest file {largest_gb:.1f} GB")

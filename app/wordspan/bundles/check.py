@@ -51,24 +51,23 @@ def _repeated(model: Model) -> Iterator[tuple[int, Iterable[Token]]]:
 
 
 def _padded(model: Model) -> Iterator[tuple[int, Iterable[Token]]]:
-    """A sound attention decoder may lose count of a sentence's repeats, so it hears just one."""
+    """A healthy attention decoder may lose count of a sentence's repeats, so it hears one."""
     manifest, parts = model.manifest, model.parts
-    for bucket in model.buckets or [None]:
-        sessions = parts.sessions
-        if bucket:
-            sessions = {role: _OneBucket(session, (bucket,)) for role, session in sessions.items()}
-        clip = sample.read_sample()[
-            : (bucket or manifest.audio.buckets[0]) * manifest.audio.hop_length
-        ]
-        driver = manifest.model_family.drivers[manifest.decode.driver]
+    driver = manifest.model_family.drivers[manifest.decode.driver]
+    for bucket in _trial_buckets(model):
+        only = (bucket,) if model.buckets else ()
+        sessions = {role: _Narrowed(session, only) for role, session in parts.sessions.items()}
+        clip = sample.read_sample()[: bucket * manifest.audio.hop_length]
         (decoded,) = driver(replace(parts, sessions=sessions)).decode([clip], Options(), ())
         yield 1, render(decoded.tokens, parts.vocabulary)
 
 
 @dataclass(frozen=True)
-class _OneBucket:
+class _Narrowed:
+    """A session that offers only some of its buckets."""
+
     session: Session
-    buckets: tuple[int]
+    buckets: tuple[int, ...]
 
     @property
     def inputs(self) -> Collection[str]:
@@ -82,8 +81,12 @@ def _trial_jobs(model: Model) -> list[tuple[int, Job]]:
     """For each of the model's buckets, the built-in clip as many times as it fits."""
     clip, hop = sample.read_sample(), model.manifest.audio.hop_length
     jobs = []
-    for bucket in model.buckets or model.manifest.audio.buckets[:1]:
+    for bucket in _trial_buckets(model):
         repeats = max(bucket * hop // len(clip), 1)
         window = Window(0, np.tile(clip, repeats)[: bucket * hop])
         jobs.append((repeats, Job(model.name, Options(), (window,))))
     return jobs
+
+
+def _trial_buckets(model: Model) -> tuple[int, ...]:
+    return model.buckets or model.manifest.audio.buckets[:1]

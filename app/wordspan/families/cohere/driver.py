@@ -65,8 +65,9 @@ class AttentionDriver:
         decode, limits = self._spec.decode, [token_limit(self._spec, len(e)) for e in encoded]
         batch = RaggedBatch(limits, decode.eos_token_id, decode.pad_token_id)
         decoder, looks = Decoder(self._parts, encoded, bucket), list[Floats]()
-        for token_id in () if batch.finished else prompt[:-1]:
-            decoder.step(batch.next_inputs(token_id))
+        if not batch.finished:
+            for token_id in prompt[:-1]:
+                decoder.step(batch.next_inputs(token_id))
         while not batch.finished:
             logits, attention = decoder.step(batch.next_inputs(prompt[-1]))
             ids, probabilities = zip(*map(self._choose, batch.lanes, logits), strict=True)
@@ -117,9 +118,8 @@ class AttentionDriver:
         tokens = place(lane.ids[:kept], lane.probabilities[:kept], attention, frame)
         # The prompt's tag leads, so that the answer says which language it was written in.
         tag = Token(piece_id(language_tag(language), vocabulary), 0, 1, 0.0)
-        return Decoded(
-            [t.within(window.start, window.end) for t in (tag, *tokens)], warnings=warnings
-        )
+        tokens = [token.within(window.start, window.end) for token in (tag, *tokens)]
+        return Decoded(tokens, warnings=warnings)
 
 
 def _own_attention(looks: Sequence[Floats], index: int, lane: Lane, frames: int) -> Floats:
