@@ -4,6 +4,7 @@ import logging
 import os
 from collections.abc import Callable, Iterable
 
+from wordspan.aligner import Aligner
 from wordspan.assembler import Assembler, window_spec
 from wordspan.audio.reader import Summary, read_windows
 from wordspan.audio.source import Source, open_recording
@@ -14,10 +15,12 @@ from wordspan.bundles.model import Job, Model
 from wordspan.bundles.prepare import prepare
 from wordspan.cores import usable_cores
 from wordspan.errors import OptionError
-from wordspan.options import Channels, Spans, parse_options
+from wordspan.options import Channels, Options, Spans, parse_options
 from wordspan.words.transcript import Transcript
 
 log = logging.getLogger(__name__)
+
+Progress = Callable[[float, float | None], None]
 
 
 class Transcriber:
@@ -36,7 +39,7 @@ class Transcriber:
         channels: Channels = "mix",
         keywords: Iterable[str] = (),
         punctuation: bool = True,
-        progress: Callable[[float, float | None], None] | None = None,
+        progress: Progress | None = None,
     ) -> Transcript:
         """Transcribe a path, bytes, a binary file, or an array with its `sample_rate`.
 
@@ -47,17 +50,46 @@ class Transcriber:
         options = parse_options(
             manifest.languages, language, spans, channels, keywords, punctuation
         )
-        assembler, spec = Assembler(name, manifest, options), window_spec(manifest)
+        return self._hear(audio, sample_rate, options, Assembler(name, manifest, options), progress)
+
+    def align(
+        self,
+        audio: Source,
+        text: str,
+        *,
+        sample_rate: int | None = None,
+        language: str | None = None,
+        spans: Spans = "refined",
+        progress: Progress | None = None,
+    ) -> Transcript:
+        """Time the words of `text`, exactly as typed. Those not said get a low confidence.
+
+        It needs a CTC model, as the default is. The rest is as for `transcribe`.
+        """
+        options = parse_options(self._model.manifest.languages, language, spans)
+        aligner = Aligner(self._model.bundle, options, text)
+        return self._hear(audio, sample_rate, options, aligner, progress, aligner.classes)
+
+    def _hear(
+        self,
+        audio: Source,
+        sample_rate: int | None,
+        options: Options,
+        joiner: Assembler | Aligner,
+        progress: Progress | None,
+        classes: tuple[int, ...] = (),
+    ) -> Transcript:
+        model, spec = self._model, window_spec(self._model.manifest)
         with open_recording(audio, sample_rate) as recording:
             windows = read_windows(recording, spec, split=options.channels == "split")
-            items = in_batches(windows, manifest.lanes)
+            items = in_batches(windows, model.manifest.lanes)
             while not isinstance(item := next(items), Summary):
-                results = self._model.run(Job(name, options, item))
+                results = model.run(Job(model.name, options, item, classes))
                 for window, result in zip(item, results, strict=True):
-                    assembler.add(window, result)
+                    joiner.add(window, result)
                 if progress:
                     progress(item[-1].end / spec.sample_rate, recording.expected_s)
-        return assembler.finish(item)
+        return joiner.finish(item)
 
 
 def load(

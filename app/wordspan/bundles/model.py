@@ -15,6 +15,8 @@ from wordspan.families.base import Decoded, Parts
 from wordspan.logs import import_coremltools
 from wordspan.options import Options
 from wordspan.runtimes import Session
+from wordspan.words.keywords.respelling import respell
+from wordspan.words.keywords.tree import keyword_tree
 from wordspan.words.language import tagged
 from wordspan.words.tokens import Token, render
 
@@ -42,7 +44,7 @@ class WindowResult:
 
 class Model:
     def __init__(self, bundle: Bundle, threads: int) -> None:
-        self.name, self.manifest = bundle.name, bundle.manifest
+        self.bundle, self.name, self.manifest = bundle, bundle.name, bundle.manifest
         manifest, family = bundle.manifest, bundle.manifest.model_family
         graphs = manifest.artifacts.graphs.values()
         try:
@@ -65,11 +67,13 @@ class Model:
     def run(self, job: Job) -> list[WindowResult]:
         """One result for each window."""
         decoded = self._driver.decode([w.samples for w in job.windows], job.options, job.classes)
-        return [self._result(window) for window in decoded]
+        return [self._result(window, job.options) for window in decoded]
 
-    def _result(self, decoded: Decoded) -> WindowResult:
+    def _result(self, decoded: Decoded, options: Options) -> WindowResult:
+        tokens = list(render(decoded.tokens, self._vocabulary))
+        keywords = keyword_tree(options.keywords, options.language)
         return WindowResult(
-            tuple(render(decoded.tokens, self._vocabulary)),
+            tuple(respell(tokens, keywords) if keywords else tokens),
             tagged(decoded.tokens, self._vocabulary, self.manifest.languages),
             decoded.log_probs,
             decoded.warnings,

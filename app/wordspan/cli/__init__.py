@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from wordspan import __version__
-from wordspan.cli import models, serve, transcribe, verify
+from wordspan.cli import align, models, serve, transcribe, verify
 from wordspan.cli.common import complain
 from wordspan.errors import OptionError, WordspanError
 from wordspan.logs import log_to_stderr
@@ -16,6 +16,7 @@ FAILED, WRONG_CALL = 1, 2
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(serve.serve)
 app.command()(transcribe.transcribe)
+app.command()(align.align)
 app.command()(models.models)
 app.command()(models.pull)
 app.command()(models.build)

@@ -20,6 +20,9 @@ Precision = Annotated[str | None, setting("precision")]
 ModelName = Annotated[
     str, typer.Argument(help="A name from `wordspan models`, a hub id or a folder.")
 ]
+ModelFlag = Annotated[str | None, typer.Option(help="A name, hub id or folder.")]
+Language = Annotated[str | None, typer.Option(help="ISO 639-1, such as en.")]
+Spans = Annotated[str, typer.Option(help="refined, or the encoder's frames.")]
 ComputeUnits = Annotated[str | None, setting("compute_units")]
 Threads = Annotated[int | None, setting("threads")]
 

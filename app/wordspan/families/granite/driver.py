@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -10,6 +11,9 @@ from wordspan.families.base import Decoded, Parts, encode
 from wordspan.families.spec import ModelSpec
 from wordspan.options import Options
 from wordspan.words.ctc import collapse
+from wordspan.words.keywords.spotting import spot
+from wordspan.words.keywords.tree import KeywordTree, keyword_tree
+from wordspan.words.spelling import Piece, spell
 
 # Granite mishears a word that is cut tightly, so a clip this short gets silence on both sides.
 SHORT_S, PADDING_S = 1.5, 0.96
@@ -22,7 +26,8 @@ class CtcDriver:
     def decode(
         self, windows: Sequence[Floats], options: Options, classes: Sequence[int]
     ) -> list[Decoded]:
-        return [self._decode(samples, classes) for samples in windows]
+        keywords = keyword_tree(options.keywords, options.language)
+        return [self._decode(samples, keywords, classes) for samples in windows]
 
     def log_probs(self, samples: Floats) -> Floats:
         """`[frames, vocab]`. Audio shorter than a frame has none."""
@@ -33,11 +38,17 @@ class CtcDriver:
             return np.zeros((0, spec.decode.vocab), np.float32)
         return encode(self.parts.sessions["encoder"], features, frames, spec.subsampling)
 
-    def _decode(self, samples: Floats, classes: Sequence[int]) -> Decoded:
+    @cached_property
+    def _pieces(self) -> Sequence[Piece]:
+        return spell(self.parts.vocabulary, self.parts.spec.decode.vocab)
+
+    def _decode(
+        self, samples: Floats, keywords: KeywordTree | None, classes: Sequence[int]
+    ) -> Decoded:
         spec = self.parts.spec
         frame, padding = spec.frame_samples, _padding_frames(len(samples), spec)
         log_probs = self.log_probs(np.pad(samples, padding * frame, "mean"))
-        best = log_probs.argmax(axis=1)
+        best = spot(log_probs, keywords, self._pieces) if keywords else log_probs.argmax(axis=1)
         probabilities = np.exp(log_probs[np.arange(len(best)), best])
         tokens = collapse(best.tolist(), probabilities.tolist(), spec.decode.blank_token_id, frame)
         return Decoded(

@@ -1,0 +1,1 @@
+"""Timing a known text by CTC forced alignment. `forced.py` puts the steps together."""

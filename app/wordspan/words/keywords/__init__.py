@@ -1,0 +1,1 @@
+"""Favouring a user's names and phrases, wherever the audio supports them."""

@@ -1,0 +1,103 @@
+"""Spotting keywords in CTC's frames, in the manner of NeMo's word spotter.
+
+Trails start wherever a word of the greedy path starts, follow the pieces that each frame leaves
+open, and must end where a greedy word ends. So a keyword replaces whole words, and pays for every
+sound in them that it leaves out.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import accumulate, pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wordspan.arrays import Floats
+from wordspan.words.keywords.tree import KeywordTree, Match, Trail, rivals
+from wordspan.words.spelling import EDGE, Piece, is_boundary
+
+BONUS_PER_PIECE = 4.0
+BEAM = 32
+MAX_IDLE_FRAMES = 12  # No keyword has a pause of a second in it.
+
+
+@dataclass(frozen=True)
+class _Path:
+    trail: Trail
+    start: int
+    classes: tuple[int, ...]
+    """One for each frame from `start` on."""
+    idle: int = 0
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.classes)
+
+
+def spot(log_probs: Floats, tree: KeywordTree, pieces: Sequence[Piece]) -> NDArray[np.intp]:
+    """The best class of each frame, except where a keyword wins."""
+    classes: NDArray[np.intp] = log_probs.argmax(axis=1)
+    spotted = list(_spotted(log_probs, classes.tolist(), tree, pieces))
+    is_taken = np.zeros(len(classes), bool)
+    for _, path in sorted(spotted, key=lambda found: found[0]):
+        if not is_taken[path.start : path.end].any():
+            is_taken[path.start : path.end] = True
+            classes[path.start : path.end] = path.classes
+    return classes
+
+
+def _spotted(
+    log_probs: Floats, greedy: list[int], tree: KeywordTree, pieces: Sequence[Piece]
+) -> Iterator[tuple[Match, _Path]]:
+    """Every path that spells a keyword, and can afford to."""
+    before = _latest(greedy, pieces)
+    after = _latest(greedy[::-1], pieces)[::-1]
+    in_run = [False, *(a == b and not pieces[a].is_blank for a, b in pairwise(greedy)), False]
+    paths: list[_Path] = []
+    for frame, row in enumerate(log_probs):
+        choices = rivals(row)
+        grown = [p for path in paths for p in _grow(path, choices, tree, pieces)]
+        if not in_run[frame] and is_boundary(before[frame], after[frame]):
+            grown += [
+                _Path(trail, frame, (choice,))
+                for choice, regret in choices
+                if is_boundary(before[frame], pieces[choice])
+                and (trail := tree.follow(Trail(), pieces[choice], regret))
+            ]
+        paths = _fittest(grown)
+        if not in_run[frame + 1] and is_boundary(before[frame + 1], after[frame + 1]):
+            for path in paths:
+                match = tree.match(path.trail, BONUS_PER_PIECE)
+                if match and _replaces_words(path, greedy, after[frame + 1], pieces):
+                    yield match, path
+
+
+def _replaces_words(path: _Path, greedy: list[int], after: Piece, pieces: Sequence[Piece]) -> bool:
+    """Whether something was heard in the path's frames, and what follows stays a word apart."""
+    last = next(pieces[index] for index in reversed(path.classes) if not pieces[index].is_blank)
+    heard = any(pieces[index].letters for index in greedy[path.start : path.end])
+    return heard and is_boundary(last, after)
+
+
+def _latest(classes: Sequence[int], pieces: Sequence[Piece]) -> list[Piece]:
+    """For the start of each frame, and for the end, the last piece so far that is no blank."""
+    heard = (pieces[index] for index in classes)
+    return list(accumulate(heard, lambda old, new: old if new.is_blank else new, initial=EDGE))
+
+
+def _grow(
+    path: _Path, choices: Sequence[tuple[int, float]], tree: KeywordTree, pieces: Sequence[Piece]
+) -> Iterator[_Path]:
+    for choice, regret in choices:
+        piece = Piece() if choice == path.classes[-1] else pieces[choice]  # A run is one piece.
+        idle = 0 if piece.letters else path.idle + 1
+        if idle <= MAX_IDLE_FRAMES and (trail := tree.follow(path.trail, piece, regret)):
+            yield _Path(trail, path.start, (*path.classes, choice), idle)
+
+
+def _fittest(paths: Sequence[_Path]) -> list[_Path]:
+    """Of paths with the same future, the one with the least regret; and of those, a beam."""
+    best: dict[tuple[bytes, frozenset[int], int], _Path] = {}
+    for path in sorted(paths, key=lambda path: path.trail.regret):
+        best.setdefault((path.trail.letters, path.trail.spaces, path.classes[-1]), path)
+    return list(best.values())[:BEAM]

@@ -1,0 +1,154 @@
+"""The keywords as a prefix tree, and how far a decoder may stray from its best guess for one.
+
+A decoder's *regret* is the log probability that it gives up by taking another piece than its best.
+A keyword earns its bonus only once it is spelled to its end, and wins if that covers the regret.
+"""
+
+import math
+import re
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import accumulate, islice, product
+
+import numpy as np
+
+from wordspan.arrays import Floats
+from wordspan.words.characters import is_unspaced
+from wordspan.words.readings import MAX_READINGS, readings
+from wordspan.words.spelling import Piece, fold, separates
+
+# In nats. A short keyword is a near miss of many words, so it earns little.
+BONUS_PER_LETTER, FREE_LETTERS, MAX_BONUS = 2.0, 2.5, 15.0
+# For each space that only one side has. "Wordspan" can afford "word span"; "Avery" not "a very".
+SPACE_COST = 5.5
+MAX_RIVALS = 96
+MAX_ACRONYM_LETTERS = 6
+CACHED_LISTS = 16
+CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z0-9])")
+
+
+@dataclass(frozen=True, slots=True)
+class Keyword:
+    """One way to say what the user typed."""
+
+    words: tuple[str, ...]
+    """As typed."""
+    ends: tuple[int, ...]
+    """For each word, how many letters have been said by its end."""
+    spaces: tuple[int, ...]
+    """After how many letters there is a space."""
+    bonus: float
+
+
+@dataclass(frozen=True)
+class Trail:
+    """A way into the tree: its pieces spell the start of a keyword."""
+
+    letters: bytes = b""
+    spaces: frozenset[int] = frozenset()
+    pieces: int = 0
+    regret: float = 0.0
+
+
+@dataclass(frozen=True)
+class Match:
+    keyword: Keyword
+    cost: float
+
+    def __lt__(self, other: "Match") -> bool:
+        """Of two that compete, a phrase goes before its parts, and else the likelier first."""
+        return (-len(self.keyword.words), self.cost) < (-len(other.keyword.words), other.cost)
+
+
+class KeywordTree:
+    def __init__(self, keywords: Iterable[str], language: str) -> None:
+        self._keywords: defaultdict[bytes, list[Keyword]] = defaultdict(list)
+        for typed in keywords:
+            for letters, keyword in _ways_to_say(typed, language):
+                self._keywords[letters].append(keyword)
+        # Sorted, the spellings are the tree: those under one prefix lie side by side.
+        self._spellings = sorted(self._keywords)
+
+    def follow(self, trail: Trail, piece: Piece, regret: float = 0.0) -> Trail | None:
+        """The trail after one more piece, if a keyword can still come of it."""
+        letters, regret = trail.letters + piece.letters, trail.regret + regret
+        if regret > MAX_BONUS or not letters or not self._has_prefix(letters):
+            return None
+        spaces = trail.spaces
+        if piece.spaced and trail.letters:
+            spaces |= {len(trail.letters)}
+        return Trail(letters, spaces, trail.pieces + bool(piece.letters), regret)
+
+    def match(self, trail: Trail, bonus_per_piece: float = math.inf) -> Match | None:
+        """The keyword that a trail spells, if its bonus covers the cost.
+
+        A model knows a word of few pieces, and seldom misses it. So the pieces cap the bonus too.
+        """
+        if trail.regret > bonus_per_piece * trail.pieces:
+            return None
+        matches = (
+            Match(k, trail.regret + SPACE_COST * len(trail.spaces.symmetric_difference(k.spaces)))
+            for k in self._keywords.get(trail.letters, ())
+        )
+        affordable = (match for match in matches if match.cost <= match.keyword.bonus)
+        return min(affordable, key=lambda match: match.cost, default=None)
+
+    def _has_prefix(self, letters: bytes) -> bool:
+        index = bisect_left(self._spellings, letters)
+        return index < len(self._spellings) and self._spellings[index].startswith(letters)
+
+
+@lru_cache(maxsize=CACHED_LISTS)
+def keyword_tree(keywords: tuple[str, ...], language: str | None) -> KeywordTree | None:
+    """Cached, because a live stream asks many times a second."""
+    return KeywordTree(keywords, language or "en") if keywords else None
+
+
+def rivals(scores: Floats, within: float = MAX_BONUS) -> list[tuple[int, float]]:
+    """The classes that a bonus could lift to the top, each with its regret, the best first."""
+    best = scores.max()
+    near = np.flatnonzero(scores >= best - within)
+    near = near[np.argsort(-scores[near], kind="stable")[:MAX_RIVALS]]
+    return list(zip(near.tolist(), (best - scores[near]).tolist(), strict=True))
+
+
+def _ways_to_say(typed: str, language: str) -> Iterator[tuple[bytes, Keyword]]:
+    words = _words(typed)
+    for said in islice(product(*(_readings(word, language) for word in words)), 2 * MAX_READINGS):
+        runs = [list(filter(None, map(fold, word.split()))) for word in said]
+        if letters := b"".join(run for word in runs for run in word):
+            ends = accumulate(sum(map(len, word)) for word in runs)
+            spaces = list(accumulate(len(run) for word in runs for run in word))[:-1]
+            yield letters, Keyword(words, tuple(ends), tuple(spaces), _bonus(letters.decode()))
+
+
+def _words(typed: str) -> tuple[str, ...]:
+    """A mark that stands alone stays with a neighbour, since it has no sound to be timed by."""
+    words: list[str] = []
+    for word in typed.split():
+        if words and not (fold(word) and fold(words[-1])):
+            words[-1] += f" {word}"
+        else:
+            words.append(word)
+    return tuple(words)
+
+
+def _readings(word: str, language: str) -> list[str]:
+    """A model may write "WordSpan" and "word-span" as two words, and "AWS" as three."""
+    ways = [word, *(_apart(reading) for reading in readings(word, language))]
+    if word.isupper() and len(word) <= MAX_ACRONYM_LETTERS:
+        ways.append(" ".join(word))
+    return list(dict.fromkeys(ways))
+
+
+def _apart(word: str) -> str:
+    spaced = "".join(" " if separates(char) else char for char in CAMEL_HUMP.sub(" ", word))
+    return " ".join(spaced.split())
+
+
+def _bonus(letters: str) -> float:
+    count = len(letters) + sum(map(is_unspaced, letters))  # Each of those is a syllable at least.
+    return min(BONUS_PER_LETTER * max(count - FREE_LETTERS, 0), MAX_BONUS)

@@ -1,0 +1,95 @@
+"""The ways in which a written word may be said: "$20" as "twenty dollars"."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from itertools import islice, product
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from unicode_rbnf import RbnfEngine
+
+MAX_READINGS = 8
+MAX_DIGITS = 15
+YEARS = range(1100, 2100)
+SIGNS = "&%+=@°$€£¥"
+SIGN_NAMES = {
+    "en": "and,percent,plus,equals,at,degrees,dollars,euros,pounds,yen",
+    "fr": "et,pour cent,plus,égale,arobase,degrés,dollars,euros,livres,yens",
+    "de": "und,Prozent,plus,gleich,at,Grad,Dollar,Euro,Pfund,Yen",
+    "es": "y,por ciento,más,igual,arroba,grados,dólares,euros,libras,yenes",
+    "pt": "e,por cento,mais,igual,arroba,graus,dólares,euros,libras,ienes",
+    "it": "e,per cento,più,uguale,chiocciola,gradi,dollari,euro,sterline,yen",
+    "ja": "アンド,パーセント,プラス,イコール,アット,度,ドル,ユーロ,ポンド,円",
+}
+# CLDR's names for the ways to say a number, the commonest first. No language has them all.
+CARDINALS = ("numbering", "cardinal-verbose", "cardinal-masculine", "cardinal-feminine")
+ORDINALS = ("ordinal", "ordinal-masculine", "ordinal-feminine")
+NUMBER = r"\d{1,3}(?:[.,]\d{3})+(?!\d)|\d+(?:[.,]\d+)?"
+PARTS = re.compile(
+    rf"(?P<currency>[$€£¥])?(?P<number>{NUMBER})(?P<ordinal>(?:st|nd|rd|th|er|re|e|ème|º|ª)\b)?"
+    rf"|(?P<sign>[{SIGNS}])|[^\d{SIGNS}]+",
+    re.IGNORECASE,
+)
+
+
+def readings(word: str, language: str) -> list[str]:
+    """The word as it is written, and then with its numerals and signs spelled out."""
+    parts = [_ways(part, language) for part in PARTS.finditer(word)]
+    said = ("".join(ways).strip() for ways in product(*parts))
+    return list(dict.fromkeys([word, *islice(said, MAX_READINGS - 1)]))
+
+
+def _ways(part: re.Match[str], language: str) -> list[str]:
+    if part["sign"]:
+        return [f" {_name(part['sign'], language)} ", part[0]]
+    if not part["number"]:
+        return [part[0]]
+    unit = _name(part["currency"], language) if part["currency"] else ""
+    numbers = _numbers(part["number"], bool(part["ordinal"]), language)
+    as_digits = part["number"] + (part["ordinal"] or "")
+    return [f" {number} {unit} " for number in dict.fromkeys([*numbers, as_digits])]
+
+
+def _name(sign: str, language: str) -> str:
+    names = SIGN_NAMES.get(language)
+    return names.split(",")[SIGNS.index(sign)] if names else sign
+
+
+def _numbers(numeral: str, is_ordinal: bool, language: str) -> Iterator[str]:
+    whole, *rest = re.split("[.,]", numeral)
+    if len(digits := "".join([whole, *rest])) > MAX_DIGITS:
+        return
+    if is_ordinal:
+        yield from _say(int(digits), ORDINALS, language)
+    elif rest:
+        if all(len(group) == 3 for group in rest):
+            yield from _say(int(digits), CARDINALS, language)
+        if len(rest) == 1:
+            yield from _say(f"{whole}.{rest[0]}", CARDINALS[:1], language)
+    else:
+        if int(digits) in YEARS:
+            yield from _say(int(digits), ("numbering-year",), language)
+        yield from _say(int(digits), CARDINALS, language)
+        if singly := [w for digit in digits for w in _say(int(digit), CARDINALS[:1], language)]:
+            yield " ".join(singly)
+
+
+def _say(number: int | str, ways: tuple[str, ...], language: str) -> Iterator[str]:
+    from unicode_rbnf.engine import RbnfError
+
+    engine = _engine(language)
+    for ruleset in (f"spellout-{way}" for way in ways):
+        if engine and ruleset in engine.rulesets:
+            try:
+                yield engine.format_number(number, ruleset_names=[ruleset]).text
+            except RbnfError:  # The rules of some languages end at a certain size.
+                continue
+
+
+@cache
+def _engine(language: str) -> "RbnfEngine | None":
+    from unicode_rbnf import RbnfEngine
+
+    is_known = language in RbnfEngine.get_supported_languages()
+    return RbnfEngine.for_language(language) if is_known else None
