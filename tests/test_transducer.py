@@ -17,6 +17,7 @@ from wordspan.families import nemo_mel
 from wordspan.families.base import Parts
 from wordspan.families.parakeet.driver import TransducerDriver
 from wordspan.families.parakeet.rescue import MAX_RETRIES, rescue
+from wordspan.words.keywords.tree import keyword_tree
 from wordspan.words.tokens import Token
 
 SPEC = catalogue()[PARAKEET]
@@ -85,6 +86,53 @@ def test_an_overflow_is_an_error_and_not_silence():
 @pytest.mark.parametrize("frames", [0, 0.01, 0.2])
 def test_less_than_two_mel_frames_run_nothing(frames):
     assert Script().tokens(frames) == []
+
+
+class Speller(Script):
+    """A step that answers by the last token, with logits for the pieces in `VOCABULARY`."""
+
+    VOCABULARY = ("▁Kath", "rin", "ryn", "▁sat", "a")
+
+    def __init__(self, table):
+        self.table = table
+
+    def run(self, inputs):
+        if "features" in inputs:
+            return super().run(inputs)
+        last = int(inputs["embedding"].item())
+        logits = np.full((1, 8198), -50, np.float32)
+        logits[0, [BLANK, 8193 + 1]] = -20, 0
+        for piece, logit in self.table.get(
+            "" if last == BLANK else self.VOCABULARY[last], {}
+        ).items():
+            logits[0, self.VOCABULARY.index(piece)] = logit
+        return {"logits": logits} | {f"{name}_out": inputs[name] for name in self.inputs[2:]}
+
+    def spell(self, keyword):
+        table = np.arange(8193, dtype=np.float32)[:, None]
+        sessions = {"encoder": self, "step": self}
+        driver = TransducerDriver(Parts(SPEC, nemo_mel.features, sessions, self.VOCABULARY, table))
+        found = driver.tokens(noise(0.4, 0.1), keyword_tree((keyword,), None))
+        return [
+            (self.VOCABULARY[t.id], t.start // FRAME, round(np.exp(t.log_prob), 2)) for t in found
+        ]
+
+
+@pytest.mark.parametrize(
+    ("after_kath", "after_ryn", "expected"),
+    [
+        ({"rin": 0, "ryn": -1}, {"▁sat": 0}, [("ryn", 1, 0.27), ("▁sat", 2, 1)]),
+        ({"rin": 0, "ryn": -9}, {"▁sat": 0}, [("rin", 1, 1)]),
+        ({"rin": 0, "ryn": -1}, {"a": 0}, [("rin", 1, 0.73)]),
+        ({"▁sat": 0, "ryn": -1}, {"▁sat": 0}, [("ryn", 1, 0.27), ("▁sat", 1, 1)]),
+    ],
+    ids=["close", "far", "the word goes on", "the next word keeps its frame"],
+)
+def test_a_keyword_is_tried_to_its_end_and_leaves_no_trace_if_it_fails(
+    after_kath, after_ryn, expected
+):
+    script = Speller({"": {"▁Kath": 0}, "▁Kath": after_kath, "ryn": after_ryn})
+    assert script.spell("Kathryn") == [("▁Kath", 0, 1), *expected]
 
 
 @pytest.mark.parametrize("buckets", [(), (512, 1536, 3072), (3072,)])

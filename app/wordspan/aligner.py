@@ -75,7 +75,8 @@ class Aligner:
         emissions = self._alphabet.emissions(result.log_probs, window.start, frame)
         seam = window.start
         if self._windows and window.start < self._windows[-1].end:
-            seam, earlier = _seam(self._emissions[-1], emissions), self._emissions[-1]
+            earlier = self._emissions[-1]
+            seam = _seam(earlier, emissions, window.start)
             self._emissions[-1] = earlier[: bisect_left(earlier.starts, seam)]
             while self._heard and self._heard[-1].start >= seam:
                 self._heard.pop()
@@ -143,9 +144,11 @@ class Aligner:
             yield f"Later, {sum(map(len, more))} more words of the text were not heard."
 
 
-def _seam(earlier: Emissions, later: Emissions) -> int:
-    """Where to change between windows that overlap: near the middle, and where both hear a lull."""
-    shared = len(earlier) - bisect_left(earlier.starts, later.starts[0])
-    silence = earlier[-shared:].silence * later[:shared].silence
-    frames = sorted(range(shared // 4, shared - shared // 4), key=lambda i: abs(i - shared / 2))
-    return int(later.starts[max(frames, key=lambda i: round(silence[i - 1] + silence[i], 1))])
+def _seam(earlier: Emissions, later: Emissions, start: int) -> int:
+    """Where to change to the window that begins at `start`: at a lull in mid-overlap."""
+    tail = earlier[bisect_left(earlier.starts, start) :]
+    shared = min(len(tail), len(later))
+    silence = tail[:shared].silence * later[:shared].silence
+    frames = sorted(range(shared // 4 + 1, shared - shared // 4), key=lambda i: abs(i - shared / 2))
+    quietest = max(frames, key=lambda i: round(silence[i - 1] + silence[i], 1), default=0)
+    return start + quietest * later.frame_samples

@@ -3,54 +3,82 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from wordspan.audio.windows import Window
+from wordspan.audio.windows import Window, quietest_cut
 from wordspan.bundles.model import Job, Model, WindowResult
+from wordspan.families.spec import ModelSpec
 from wordspan.options import Options
-from wordspan.words.alignment.alphabet import Alphabet
+from wordspan.words.alignment.alphabet import Alphabet, Emissions
 from wordspan.words.alignment.forced import force_align
-from wordspan.words.alignment.gaps import tuck_in_unsaid
+from wordspan.words.alignment.gaps import gaps
 from wordspan.words.alignment.script import written
+from wordspan.words.clock import Span
 from wordspan.words.grouping import Heard, group
 from wordspan.words.spelling import spell
 from wordspan.words.tokens import Token
-
-LEAST_FOUND = 0.5
 
 
 def retime(ctc: Model, window: Window, result: WindowResult, language: str) -> WindowResult:
     """The same tokens, with their text and their probabilities, at the CTC model's frames.
 
-    Where that model lacks the language, or finds too few of the words, nothing changes.
+    A word that it can't find keeps its own time, as far as its neighbours allow. Where it lacks
+    the language, nothing changes.
     """
-    spec = ctc.manifest
     # Grouped with their indices for times, the words say which tokens they are made of.
-    numbered = (replace(token, start=i, end=i + 1) for i, token in enumerate(result.tokens))
-    runs = group(numbered)[1]
-    if not runs or language not in spec.languages:
+    runs = group(replace(t, start=index, end=index + 1) for index, t in enumerate(result.tokens))[1]
+    if not runs or language not in ctc.manifest.languages:
         return result
-    words = written((run.text for run in runs), language)
-    alphabet = Alphabet(words, spell(ctc.parts.vocabulary, spec.decode.vocab))
-    [heard] = ctc.run(Job(ctc.name, Options(), (window,), alphabet.classes))
-    assert heard.log_probs is not None
-    emissions = alphabet.emissions(heard.log_probs, 0, spec.frame_samples)
-    placed = force_align(words, alphabet, emissions, group(heard.tokens)[1], language)
-    if sum(word is not None for word in placed) < LEAST_FOUND * len(placed):
-        return result
-    spans = tuck_in_unsaid(words, placed, len(window.samples), spec.frame_samples)
+    placed = _aligned([run.text for run in runs], ctc, window, language)
+    spans = _spans(placed, group(result.tokens)[1], len(window.samples))
     tokens = _moved(result.tokens, runs, spans)
     return replace(result, tokens=tuple(token.within(0, len(window.samples)) for token in tokens))
 
 
+def _aligned(text: Sequence[str], ctc: Model, window: Window, language: str) -> list[Heard | None]:
+    spec, words = ctc.manifest, written(text, language)
+    alphabet = Alphabet(words, spell(ctc.parts.vocabulary, spec.decode.vocab))
+    parts = tuple(_fitting(Window(0, window.samples), spec))
+    emissions, heard = [], []
+    results = ctc.run(Job(ctc.name, Options(), parts, alphabet.classes))
+    for part, result in zip(parts, results, strict=True):
+        assert result.log_probs is not None
+        emissions.append(alphabet.emissions(result.log_probs, part.start, spec.frame_samples))
+        heard += [word.shifted(part.start) for word in group(result.tokens)[1]]
+    return force_align(words, alphabet, Emissions.joined(emissions), heard, language)
+
+
+def _fitting(window: Window, spec: ModelSpec) -> Iterator[Window]:
+    """The other model's windows may be longer than this one's."""
+    while len(window.samples) > spec.window_samples:
+        longest = min(spec.window_samples, len(window.samples) * 2 // 3)
+        cut = quietest_cut(window.samples, longest, spec.frame_samples, spec.audio.sample_rate)
+        yield Window(window.start, window.samples[:cut])
+        window = Window(window.start + cut, window.samples[cut:])
+    yield window
+
+
+def _spans(placed: Sequence[Heard | None], own: Sequence[Heard], samples: int) -> list[Span]:
+    spans = [
+        (word.start, word.end)
+        for word in (new or old for new, old in zip(placed, own, strict=True))
+    ]
+    for run, before, after in gaps(placed):
+        earliest, latest = before.end if before else 0, after.start if after else samples
+        for index in run:
+            start, end = (min(max(edge, earliest), latest) for edge in spans[index])
+            spans[index], earliest = (start, end), end
+    return spans
+
+
 def _moved(
-    tokens: Sequence[Token], runs: Sequence[Heard], spans: Sequence[Heard]
+    tokens: Sequence[Token], runs: Sequence[Heard], spans: Sequence[Span]
 ) -> Iterator[Token]:
     """A word's tokens share its span evenly. Those between words lie at the end of the last."""
-    done, time = 0, spans[0].start
-    for run, span in zip(runs, spans, strict=True):
+    done, time = 0, spans[0][0]
+    for run, (first, last) in zip(runs, spans, strict=True):
         yield from (replace(token, start=time, end=time) for token in tokens[done : run.start])
-        count, length = run.end - run.start, span.end - span.start
+        count = run.end - run.start
         for index, token in enumerate(tokens[run.start : run.end]):
-            start, end = (span.start + length * n // count for n in (index, index + 1))
+            start, end = (first + (last - first) * n // count for n in (index, index + 1))
             yield replace(token, start=start, end=end)
-        done, time = run.end, span.end
+        done, time = run.end, last
     yield from (replace(token, start=time, end=time) for token in tokens[done:])

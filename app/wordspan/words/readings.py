@@ -23,7 +23,7 @@ SIGN_NAMES = {
     "ja": "アンド,パーセント,プラス,イコール,アット,度,ドル,ユーロ,ポンド,円",
 }
 # CLDR's names for the ways to say a number, the commonest first. No language has them all.
-CARDINALS = ("numbering", "cardinal-verbose", "cardinal-masculine", "cardinal-feminine")
+CARDINALS = ("numbering", "cardinal", "cardinal-verbose", "cardinal-masculine", "cardinal-feminine")
 ORDINALS = ("ordinal", "ordinal-masculine", "ordinal-feminine")
 NUMBER = r"\d{1,3}(?:[.,]\d{3})+(?!\d)|\d+(?:[.,]\d+)?"
 PARTS = re.compile(
@@ -66,13 +66,18 @@ def _numbers(numeral: str, is_ordinal: bool, language: str) -> Iterator[str]:
         if all(len(group) == 3 for group in rest):
             yield from _say(int(digits), CARDINALS, language)
         if len(rest) == 1:
-            yield from _say(f"{whole}.{rest[0]}", CARDINALS[:1], language)
+            yield from _say(f"{whole}.{rest[0]}", CARDINALS[:2], language)
     else:
         if int(digits) in YEARS:
             yield from _say(int(digits), ("numbering-year",), language)
         yield from _say(int(digits), CARDINALS, language)
-        if singly := [w for digit in digits for w in _say(int(digit), CARDINALS[:1], language)]:
-            yield " ".join(singly)
+        if names := _digit_names(language):
+            yield " ".join(names[int(digit)] for digit in digits)
+
+
+@cache
+def _digit_names(language: str) -> list[str]:
+    return [name for digit in range(10) for name in _say(digit, CARDINALS[:1], language)]
 
 
 def _say(number: int | str, ways: tuple[str, ...], language: str) -> Iterator[str]:

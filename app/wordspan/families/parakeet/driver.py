@@ -8,7 +8,7 @@ from wordspan.errors import ModelError
 from wordspan.families.base import Decoded, Parts, encode
 from wordspan.families.parakeet.hypothesis import Hypothesis, Step
 from wordspan.families.parakeet.rescue import rescue
-from wordspan.families.parakeet.search import next_tokens
+from wordspan.families.parakeet.search import keyword_steps
 from wordspan.options import Options
 from wordspan.words.keywords.tree import KeywordTree, keyword_tree
 from wordspan.words.spelling import Piece, spell
@@ -42,9 +42,10 @@ class TransducerDriver:
     def steps(self, samples: Floats, keywords: KeywordTree | None = None) -> Iterator[Step]:
         at = Hypothesis.start(self._parts, self._encode(samples))
         while not at.is_done:
-            for token in next_tokens(at, keywords, self._pieces) if keywords else (at.best,):
-                yield at.step(token)
-                at = at.after(token)
+            spelled = keyword_steps(at, keywords, self._pieces) if keywords else ()
+            for step in spelled or [at.step(at.best)]:
+                yield step
+                at = at.after(step)
 
     @cached_property
     def _pieces(self) -> Sequence[Piece]:

@@ -31,7 +31,7 @@ class Hypothesis:
     """The prediction network's, before `last`."""
     frame: int = 0
     emitted_here: int = 0
-    _tried: dict[int, "Hypothesis"] = field(default_factory=dict, init=False)
+    _tried: dict[Step, "Hypothesis"] = field(default_factory=dict, init=False)
 
     @classmethod
     def start(cls, parts: Parts, frames: Floats) -> "Hypothesis":
@@ -53,30 +53,32 @@ class Hypothesis:
         return int(self.logits.argmax())
 
     def step(self, token: int) -> Step:
-        log_prob = -float(np.log(np.exp(self.logits - self.logits[token]).sum()))
-        return Step(self.frame, token, self._duration(token), log_prob)
-
-    def after(self, token: int) -> "Hypothesis":
-        if token not in self._tried:
-            self._tried[token] = self._advanced(token)
-        return self._tried[token]
-
-    def _advanced(self, token: int) -> "Hypothesis":
-        decode = self.parts.spec.decode
-        state, last, emitted = self.state, self.last, self.emitted_here
-        if token != decode.blank_token_id:
-            state = {name: self._outputs[f"{name}_out"] for name in state}
-            last, emitted = token, emitted + 1
-        advance = self._duration(token) or int(emitted == decode.max_symbols_per_step)
-        frame, emitted = self.frame + advance, 0 if advance else emitted
-        return replace(self, last=last, state=state, frame=frame, emitted_here=emitted)
-
-    def _duration(self, token: int) -> int:
-        decode = self.parts.spec.decode
+        decode, logits = self.parts.spec.decode, self.logits
+        log_prob = float(logits[token] - logits[self.best]) + self._best_log_prob
+        duration = decode.durations[self._outputs["logits"][0, decode.vocab :].argmax()]
         least = int(
             token == decode.blank_token_id
         )  # A blank that stayed put would repeat for ever.
-        return max(decode.durations[self._outputs["logits"][0, decode.vocab :].argmax()], least)
+        return Step(self.frame, token, max(duration, least), log_prob)
+
+    def after(self, step: Step) -> "Hypothesis":
+        if step not in self._tried:
+            self._tried[step] = self._advanced(step)
+        return self._tried[step]
+
+    def _advanced(self, step: Step) -> "Hypothesis":
+        decode = self.parts.spec.decode
+        state, last, emitted = self.state, self.last, self.emitted_here
+        if step.id != decode.blank_token_id:
+            state = {name: self._outputs[f"{name}_out"] for name in state}
+            last, emitted = step.id, emitted + 1
+        advance = step.duration or int(emitted == decode.max_symbols_per_step)
+        frame, emitted = self.frame + advance, 0 if advance else emitted
+        return replace(self, last=last, state=state, frame=frame, emitted_here=emitted)
+
+    @cached_property
+    def _best_log_prob(self) -> float:
+        return -float(np.log(np.exp(self.logits - self.logits[self.best]).sum()))
 
     @cached_property
     def _outputs(self) -> Mapping[str, Floats]:

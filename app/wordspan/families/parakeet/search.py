@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from heapq import heappop, heappush
 
-from wordspan.families.parakeet.hypothesis import Hypothesis
+from wordspan.families.parakeet.hypothesis import Hypothesis, Step
 from wordspan.words.keywords.tree import KeywordTree, Match, Trail, rivals
 from wordspan.words.spelling import EDGE, Piece, is_boundary
 
@@ -20,7 +20,7 @@ MAX_TRIES = 48  # For each word, however many keywords there are.
 @dataclass(frozen=True)
 class _Branch:
     trail: Trail
-    tokens: tuple[int, ...]
+    steps: tuple[Step, ...]
     at: Hypothesis
     last: Piece
 
@@ -28,19 +28,19 @@ class _Branch:
         return self.trail.regret < other.trail.regret
 
 
-def next_tokens(at: Hypothesis, tree: KeywordTree, pieces: Sequence[Piece]) -> tuple[int, ...]:
-    """Those of the keyword that wins from here, or else just the best token."""
+def keyword_steps(at: Hypothesis, tree: KeywordTree, pieces: Sequence[Piece]) -> tuple[Step, ...]:
+    """Those that spell the keyword which wins from here. Mostly there are none."""
     last, best = EDGE if pieces[at.last].is_blank else pieces[at.last], pieces[at.best]
     if not best.letters or not is_boundary(last, best):
-        return (at.best,)
+        return ()
     finished = _finished(_Branch(Trail(), (), at, last), tree, pieces)
     winner = min(finished, key=lambda found: found[0], default=None)
-    return winner[1] if winner else (at.best,)
+    return winner[1] if winner else ()
 
 
 def _finished(
     root: _Branch, tree: KeywordTree, pieces: Sequence[Piece]
-) -> Iterator[tuple[Match, tuple[int, ...]]]:
+) -> Iterator[tuple[Match, tuple[Step, ...]]]:
     """The ways to spell a whole keyword. The branch with the least regret is tried first."""
     branches = [root]
     for _ in range(MAX_TRIES):
@@ -54,29 +54,35 @@ def _finished(
 
 
 def _grow(branch: _Branch, tree: KeywordTree, pieces: Sequence[Piece]) -> Iterator[_Branch]:
+    if branch.at.is_done:
+        return
+    best = pieces[branch.at.best]
+    has_moved_on = best.opens and not (best.letters and tree.follow(branch.trail, best))
     for token, regret in _rivals(branch):
         piece = pieces[token]
-        may_follow = branch.tokens or is_boundary(branch.last, piece)
+        may_follow = branch.steps or is_boundary(branch.last, piece)
         if may_follow and (trail := tree.follow(branch.trail, piece, regret)):
-            last = branch.last if piece.is_blank else piece
-            yield _Branch(trail, (*branch.tokens, token), branch.at.after(token), last)
+            step, last = branch.at.step(token), branch.last if piece.is_blank else piece
+            if piece.letters and not piece.opens and has_moved_on:
+                step = replace(step, duration=0)  # The predicted one is that of the next word.
+            yield _Branch(trail, (*branch.steps, step), branch.at.after(step), last)
 
 
 def _ending(
     branch: _Branch, tree: KeywordTree, pieces: Sequence[Piece]
-) -> tuple[Match, tuple[int, ...]] | None:
+) -> tuple[Match, tuple[Step, ...]] | None:
     """A keyword must end a word. If the model would go on with it, the next token is forced too."""
     if not (match := tree.match(branch.trail, BONUS_PER_PIECE)):
         return None
     if branch.at.is_done:
-        return match, branch.tokens
+        return match, branch.steps
     for token, regret in _rivals(branch):
         if not pieces[token].is_blank and is_boundary(branch.last, pieces[token]):
             trail = replace(branch.trail, regret=branch.trail.regret + regret)
-            tokens = (*branch.tokens, token) if regret else branch.tokens
-            return (match, tokens) if (match := tree.match(trail, BONUS_PER_PIECE)) else None
+            steps = (*branch.steps, branch.at.step(token)) if regret else branch.steps
+            return (match, steps) if (match := tree.match(trail, BONUS_PER_PIECE)) else None
     return None
 
 
 def _rivals(branch: _Branch) -> list[tuple[int, float]]:
-    return [] if branch.at.is_done else rivals(branch.at.logits, MAX_REGRET - branch.trail.regret)
+    return rivals(branch.at.logits, MAX_REGRET - branch.trail.regret)

@@ -63,14 +63,14 @@ class Emissions:
 
 
 class Alphabet:
-    """A *unit* is all the pieces that differ only in case, accents and punctuation."""
+    """A *unit* is all the pieces that differ only in case, accents and closing marks."""
 
     def __init__(self, words: Sequence[Written], pieces: Sequence[Piece]) -> None:
         known = {piece.letters for piece in pieces}
         wanted = {b"", *filter(known.__contains__, _parts(words))}
         numbers = {(b"", False): SILENT}
         units = {
-            index: numbers.setdefault((p.letters, p.spaced and bool(p.letters)), len(numbers))
+            index: numbers.setdefault((p.letters, p.opens and bool(p.letters)), len(numbers))
             for index, p in enumerate(pieces)
             if p.letters in wanted
         }
@@ -78,11 +78,11 @@ class Alphabet:
         """Those whose log probabilities `emissions` needs."""
         self._unit_of_class = np.array(list(units.values()), np.int32)
         self._units: defaultdict[bytes, list[tuple[int, bool]]] = defaultdict(list)
-        for (letters, spaced), unit in numbers.items():
-            self._units[letters].append((unit, spaced))
+        for (letters, opens), unit in numbers.items():
+            self._units[letters].append((unit, opens))
 
     def units(self, letters: bytes) -> Sequence[tuple[int, bool]]:
-        """Those that spell these letters, each with whether it begins with a space."""
+        """Those that spell these letters, each with whether it opens a word."""
         return self._units.get(letters, ())
 
     def emissions(self, log_probs: Floats, start: int, frame_samples: int) -> Emissions:

@@ -7,13 +7,15 @@ import math
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import NamedTuple
+
+from wordspan.words.alignment.script import Written
 
 RUN_WORDS = 4
 MAX_PLACES = 64  # Of a run that the text keeps repeating, the places tried for each hearing.
 STRETCH_FRAMES, STRETCH_WORDS = 100, 40
-MAX_CELLS = 250_000  # Frames times words: a minute of speech, and more.
+MAX_CELLS = 3_000_000  # Frames times letters: two minutes of speech, in about 100 MB.
 
 
 class Anchor(NamedTuple):
@@ -35,16 +37,17 @@ class _Link(NamedTuple):
 
 
 def stretches(
-    typed: Sequence[bytes], heard: Sequence[bytes], heard_frames: Sequence[int], frames: int
+    words: Sequence[Written], heard: Sequence[bytes], heard_frames: Sequence[int], frames: int
 ) -> Iterator[Stretch]:
     """Words and frames that can be aligned on their own. `heard_frames` are where `heard` start."""
+    typed = [word.spellings[0] for word in words]
     middles = ((t + RUN_WORDS // 2, h + RUN_WORDS // 2) for t, h in _shared_runs(typed, heard))
     # Words that came in one piece share its frame, and there is no cutting between them.
     anchors = [
         Anchor(t, heard_frames[h]) for t, h in middles if heard_frames[h - 1] < heard_frames[h]
     ]
     for start, end in pairwise(_thinned([Anchor(0, 0), *anchors, Anchor(len(typed), frames)])):
-        yield from _bounded(range(start.word, end.word), range(start.frame, end.frame))
+        yield from _bounded(range(start.word, end.word), range(start.frame, end.frame), words)
 
 
 def _shared_runs(typed: Sequence[bytes], heard: Sequence[bytes]) -> list[tuple[int, int]]:
@@ -86,16 +89,15 @@ def _thinned(anchors: Sequence[Anchor]) -> list[Anchor]:
     return [*kept, anchors[-1]]
 
 
-def _bounded(words: Sequence[int], frames: range) -> Iterator[Stretch]:
+def _bounded(words: Sequence[int], frames: range, script: Sequence[Written]) -> Iterator[Stretch]:
     """A long stretch without anchors is hardly this text at all, and is simply shared out."""
     if len(words) > 2 * len(frames) + STRETCH_WORDS:  # Most were not read: try either end.
         reach = len(frames) + STRETCH_WORDS // 2
         words = [*words[:reach], *words[-reach:]]
-    parts = math.ceil(math.sqrt(len(words) * len(frames) / MAX_CELLS))
+    *starts, letters = accumulate((sum(map(len, script[i].spellings)) for i in words), initial=0)
+    parts = math.ceil(math.sqrt(letters * len(frames) / MAX_CELLS))
     for part in range(parts):
-        own_words, own_frames = (
-            whole[len(whole) * part // parts : len(whole) * (part + 1) // parts]
-            for whole in (words, frames)
-        )
-        if own_words and own_frames:
-            yield Stretch(own_words, slice(own_frames[0], own_frames[-1] + 1))
+        first, last = (bisect_left(starts, letters * n / parts) for n in (part, part + 1))
+        start, end = (frames.start + len(frames) * n // parts for n in (part, part + 1))
+        if first < last and start < end:
+            yield Stretch(words[first:last], slice(start, end))

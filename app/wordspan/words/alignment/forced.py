@@ -25,11 +25,11 @@ def force_align(
 ) -> list[Heard | None]:
     """Each word at its frames, or `None` if it wasn't said. `heard` is the greedy transcript."""
     spoken = [index for index, word in enumerate(words) if word.spellings]
-    typed = [words[index].spellings[0] for index in spoken]
+    script = [words[index] for index in spoken]
     units = [(fold(unit), word.start) for word in heard for unit in split_words(word.text)]
     frames = np.searchsorted(emissions.starts, [start for _, start in units]).tolist()
     placed: list[Heard | None] = [None] * len(words)
-    for stretch in stretches(typed, [letters for letters, _ in units], frames, len(emissions)):
+    for stretch in stretches(script, [letters for letters, _ in units], frames, len(emissions)):
         indices = [spoken[index] for index in stretch.words]
         found = _align([words[index] for index in indices], alphabet, emissions[stretch.frames])
         for index, word in zip(indices, found, strict=True):

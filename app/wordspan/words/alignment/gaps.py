@@ -31,7 +31,7 @@ def claim_misheard(
     """Words that are left over take the speech that is left over in the same gap."""
     spare, claimed = unclaimed(heard, placed), list(placed)
     starts = [word.start for word in spare]
-    for run, before, after in _gaps(placed):
+    for run, before, after in gaps(placed):
         start, end = before.end if before else -math.inf, after.start if after else math.inf
         sounds = spare[bisect_left(starts, start) : bisect_left(starts, end)]
         sayable = [index for index in run if _length(words[index])]
@@ -55,7 +55,7 @@ def tuck_in_unsaid(
     Where there is none, their spans are empty, and are left for the clock to widen.
     """
     tucked = list(placed)
-    for run, before, after in _gaps(placed):
+    for run, before, after in gaps(placed):
         start = before.end if before else 0
         room = max((after.start if after else samples) - start, 0)
         each = min(room // len(run), longest)
@@ -68,7 +68,7 @@ def tuck_in_unsaid(
     return [word for word in tucked if word]
 
 
-def _gaps(placed: Sequence[Heard | None]) -> Iterator[tuple[range, Heard | None, Heard | None]]:
+def gaps(placed: Sequence[Heard | None]) -> Iterator[tuple[range, Heard | None, Heard | None]]:
     """Each run of words that have no place, with the words on either side."""
     end = 0
     for is_gap, run in groupby(word is None for word in placed):

@@ -16,7 +16,8 @@ FILLER = -1
 
 # In nats. Readers stray, and come back, mostly between sentences.
 STRAY_COST, STRAY_BETWEEN_SENTENCES_COST = 6.0, 3.0
-SPACE_COST = 0.5  # For a piece that has a space where the text has none, or the reverse.
+SPACE_COST = 0.5  # For a space that only the text has, or only the model.
+TAIL_COST = 3.5  # For a word that is only the end of what the model heard.
 HESITATION_COST = 0.1  # For each blank frame inside a word.
 
 
@@ -66,6 +67,6 @@ def _spelling(
     for node in nodes[1:-1]:
         yield Arc(node, node, SILENT, frame_cost=HESITATION_COST)
     for start, end in substrings(letters):
-        for unit, spaced in alphabet.units(letters[start:end]):
-            cost = SPACE_COST * (spaced != (start == 0))
+        for unit, opens in alphabet.units(letters[start:end]):
+            cost = SPACE_COST * opens if start else TAIL_COST * (not opens)
             yield Arc(nodes[start], nodes[end], unit, cost, words=word, letters=letters[start:end])

@@ -13,6 +13,7 @@ from wordspan.words.spelling import SIGNS, fold, is_said
 
 MAX_TEXT_CHARS = 1_000_000  # About twenty hours of reading.
 MAX_WORD_CHARS = 100  # Anything longer, such as a link, is not read out as it is written.
+MAX_LETTERS = 200
 BYTE_ORDER_MARK = "\ufeff"
 WITHOUT_SIGNS = str.maketrans("", "", SIGNS)
 TITLES = {"mr": "mister", "mrs": "missus", "dr": "doctor", "st": "saint"}
@@ -72,4 +73,4 @@ def spellings(word: str, language: str) -> tuple[bytes, ...]:
     ways = [*readings(word, language), word.translate(WITHOUT_SIGNS)]
     if language == "en":
         ways.append(OTHER_FORM.get(fold(word), ""))
-    return tuple(dict.fromkeys(filter(None, map(fold, ways))))
+    return tuple(dict.fromkeys(w for w in map(fold, ways) if 0 < len(w) <= MAX_LETTERS))

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from wordspan.words.characters import APOSTROPHES
 from wordspan.words.keywords.tree import Keyword, KeywordTree, Trail
-from wordspan.words.spelling import EDGE, Piece, fold, is_boundary, is_said
+from wordspan.words.spelling import EDGE, Piece, fold, is_boundary
 from wordspan.words.tokens import Token
 
 SENTENCE_END = re.compile(r"\w{5}[.?!] |[。？！]")  # After a shorter word it may be "Prof."
@@ -43,7 +43,7 @@ def _matches(
         is_whole = pieces[end - 1].letters and is_boundary(pieces[end - 1], following)
         if (
             is_whole
-            and (match := tree.match(trail))
+            and (match := tree.match(trail, heard=_text(tokens[start:end])))
             and _is_apart(tokens, start, end, match.keyword)
         ):
             yield end, match.keyword
@@ -63,13 +63,13 @@ def _rewritten(
 ) -> list[Token]:
     """A token for each typed word, with the times and the probabilities of the pieces in it."""
     heard = _text(tokens)
-    said = [index for index, char in enumerate(heard) if is_said(char)]
+    said = [index for index, char in enumerate(heard) if fold(char)]
     opening, closing = heard[: said[0]], heard[said[-1] + 1 :]
     words = list(keyword.words)
     # The "." of "Acme Inc." and the "¿" of "¿Qué?" may be the model's too. Once is enough.
     words[0] = opening + _without_shared_end(words[0][::-1], (_text(before) + opening)[::-1])[::-1]
     words[-1] = _without_shared_end(words[-1], closing + _text(after)) + closing
-    if " ".join(words) == heard:
+    if " ".join(words) == heard and all(map(str.isalnum, keyword.words)):
         return list(tokens)
     spans = pairwise((0, *keyword.ends))
     return [

@@ -14,10 +14,11 @@ from functools import lru_cache
 from itertools import accumulate, islice, product
 
 import numpy as np
+from rapidfuzz.distance.Levenshtein import distance
 
 from wordspan.arrays import Floats
 from wordspan.words.characters import is_unspaced
-from wordspan.words.readings import MAX_READINGS, readings
+from wordspan.words.readings import readings
 from wordspan.words.spelling import Piece, fold, separates
 
 # In nats. A short keyword is a near miss of many words, so it earns little.
@@ -25,7 +26,8 @@ BONUS_PER_LETTER, FREE_LETTERS, MAX_BONUS = 2.0, 2.5, 15.0
 # For each space that only one side has. "Wordspan" can afford "word span"; "Avery" not "a very".
 SPACE_COST = 5.5
 MAX_RIVALS = 96
-MAX_ACRONYM_LETTERS = 6
+MAX_ACRONYM_LETTERS, MAX_NUMERALS, MAX_WAYS = 6, 2, 12
+NUMERAL = re.compile(r"\d{1,6}")
 CACHED_LISTS = 16
 CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z0-9])")
 
@@ -82,10 +84,13 @@ class KeywordTree:
             spaces |= {len(trail.letters)}
         return Trail(letters, spaces, trail.pieces + bool(piece.letters), regret)
 
-    def match(self, trail: Trail, bonus_per_piece: float = math.inf) -> Match | None:
+    def match(
+        self, trail: Trail, bonus_per_piece: float = math.inf, heard: str = ""
+    ) -> Match | None:
         """The keyword that a trail spells, if its bonus covers the cost.
 
         A model knows a word of few pieces, and seldom misses it. So the pieces cap the bonus too.
+        Of two keywords with the same letters, the one that is written more like `heard` wins.
         """
         if trail.regret > bonus_per_piece * trail.pieces:
             return None
@@ -94,7 +99,11 @@ class KeywordTree:
             for k in self._keywords.get(trail.letters, ())
         )
         affordable = (match for match in matches if match.cost <= match.keyword.bonus)
-        return min(affordable, key=lambda match: match.cost, default=None)
+        return min(
+            affordable,
+            key=lambda m: (m.cost, distance(" ".join(m.keyword.words), heard.strip())),
+            default=None,
+        )
 
     def _has_prefix(self, letters: bytes) -> bool:
         index = bisect_left(self._spellings, letters)
@@ -117,12 +126,20 @@ def rivals(scores: Floats, within: float = MAX_BONUS) -> list[tuple[int, float]]
 
 def _ways_to_say(typed: str, language: str) -> Iterator[tuple[bytes, Keyword]]:
     words = _words(typed)
-    for said in islice(product(*(_readings(word, language) for word in words)), 2 * MAX_READINGS):
-        runs = [list(filter(None, map(fold, word.split()))) for word in said]
-        if letters := b"".join(run for word in runs for run in word):
-            ends = accumulate(sum(map(len, word)) for word in runs)
-            spaces = list(accumulate(len(run) for word in runs for run in word))[:-1]
-            yield letters, Keyword(words, tuple(ends), tuple(spaces), _bonus(letters.decode()))
+    # The ways to say a string of numerals multiply, so one is taken only as it is typed.
+    is_plain = len(NUMERAL.findall(typed)) > MAX_NUMERALS
+    ways = [_spellings([word] if is_plain else _readings(word, language)) for word in words]
+    for said in islice(product(*ways), MAX_WAYS):
+        runs = [run for word in said for run in word]
+        letters, ends = b"".join(runs), accumulate(len(b"".join(word)) for word in said)
+        spaces = accumulate(map(len, runs[:-1]))
+        yield letters, Keyword(words, tuple(ends), tuple(spaces), _bonus(letters.decode()))
+
+
+def _spellings(ways: Iterable[str]) -> list[tuple[bytes, ...]]:
+    """For each way, the letters between its spaces."""
+    spellings = (tuple(filter(None, map(fold, way.split()))) for way in ways)
+    return list(dict.fromkeys(filter(None, spellings)))
 
 
 def _words(typed: str) -> tuple[str, ...]:
@@ -141,7 +158,7 @@ def _readings(word: str, language: str) -> list[str]:
     ways = [word, *(_apart(reading) for reading in readings(word, language))]
     if word.isupper() and len(word) <= MAX_ACRONYM_LETTERS:
         ways.append(" ".join(word))
-    return list(dict.fromkeys(ways))
+    return ways
 
 
 def _apart(word: str) -> str:
@@ -150,5 +167,6 @@ def _apart(word: str) -> str:
 
 
 def _bonus(letters: str) -> float:
-    count = len(letters) + sum(map(is_unspaced, letters))  # Each of those is a syllable at least.
+    # A character of Japanese or Chinese is a syllable at least.
+    count = len(letters) + (0 if letters.isascii() else sum(map(is_unspaced, letters)))
     return min(BONUS_PER_LETTER * max(count - FREE_LETTERS, 0), MAX_BONUS)

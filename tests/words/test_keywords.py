@@ -1,0 +1,144 @@
+"""Spotting, respelling and the greedy bonus, on made-up frames."""
+
+import math
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from support.frames import IDS, PIECES, frames, rendered
+from support.promises import check_promises
+from support.tokens import FRAME, assemble, tokens
+from wordspan.words.keywords.bonus import KeywordBonus
+from wordspan.words.keywords.respelling import respell
+from wordspan.words.keywords.spotting import spot
+from wordspan.words.keywords.tree import keyword_tree
+from wordspan.words.readings import readings
+from wordspan.words.spelling import fold
+
+
+def hear(script, *keywords):
+    log_probs, tree = frames(script), keyword_tree(keywords, None)
+    return assemble((0, respell(rendered(log_probs, spot(log_probs, tree, PIECES)), tree)))
+
+
+def rewrite(texts, *keywords):
+    return assemble((0, respell(tokens(*texts.split("|")), keyword_tree(keywords, None))))
+
+
+def test_a_close_rival_wins_with_its_own_frames_and_probability():
+    _, word, _ = hear("▁the _ ▁Kath _ rin|ryn:4 _ ▁sat", "KATHRYN").words
+    assert (word.word, word.start_sample, word.end_sample) == ("KATHRYN", 2 * FRAME, 5 * FRAME)
+    assert word.confidence == pytest.approx(math.sqrt(1 / (1 + math.exp(4))), abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("script", "keyword", "text"),
+    [
+        ("▁Kath rin|ryn:12", "Kathryn", "Kathrin"),
+        ("▁Kath rin|ryn:1 a", "Kathryn", "Kathrina"),
+        ("▁a Kath rin|ryn:1", "Kathryn", "aKathrin"),
+        ("▁Kath rin|ryn:1", "Kathryns", "Kathrin"),
+        ("▁cat|▁mat:2", "mat", "cat"),
+        ("▁cat _|▁today:1 ▁sat", "today", "cat sat"),
+        ("▁Kath " + "_ " * 20 + "▁a|ryn:1", "Kathryn", "Kath a"),
+        ("▁a ▁very", "Avery", "a very"),
+    ],
+    ids=["far", "head", "tail", "unfinished", "short", "unheard", "paused", "two words"],
+)
+def test_a_keyword_that_the_frames_do_not_support_changes_nothing(script, keyword, text):
+    assert hear(script, keyword).text == text
+
+
+def test_the_likelier_of_two_keywords_wins_and_a_phrase_beats_its_part():
+    assert hear("▁Kath rin|ryn:1", "KATHRYN", "KATHRIN").text == "KATHRIN"
+    assert hear("▁a|▁new:2 ▁York", "YORK", "New York").text == "New York"
+
+
+def test_a_rare_character_is_spotted_in_bytes():
+    assert hear("東 京 都|<0xE9>:1 _|<0xA7>:1 _|<0x85>:1", "東京駅").text == "東京駅"
+
+
+@pytest.mark.parametrize(
+    ("heard", "keyword", "words"),
+    [
+        (" word| span|.", "Wordspan", "Wordspan."),
+        (" new|york|,| yes", "New York", "New|York,|yes"),
+        (" Zo|e|'|s", "Zoë", "Zoë's"),
+        (" l|'|ely|see", "Élysée", "l'Élysée"),
+        (" Sor|en", "Søren", "Søren"),
+        (" A| W| S", "AWS", "AWS"),
+        (" node|.|js", "Node.js", "Node.js"),
+        (" wi|-|fi", "WiFi", "WiFi"),
+        (" GP|T| four", "GPT-4", "GPT-4"),
+        (" A|T| and| T", "AT&T", "AT&T"),
+        (" acme| inc|.| Yes", "Acme Inc.", "Acme|Inc.|Yes"),
+        (" ¿|que|?", "¿Qué?", "¿Qué?"),
+        (" don|'|t", "Don", "don't"),
+        (" in| Paris|.| Hilton", "Paris Hilton", "in|Paris.|Hilton"),
+        (" C", "C++", "C"),
+        (" so|.", "...", "so."),
+    ],
+)
+def test_a_keyword_is_written_as_it_was_typed(heard, keyword, words):
+    assert [word.word for word in rewrite(heard, keyword).words] == words.split("|")
+
+
+def test_of_keywords_with_the_same_letters_the_nearest_is_written():
+    assert rewrite(" résumé| resume", "resume", "résumé").text == "résumé resume"
+
+
+def test_the_words_of_a_phrase_share_a_piece_that_holds_both():
+    first, second = rewrite(" newyork", "New York").words
+    assert (first.start_sample, second.end_sample) == (0, FRAME)
+    assert first.end_sample == second.start_sample == round(FRAME * 3 / 7)
+
+
+ODD = st.text("aAé 東.'-ʻ㎏\u0301&1ß", min_size=1, max_size=4)
+
+
+@given(st.lists(ODD, max_size=8), st.lists(ODD.map(str.strip).filter(bool), min_size=1, max_size=4))
+def test_respelling_keeps_the_promises_and_invents_no_confidence(texts, keywords):
+    keywords = (*keywords, "".join(texts[1:3]).upper().strip() or "a")
+    answer = assemble((0, respell(tokens(*texts), keyword_tree(keywords, None))))
+    check_promises(answer.to_dict(), refined=False)
+    assert all(word.confidence == 0.5 for word in answer.words)
+
+
+@pytest.mark.parametrize(
+    ("script", "chosen"),
+    [
+        ("▁the ▁Kath rin|ryn:2 ▁sat", "▁the ▁Kath ryn ▁sat"),
+        ("▁Kath rin|ryn:5", "▁Kath rin"),
+        ("▁cat|▁Kath:1 rin|ryn:1", "▁cat rin"),
+        ("▁a Kath rin|ryn:1", "▁a Kath rin"),
+    ],
+)
+def test_the_greedy_bonus_only_finishes_a_keyword_that_is_well_begun(script, chosen):
+    bonus = KeywordBonus(keyword_tree(("Kathryn",), None), PIECES)
+    assert [bonus.choose(row) for row in frames(script)] == [IDS[p] for p in chosen.split()]
+
+
+@pytest.mark.parametrize(
+    ("word", "language", "said"),
+    [
+        ("$20,", "en", "twenty dollars"),
+        ("1984", "en", "nineteen eighty-four"),
+        ("105", "en", "one hundred and five"),
+        ("007", "en", "zero zero seven"),
+        ("21st", "en", "twenty-first"),
+        ("3.5%", "en", "three point five percent"),
+        ("1.000.000", "de", "eine Million"),
+        ("21", "fr", "vingt et une"),
+        ("3人", "ja", "三人"),
+    ],
+)
+def test_numerals_and_signs_are_read_out(word, language, said):
+    assert fold(said) in map(fold, readings(word, language))
+
+
+@given(st.text("0159٣²,.$%erst ", max_size=24), st.sampled_from(["en", "it", "ru", "mt", "xx"]))
+def test_any_numeral_has_a_few_readings_and_the_first_is_as_typed(word, language):
+    found = readings(word, language)
+    assert found[0] == word
+    assert len(found) <= 8
