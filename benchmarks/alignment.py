@@ -45,10 +45,8 @@ def main() -> None:
             aligned = transcriber.align(path, " ".join(script))
             seconds.append(time.perf_counter() - started)
         sure = sum(word.confidence > 0.5 for word in aligned.words)
-        print(
-            f"{minutes} min: {seconds[-1]:.1f} s, peak memory {peak_memory_mb(os.getpid()):.0f} MB, "
-            f"{sure} of {len(script)} words sure"
-        )
+        print(f"{minutes} min: {seconds[-1]:.1f} s, {sure} of {len(script)} words sure", end=", ")
+        print(f"peak memory {peak_memory_mb(os.getpid()):.0f} MB")
     print(f"The time grows {seconds[1] / seconds[0]:.1f} times.")
 
 

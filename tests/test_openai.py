@@ -74,7 +74,10 @@ def test_text_formats(sdk, form, pattern):
 
 def test_verbose_json_has_the_times_of_transcribe_and_real_numbers(sdk, server):
     both = {"response_format": "verbose_json", "timestamp_granularities": ["word", "segment"]}
-    answer, ours = validated(TranscriptionVerbose, create(sdk, CLIP, **both)), server.transcribe(CLIP)
+    answer, ours = (
+        validated(TranscriptionVerbose, create(sdk, CLIP, **both)),
+        server.transcribe(CLIP),
+    )
     assert (answer.language, answer.duration, answer.text) == ("english", ours["duration"], TEXT)
     assert [word.word.lower() for word in answer.words] == plain(TEXT)
     for theirs, key in ((answer.words, "words"), (answer.segments, "segments")):
@@ -126,7 +129,11 @@ def test_models(sdk):
             sdk.models.retrieve(name)
         assert (refused.value.code, refused.value.param) == ("model_not_found", "model")
         assert refused.value.request_id
-    for name in ("gpt-transcribe", "gpt-4o-mini-transcribe-2025-12-15", "gpt-4o-transcribe-diarize"):
+    for name in (
+        "gpt-transcribe",
+        "gpt-4o-mini-transcribe-2025-12-15",
+        "gpt-4o-transcribe-diarize",
+    ):
         assert sdk.models.retrieve(name) == model
 
 
@@ -238,7 +245,9 @@ def test_livekit_reads_the_language_from_json(sdk):
 def test_pipecat_sends_every_option(sdk):
     options = {"language": "en", "keywords": ["Wordspan"], "prompt": "Hello.", "temperature": 0.2}
     vad = {"type": "server_vad", "threshold": 0.4}
-    reply = create(sdk, model="gpt-transcribe", include=["logprobs"], chunking_strategy=vad, **options)
+    reply = create(
+        sdk, model="gpt-transcribe", include=["logprobs"], chunking_strategy=vad, **options
+    )
     assert reply.parse().text == SENTENCE
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 
-from wordspan.assembler import Assembler, listen
+from wordspan.assembler import Assembler
 from wordspan.audio.reader import Summary
 from wordspan.audio.windows import Window
 from wordspan.bundles.bundle import Bundle
@@ -15,6 +15,7 @@ from wordspan.bundles.vocabulary import read_vocabulary
 from wordspan.errors import OptionError
 from wordspan.families.spec import ModelSpec
 from wordspan.options import Options
+from wordspan.track import listen
 from wordspan.words import clock
 from wordspan.words.alignment.alphabet import Alphabet, Emissions
 from wordspan.words.alignment.forced import force_align
@@ -60,7 +61,7 @@ class Aligner:
         check_can_align(self._name, self._spec)
         self._text = tidy_text(text)
         language = options.language or identify(self._text, self._spec.languages)
-        self._options, self._language = replace(options, language=language), language or "en"
+        self.options, self._language = replace(options, language=language), language or "en"
         self._words = written(split_words(self._text), self._language)
         vocabulary = read_vocabulary(bundle.folder / self._spec.artifacts.host.tokenizer)
         self._alphabet = Alphabet(self._words, spell(vocabulary, self._spec.decode.vocab))
@@ -96,10 +97,10 @@ class Aligner:
             placed = force_align(
                 self._words, self._alphabet, emissions, self._heard, self._language
             )
-        if self._options.spans == "refined":
+        if self.options.spans == "refined":
             placed = self._refined(placed)
         words = tuck_in_unsaid(self._words, placed, samples, self._spec.frame_samples)
-        assembler = Assembler(self._name, self._spec, self._options)
+        assembler = Assembler(self._name, self._spec, self.options)
         assembler.add_placed(words)
         warnings = (*summary.warnings, *self._missing(words))
         return replace(assembler.finish(summary), text=self._text, warnings=warnings)

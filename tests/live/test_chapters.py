@@ -43,8 +43,12 @@ def test_live_finals_are_as_good_as_the_files_words(served, chapter, rate):
     text, clips = chapter_of(chapter)
     live = stream(served, soxr.resample(np.concatenate(clips), 16_000, rate), rate)
     file = served.files[chapter]
-    live_wer, file_wer = (100 * word_errors(text, text_of(w)) / len(plain(text)) for w in (live, file))
+    live_wer, file_wer = (
+        100 * word_errors(text, text_of(w)) / len(plain(text)) for w in (live, file)
+    )
     start_ms = 1000 * np.mean(start_errors_s(live, file))
-    print(f"\nWER {live_wer:.2f} live and {file_wer:.2f} as a file; starts within {start_ms:.1f} ms")
+    print(
+        f"\nWER {live_wer:.2f} live and {file_wer:.2f} as a file; starts within {start_ms:.1f} ms"
+    )
     assert abs(live_wer - file_wer) <= 1.0
     assert start_ms <= 60

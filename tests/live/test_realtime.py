@@ -76,7 +76,9 @@ def test_the_sdk_gets_each_turn_from_server_vad(server):
             }
         )
         connection.input_audio_buffer.append(audio=base64.b64encode(pcm(turns(2, RATE))).decode())
-        created, updated, *events = (EVENT.validate_json(connection.recv_bytes()) for _ in range(16))
+        created, updated, *events = (
+            EVENT.validate_json(connection.recv_bytes()) for _ in range(16)
+        )
     assert (created.type, updated.session.audio.input.transcription.languages) == (
         "session.created",
         ["en"],

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from websockets.exceptions import ConnectionClosed
 
-from support.live import end, final_words, open_stream, pcm, pieces, stream, text_of, turns
+from support.live import end, final_words, open_stream, pcm, stream, text_of, turns
 from support.media import music, sndfile, speech
 from support.servers import wait_for
 from support.speech import plain

@@ -3,7 +3,6 @@
 import io
 import tracemalloc
 
-
 import numpy as np
 import pytest
 import soundfile
@@ -11,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from support.live import pcm, pieces, turns
-from support.media import encode, music, noise, speech, steady_sounds
+from support.media import music, noise, speech, steady_sounds
 from support.tokens import GRANITE
 from wordspan.assembler import window_spec
 from wordspan.audio.pcm import PcmFormat, PcmReader, decode
