@@ -22,9 +22,17 @@ def test_the_body_is_pythons_whether_streamed_or_not(server, transcriber):
     assert answer == transcriber.align(PATH, text).to_dict()
 
     lines = post(server, text=text, stream="true").text.splitlines()
-    events = [json.loads(line[5:]) for line in lines if line.startswith("data:")]
+    events = [json.loads(line[5:]) for line in lines if line.startswith("data: {")]
     assert [event.pop("type") for event in events] == ["progress", "done"]
     assert events[-1] == answer
+
+
+def test_the_text_may_come_as_a_file(server):
+    def send(content):
+        return server.client.post("/align", files={"file": PATH.read_bytes(), "text": content})
+
+    assert send(f"\ufeff{TEXT}\r\n".encode()).json()["text"] == TEXT
+    assert "not UTF-8" in refusal(send(TEXT.encode("utf-16")), 400)["message"]
 
 
 @pytest.mark.parametrize(

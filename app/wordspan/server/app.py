@@ -9,7 +9,7 @@ from starlette.types import ASGIApp, Scope
 
 from wordspan import __version__
 from wordspan.pool.service import Service
-from wordspan.server import errors, metrics, probes, stream, transcribe
+from wordspan.server import align, errors, metrics, probes, stream, transcribe
 from wordspan.server.access import Guard, check_key, check_site
 from wordspan.server.admission import Admission
 from wordspan.server.journal import ID_HEADER, Journal
@@ -29,6 +29,7 @@ def create_app(
     intake = Intake(admission, settings)
     routers = [
         transcribe.router(service, intake),
+        align.router(service, intake),
         stream.router(service, admission),
         transcriptions.router(service, intake),
         realtime.router(service, admission),

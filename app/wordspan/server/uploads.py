@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import IO
 
 from pydantic import BaseModel, ConfigDict, JsonValue, ValidationError
+from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import ClientDisconnect, Request
 
@@ -131,15 +132,23 @@ async def _read_form(
         raise AudioError(f"The form holds no audio file. {HOW_TO_SEND}.")
     audio[0].file.fileno()  # Moves a small file from memory to disk, where a decoder can read it.
     fields = [(name, value) for name, value in form.multi_items() if name != "file"]
-    return audio[0].file, [(name, _text(name, value)) for name, value in fields]
+    return audio[0].file, [(name, await _text(name, value)) for name, value in fields]
 
 
-def _text(name: str, value: object) -> str:
-    if not isinstance(value, str):
+async def _text(name: str, value: str | UploadFile) -> str:
+    """A text to align may come as a file too: curl -F text=@chapter.txt."""
+    if isinstance(value, str):
+        return value
+    if name != "text":
         raise OptionError(
             f"The field {name[:100]!r} is a file; only 'file' may be one.", name[:100]
         )
-    return value
+    if len(content := await value.read(MAX_FIELDS_BYTES + 1)) > MAX_FIELDS_BYTES:
+        raise OptionError(f"The text is larger than {MAX_FIELDS_BYTES // MIB} MiB.", name)
+    try:
+        return content.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise OptionError("The text is not UTF-8; save it as UTF-8.", name) from None
 
 
 class _InputAudio(BaseModel):
