@@ -104,7 +104,8 @@ async def trial(port: int, audio: np.ndarray, streams: int, seconds: int) -> boo
     is_held = np.median(words) <= MAX_WORD_S and backlog_s <= MAX_BACKLOG_S
     print(
         f"{streams:3} streams: word {np.median(words):.2f} s (p90 {np.percentile(words, 90):.2f}), "
-        f"final {np.median(finals):.2f} s, backlog {backlog_s:.1f} s: {'held' if is_held else 'not held'}",
+        f"final {np.median(finals):.2f} s, backlog {backlog_s:.1f} s: "
+        + ("held" if is_held else "not held"),
         flush=True,
     )
     return bool(is_held)
