@@ -11,7 +11,7 @@ from wordspan.settings import Settings
 def setting(name: str) -> Any:
     """A flag that is described, and given its default, by the setting of the same name."""
     field = Settings.model_fields[name]
-    default = field.default[0] if isinstance(field.default, tuple) else field.default
+    default = next(iter(field.default), None) if isinstance(field.default, tuple) else field.default
     return typer.Option(help=field.description, show_default=default is not None and str(default))
 
 

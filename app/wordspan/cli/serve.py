@@ -1,16 +1,10 @@
 """`wordspan serve`."""
 
-from typing import Annotated, Any
-
-import typer
+from typing import Annotated
 
 from wordspan.cli.common import ComputeUnits, Precision, Runtime, Threads, setting
 from wordspan.server import run
 from wordspan.settings import Settings, read_settings
-
-
-def _several(name: str) -> Any:
-    return typer.Option(help=Settings.model_fields[name].description)
 
 
 def serve(
@@ -31,8 +25,8 @@ def serve(
     drain_s: Annotated[float | None, setting("drain_s")] = None,
     idle_unload_s: Annotated[float | None, setting("idle_unload_s")] = None,
     api_key: Annotated[str | None, setting("api_key")] = None,
-    allow_origin: Annotated[list[str] | None, _several("allow_origin")] = None,
-    allow_host: Annotated[list[str] | None, _several("allow_host")] = None,
+    allow_origin: Annotated[list[str] | None, setting("allow_origin")] = None,
+    allow_host: Annotated[list[str] | None, setting("allow_host")] = None,
     wyoming_port: Annotated[int | None, setting("wyoming_port")] = None,
 ) -> None:
     """Run the server. Each flag is also a variable: WORDSPAN_PORT and so on."""
