@@ -4,7 +4,7 @@ from typing import Annotated
 
 from wordspan.cli.common import ComputeUnits, Precision, Runtime, Threads, setting
 from wordspan.server import run
-from wordspan.settings import Settings, read_settings
+from wordspan.settings import read_settings
 
 
 def serve(

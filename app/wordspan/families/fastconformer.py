@@ -39,14 +39,27 @@ def _subsample(x: Tensor, mask: Tensor, w: Weights, spec: ModelSpec) -> tuple[Te
     def halved(mask: Tensor) -> Tensor:
         return g.slice(mask, 0, 0, g.size(mask, 0), 2)
 
-    x, mask = g.relu(conv(g.reshape(x, [1, 1, -1, spec.audio.n_mels]), 0, 2)), halved(mask)
-    for index in (2, 5):
-        # Biases have refilled the padding, and this convolution reaches into it.
-        x = conv(x * mask, index, 2, depthwise=True)
-        x, mask = g.relu(conv(x, index + 1, 1)), halved(mask)
+    # Biases refill the padding, and each strided convolution reaches into it.
+    x, mask = _masked_conv(x, mask, w / "layers" / 0, spec.audio.n_mels), halved(mask)
+    x, mask = g.relu(conv(conv(x, 2, 2, depthwise=True), 3, 1)), halved(mask)
+    x, mask = g.relu(conv(conv(x * mask, 5, 2, depthwise=True), 6, 1)), halved(mask)
     x = g.reshape(g.transpose(x, [0, 2, 1, 3]), [g.size(mask, 0), -1])
     scale = spec.arch.enc_hidden**0.5 if spec.arch.scale_input else 1.0
-    return linear(x, w / "linear", scale=scale, sensitive=True), mask
+    return linear(x, w / "linear", scale=scale), mask
+
+
+def _masked_conv(x: Tensor, mask: Tensor, w: Weights, mels: int) -> Tensor:
+    """The first convolution and its ReLU, zero on padding.
+
+    Its output is 100 MB for 30 s, too much to multiply by the mask. So the mask goes in as a second
+    channel, whose centre tap takes the padding far below zero.
+    """
+    g, weight = x.graph, w["weight"]
+    centre = np.zeros_like(weight)
+    centre[..., weight.shape[2] // 2, weight.shape[3] // 2] = 1
+    channels = x, key_bias(mask) * np.ones(mels, np.float32)
+    image = g.concat([g.reshape(channel, [1, 1, -1, mels]) for channel in channels], 1)
+    return g.relu(g.conv2d(image, np.hstack([weight, centre]), w["bias"], stride=2, groups=1))
 
 
 def _block(x: Tensor, mask: Tensor, positions: Floats, w: Weights, heads: int) -> Tensor:
@@ -70,10 +83,12 @@ def _attention(x: Tensor, mask: Tensor, positions: Floats, w: Weights, heads: in
     values = by_head(linear(x, w / "v_proj"), [0, 2, 1, 3])
     # Positions are projected once, for the longest window. A shorter one takes the middle.
     projected = (w / "relative_k_proj")["weight"].astype(np.float64) @ positions.T
-    table = g.constant(projected.astype(np.float32).reshape(1, heads, -1, distances))
-    table = g.slice(table, 3, distances // 2 - frames, distances // 2 + frames)
+    # Softmax ignores what all distances share, which would only use up precision.
+    projected -= projected.mean(axis=1, keepdims=True)
+    table = projected.astype(np.float32).reshape(1, heads, -1, distances)
+    middle = distances // 2 - frames, distances // 2 + frames
     by_content = (queries + scale * w["bias_u"][:, None]) @ keys
-    by_distance = (queries + scale * w["bias_v"][:, None]) @ table
+    by_distance = g.matmul_columns(queries + scale * w["bias_v"][:, None], table, *middle)
     scores = by_content + relative_shift(by_distance, heads, frames)
     scores = scores + g.reshape(key_bias(mask), [1, 1, 1, -1])
     mixed = g.transpose(g.softmax(scores) @ values, [0, 2, 1, 3])

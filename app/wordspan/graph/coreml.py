@@ -82,6 +82,9 @@ class CoreMLGraph:
     def size(self, x: Tensor, axis: int) -> Size:
         return int(x.handle.shape[axis])
 
+    def at_most(self, size: Size, limit: int) -> Size:
+        return min(cast(int, size), limit)
+
     def add(self, x: Tensor, y: Operand) -> Tensor:
         return self._op(mb.add, x, y=y)
 
@@ -90,6 +93,9 @@ class CoreMLGraph:
 
     def matmul(self, x: Tensor, y: Tensor | Floats) -> Tensor:
         return self._op(mb.matmul, x, y=y)
+
+    def matmul_columns(self, x: Tensor, table: Floats, start: Size, stop: Size) -> Tensor:
+        return x @ self.slice(self.constant(table), table.ndim - 1, start, stop)
 
     def linear(
         self, x: Tensor, weight: Floats, bias: Floats | None = None, *, sensitive: bool = False

@@ -14,14 +14,13 @@ from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 
 from wordspan.arrays import Floats
+from wordspan.graph.onnx_int8 import Int8
 from wordspan.graph.ops import Dimension, Graph, Operand, Size, Tensor
-from wordspan.graph.quantize import INT8_MAX, quantize_weight
 
 OPSETS = {"": 21, "com.microsoft": 1}
 IR_VERSION = 10
 INLINE_BYTES = 1024  # Shape inference reads small constants, so those stay in the graph's file.
 ALIGNMENT_BYTES = 65536  # ONNX Runtime maps a weight that starts on a page, and copies any other.
-ZERO_POINT = np.array(128, np.uint8)
 
 
 def emit(network: Callable[[Graph], None], path: Path, weights_path: Path, precision: str) -> None:
@@ -101,11 +100,10 @@ class OnnxGraph:
     """Records the ops of `Graph` as ONNX nodes."""
 
     def __init__(self, constants: _Constants, *, int8: bool) -> None:
-        self._constants, self._int8 = constants, int8
+        self._constants, self._is_int8, self._int8 = constants, int8, Int8(self)
         self._nodes: list[onnx.NodeProto] = []
         self._inputs: list[onnx.ValueInfoProto] = []
         self._outputs: list[onnx.ValueInfoProto] = []
-        self._quantized: dict[Tensor, tuple[Tensor, Tensor]] = {}
 
     def to_model(self, name: str) -> onnx.ModelProto:
         constants = list(self._constants.tensors.values())
@@ -146,11 +144,14 @@ class OnnxGraph:
         self._nodes.append(helper.make_node("Identity", [x.handle], [name]))
         self._outputs.append(helper.make_tensor_value_info(name, TensorProto.FLOAT, None))
 
-    def constant(self, array: Floats) -> Tensor:
+    def constant(self, array: NDArray[Any]) -> Tensor:
         return Tensor(self, self._name(array))
 
     def size(self, x: Tensor, axis: int) -> Size:
         return _FreeSize(self, self.node("Shape", x, start=axis, end=axis + 1).handle)
+
+    def at_most(self, size: Size, limit: int) -> Size:
+        return _FreeSize(self, self.node("Min", self.sizes([size]), self.sizes([limit])).handle)
 
     def add(self, x: Tensor, y: Operand) -> Tensor:
         return self.node("Add", x, y)
@@ -164,31 +165,13 @@ class OnnxGraph:
     def linear(
         self, x: Tensor, weight: Floats, bias: Floats | None = None, *, sensitive: bool = False
     ) -> Tensor:
-        y = self._int8_matmul(x, weight) if self._int8 and not sensitive else x @ weight.T
+        y = self._int8.linear(x, weight) if self._is_int8 and not sensitive else x @ weight.T
         return y if bias is None else y + bias
 
-    def _int8_matmul(self, x: Tensor, weight: Floats) -> Tensor:
-        rows, row_scales = self._quantize_rows(x)
-        levels, scales = quantize_weight(weight)
-        product = self.node(
-            "MatMulIntegerToFloat", rows, levels.T, 1.0, scales, ZERO_POINT, domain="com.microsoft"
-        )
-        return product * row_scales
-
-    def _quantize_rows(self, x: Tensor) -> tuple[Tensor, Tensor]:
-        """Give each row a scale of its own, so that no frame or padding coarsens another.
-
-        Layers that read the same tensor, as q, k and v do, share the result.
-        """
-        if x not in self._quantized:
-            last = self.sizes([-1])
-            lowest, highest = self.node("ReduceMin", x, last), self.node("ReduceMax", x, last)
-            peaks = self.node("Max", highest, self.node("Neg", lowest), 1e-12)
-            scales = peaks * (1 / INT8_MAX)
-            flat = self.reshape(scales, [-1])
-            zero_points = self.node("Expand", ZERO_POINT, self.node("Shape", flat))
-            self._quantized[x] = self.node("QuantizeLinear", x, flat, zero_points, axis=0), scales
-        return self._quantized[x]
+    def matmul_columns(self, x: Tensor, table: Floats, start: Size, stop: Size) -> Tensor:
+        if self._is_int8:
+            return self._int8.matmul_columns(x, table, start, stop)
+        return x @ self.slice(self.constant(table), -1, start, stop)
 
     def depthwise_conv(self, x: Tensor, weight: Floats, bias: Floats, stride: int = 1) -> Tensor:
         # As an image of height one, because only two-dimensional convolutions have fast kernels.
@@ -213,7 +196,8 @@ class OnnxGraph:
         return self.node("LayerNormalization", x, weight, bias, axis=-1, epsilon=epsilon)
 
     def softmax(self, x: Tensor) -> Tensor:
-        return self.node("Softmax", x, axis=-1)
+        self._int8.probabilities.add(y := self.node("Softmax", x, axis=-1))
+        return y
 
     def log_softmax(self, x: Tensor) -> Tensor:
         return self.node("LogSoftmax", x, axis=-1)
@@ -225,10 +209,12 @@ class OnnxGraph:
         return self.node("Tanh", x)
 
     def relu(self, x: Tensor) -> Tensor:
-        return self.node("Relu", x)
+        self._int8.activations.add(y := self.node("Relu", x))
+        return y
 
     def silu(self, x: Tensor) -> Tensor:
-        return x * self.sigmoid(x)
+        self._int8.activations.add(y := x * self.sigmoid(x))
+        return y
 
     def reshape(self, x: Tensor, shape: Sequence[Size]) -> Tensor:
         return self.node("Reshape", x, self.sizes(shape))

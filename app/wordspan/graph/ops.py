@@ -63,11 +63,16 @@ class Graph(Protocol):
 
     def size(self, x: Tensor, axis: int) -> Size: ...
 
+    def at_most(self, size: Size, limit: int) -> Size: ...
+
     def add(self, x: Tensor, y: Operand) -> Tensor: ...
 
     def mul(self, x: Tensor, y: Operand) -> Tensor: ...
 
     def matmul(self, x: Tensor, y: Tensor | Floats) -> Tensor: ...
+
+    def matmul_columns(self, x: Tensor, table: Floats, start: Size, stop: Size) -> Tensor:
+        """`x @ table[..., start:stop]`."""
 
     def linear(
         self, x: Tensor, weight: Floats, bias: Floats | None = None, *, sensitive: bool = False

@@ -12,6 +12,9 @@ from wordspan.families.spec import Arch, ModelSpec
 from wordspan.graph.ops import Graph, Tensor
 from wordspan.graph.weights import Weights
 
+# A short clip's one block is shorter too. In whole vectors, its sums round as a full block's do.
+BLOCK_STEP = 16
+
 
 def encoder(g: Graph, spec: ModelSpec, weights: Weights, mel_frames: int | None) -> None:
     """`features` and their `mask` to `log_probs`, `[encoder frames, vocab]`.
@@ -46,11 +49,12 @@ def _block(x: Tensor, mask: Tensor, w: Weights, arch: Arch, *, halves: bool) -> 
 
 def _attention(x: Tensor, mask: Tensor, w: Weights, arch: Arch) -> Tensor:
     """Self-attention inside disjoint blocks of frames, with Shaw's relative positions."""
-    g, block, heads = x.graph, arch.attention_block, arch.enc_heads
+    g, longest, heads = x.graph, arch.attention_block, arch.enc_heads
     positions = (w / "rel_pos_emb")["weight"]
     centre, head_size = len(positions) // 2, positions.shape[1]
     frames = g.size(x, 0)
-    padding = (frames + block - 1) // block * block - frames
+    block = g.at_most((frames + BLOCK_STEP - 1) // BLOCK_STEP * BLOCK_STEP, longest)
+    padding = (frames + longest - 1) // longest * block - frames
 
     def in_blocks(y: Tensor, axes: list[int]) -> Tensor:
         return g.transpose(g.reshape(g.pad_rows(y, padding), [-1, block, heads, head_size]), axes)
@@ -58,7 +62,8 @@ def _attention(x: Tensor, mask: Tensor, w: Weights, arch: Arch) -> Tensor:
     queries = in_blocks(linear(x, w / "q_proj", scale=head_size**-0.5), [0, 2, 1, 3])
     keys = in_blocks(linear(x, w / "k_proj"), [0, 2, 3, 1])
     values = in_blocks(linear(x, w / "v_proj"), [0, 2, 1, 3])
-    by_distance = queries @ positions[centre - block : centre + block][::-1].T
+    table = positions[centre - longest : centre + longest][::-1].T
+    by_distance = g.matmul_columns(queries, table, longest - block, longest + block)
     scores = queries @ keys + relative_shift(by_distance, heads, block)
     scores = scores + g.reshape(key_bias(g.pad_rows(mask, padding)), [-1, 1, 1, block])
     mixed = g.transpose(g.softmax(scores) @ values, [0, 2, 1, 3])
