@@ -24,7 +24,7 @@ format: $(VENV)/.dev
 	$(BIN)/ruff check --fix .
 	$(BIN)/ruff format .
 
-bench: $(REFERENCE)/.installed  ## Time whole requests against transformers.
+bench: $(REFERENCE)/.installed  ## Time whole requests against peers, and against the machine's limit.
 	$(REFERENCE)/bin/python benchmarks/speed.py $(ARGS)
 
 reference: $(REFERENCE)/.installed  ## Regenerate the outputs that tests compare against.

@@ -1,0 +1,143 @@
+"""What Wordspan is timed against. Each peer has a process of its own, as it would in use."""
+
+import multiprocessing
+import os
+import time
+import warnings
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache, partial
+from pathlib import Path
+
+import numpy as np
+from machine import peak_memory_mb
+
+from wordspan.arrays import Floats
+from wordspan.bundles.catalogue import catalogue
+from wordspan.bundles.sample import SAMPLE_RATE, read_sample
+from wordspan.cache import create_once, entry
+from wordspan.cores import usable_cores
+
+Transcribe = Callable[[Floats], str]
+LIMIT_SHAPE, LIMIT_RUNS = (384, 1024, 4096), 100
+
+
+@dataclass(frozen=True)
+class Contestant:
+    name: str
+    transcribe: Transcribe
+    start_s: float
+    memory_mb: Callable[[], float]
+
+
+@cache
+def transformers_model(model: str, dtype_name: str) -> Transcribe:
+    import torch
+    import transformers
+
+    warnings.filterwarnings("ignore", module="transformers")
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    manifest, dtype = catalogue()[model], getattr(torch, dtype_name)
+    pinned = {"pretrained_model_name_or_path": manifest.source, "revision": manifest.revision}
+    kind = {"ctc": "AutoModelForCTC", "transducer": "AutoModelForTDT"}[manifest.decode.pipeline]
+    frontend = transformers.AutoProcessor.from_pretrained(**pinned)
+    network = getattr(transformers, kind).from_pretrained(**pinned, dtype=dtype)
+
+    def transcribe(samples: Floats) -> str:
+        output = network.generate(**frontend([samples], sampling_rate=SAMPLE_RATE).to(dtype))
+        ids = getattr(output, "sequences", output)
+        return frontend.batch_decode(ids, skip_special_tokens=True)[0]
+
+    return transcribe
+
+
+def whisper_small() -> Path:
+    """OpenAI's own weights, in CTranslate2's format."""
+
+    def convert(folder: Path) -> None:
+        from ctranslate2.converters import TransformersConverter
+
+        files = ["tokenizer.json", "preprocessor_config.json"]
+        converter = TransformersConverter("openai/whisper-small", copy_files=files)
+        converter.convert(str(folder), quantization="int8", force=True)
+
+    create_once(folder := entry("whisper-small-int8"), convert)
+    return folder
+
+
+@cache
+def faster_whisper(folder: Path) -> Transcribe:
+    """Greedy and told the language, which is its fastest."""
+    from faster_whisper import WhisperModel
+
+    model = WhisperModel(str(folder), "cpu", compute_type="int8", cpu_threads=usable_cores())
+
+    def transcribe(samples: Floats) -> str:
+        segments, _ = model.transcribe(samples, language="en", beam_size=1, temperature=0)
+        return "".join(segment.text for segment in segments)
+
+    return transcribe
+
+
+def _run(load: Callable[[], Transcribe], samples: Floats) -> str:
+    return load()(samples)
+
+
+@contextmanager
+def peer(name: str, load: Callable[[], Transcribe]) -> Iterator[Contestant]:
+    """It has started once it has heard a moment of speech, as our workers have."""
+    started = time.perf_counter()
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+
+        def transcribe(samples: Floats) -> str:
+            return process.submit(_run, load, samples).result()
+
+        transcribe(read_sample()[:24_000])
+        start_s, pid = time.perf_counter() - started, process.submit(os.getpid).result()
+        yield Contestant(name, transcribe, start_s, partial(peak_memory_mb, pid))
+
+
+def faster_dtype(model: str) -> str:
+    """It depends on the processor."""
+
+    def seconds(dtype: str) -> float:
+        with peer(dtype, partial(transformers_model, model, dtype)) as contestant:
+            started = time.perf_counter()
+            contestant.transcribe(read_sample())
+            return time.perf_counter() - started
+
+    return min(("float32", "bfloat16"), key=seconds)
+
+
+def limit_gmac_per_s() -> float:
+    """The median rate of one int8 product, on every core."""
+    rows, depth, _ = LIMIT_SHAPE
+    inputs = {"x": np.random.default_rng(0).integers(0, 256, (rows, depth), np.uint8)}
+    session, moments = _one_product(), [time.perf_counter()]
+    for _ in range(LIMIT_RUNS):
+        session.run(None, inputs)
+        moments.append(time.perf_counter())
+    return np.prod(LIMIT_SHAPE) / np.median(np.diff(moments)) / 1e9
+
+
+@cache
+def _one_product():
+    from onnx import TensorProto, helper, numpy_helper
+
+    from wordspan.runtimes.onnx import onnxruntime
+
+    weight = np.random.default_rng(1).integers(-64, 64, LIMIT_SHAPE[1:], np.int8)
+    graph = helper.make_graph(
+        [helper.make_node("MatMulInteger", ["x", "weight"], ["y"])],
+        "limit",
+        [helper.make_tensor_value_info("x", TensorProto.UINT8, LIMIT_SHAPE[:2])],
+        [helper.make_tensor_value_info("y", TensorProto.INT32, None)],
+        [numpy_helper.from_array(weight, "weight")],
+    )
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 21)], ir_version=10)
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = usable_cores()
+    return onnxruntime.InferenceSession(model.SerializeToString(), options)
