@@ -3,6 +3,7 @@
 from typing import Any
 
 from wordspan.families.base import Configs
+from wordspan.families.fastconformer import SUBSAMPLING
 from wordspan.families.spec import ModelSpec, require, require_equal
 
 DRIVER = "ane_transducer_transcribe"
@@ -10,7 +11,6 @@ LANGUAGES = (
     "bg", "cs", "da", "de", "el", "en", "es", "et", "fi", "fr", "hr", "hu", "it",
     "lt", "lv", "mt", "nl", "pl", "pt", "ro", "ru", "sk", "sl", "sv", "uk",
 )  # fmt: skip
-SUBSAMPLING = 8
 
 
 def describe(configs: Configs) -> dict[str, Any]:
