@@ -21,7 +21,6 @@ import soxr
 from pocketsphinx import Decoder
 
 from wordspan.arrays import Floats
-from wordspan.assembler import listen
 from wordspan.audio.source import open_recording
 from wordspan.audio.windows import Window
 from wordspan.bundles.bundle import Choice
@@ -30,6 +29,7 @@ from wordspan.bundles.model import Job, Model
 from wordspan.bundles.prepare import prepare
 from wordspan.cores import usable_cores
 from wordspan.options import Options
+from wordspan.track import listen
 from wordspan.words.edges import LETTERS, Clues, Side, edge_clues, sound_clues
 from wordspan.words.grouping import Heard, group
 from wordspan.words.refine import BORROWED_SCORERS, SCORERS_PATH, Scorer, refine
