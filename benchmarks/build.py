@@ -5,19 +5,30 @@ import subprocess
 import sys
 import tempfile
 import time
-from itertools import product
+from collections.abc import Iterator
 from pathlib import Path
 
 from machine import processor
 
 from wordspan.bundles.catalogue import catalogue
+from wordspan.bundles.hub import RefusedError
 from wordspan.bundles.source import locate
+
+
+def builds() -> Iterator[tuple[str, str]]:
+    """Each target of each model that can be downloaded."""
+    for model in catalogue():
+        try:
+            locate(model).fetch(model)
+        except RefusedError as error:
+            print(f"{model} is skipped. {error}")
+        else:
+            yield from ((model, target) for target in ("onnx", "coreml"))
 
 
 def main() -> None:
     print(processor())
-    for model, target in product(catalogue(), ("onnx", "coreml")):
-        locate(model).fetch(model)
+    for model, target in builds():
         with tempfile.TemporaryDirectory() as folder:
             command = ["-m", "wordspan", "build", model, "--target", target, "--out", folder]
             started = time.perf_counter()

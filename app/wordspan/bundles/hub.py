@@ -16,6 +16,10 @@ class NotOnHubError(ModelError):
     """The repository exists, and has no such file."""
 
 
+class RefusedError(ModelError):
+    """The repository is gated or private, or there is none of that name."""
+
+
 def cached(repository: str, file: str) -> Path | None:
     """The newest copy that has been downloaded. Uses no network."""
     path = try_to_load_from_cache(repository, file)
@@ -30,7 +34,7 @@ def download(repository: str, file: str, revision: str | None, model: str) -> Pa
         raise NotOnHubError(f"{repository} has no {file}.") from error
     except Exception as error:  # The hub lets its HTTP client's own errors through.
         if status := _refusal(error):  # Also the hub's answer to a name that it doesn't have.
-            raise ModelError(
+            raise RefusedError(
                 f"The hub refused access to {repository} ({status}). If the name is right, accept "
                 f"the model's terms at https://huggingface.co/{repository}, log in with "
                 f"`hf auth login` or set HF_TOKEN, and run `wordspan pull {model}`."
