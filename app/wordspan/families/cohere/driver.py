@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -18,6 +19,9 @@ from wordspan.families.cohere.silence import trimmed
 from wordspan.families.cohere.sizes import token_limit
 from wordspan.options import Options
 from wordspan.words.attention import place
+from wordspan.words.keywords.bonus import KeywordBonus
+from wordspan.words.keywords.tree import KeywordTree, keyword_tree
+from wordspan.words.spelling import Piece, spell
 from wordspan.words.tokens import Token
 
 CUT_SHORT = "the model reached its limit of {limit} tokens, so the last words may be missing."
@@ -51,26 +55,33 @@ class AttentionDriver:
             raise ValueError("an attention decoder has no class probabilities for each frame")
         language = self._language(options)
         prompt = self._prompts[language, options.punctuation]
+        keywords = keyword_tree(options.keywords, options.language)
         decoded: dict[int, Decoded] = {}
         spoken = [trimmed(samples, self._spec) for samples in windows]
         for bucket, indices in self._batches(spoken):
             encoded = [self._encode(spoken[index].samples) for index in indices]
-            for index, found in zip(indices, self.generate(encoded, prompt, bucket), strict=True):
+            hypotheses = self._generate(encoded, prompt, bucket, keywords)
+            for index, found in zip(indices, hypotheses, strict=True):
                 decoded[index] = self._decoded(found, spoken[index], language)
         return [decoded[index] for index in range(len(windows))]
 
-    def generate(
-        self, encoded: Sequence[Floats], prompt: Sequence[int], bucket: int | None = None
+    def _generate(
+        self,
+        encoded: Sequence[Floats],
+        prompt: Sequence[int],
+        bucket: int | None,
+        keywords: KeywordTree | None,
     ) -> list[Hypothesis]:
         decode, limits = self._spec.decode, [token_limit(self._spec, len(e)) for e in encoded]
         batch = RaggedBatch(limits, decode.eos_token_id, decode.pad_token_id)
         decoder, looks = Decoder(self._parts, encoded, bucket), list[Floats]()
+        bonuses = [KeywordBonus(keywords, self._pieces) if keywords else None for _ in encoded]
         if not batch.finished:
             for token_id in prompt[:-1]:
                 decoder.step(batch.next_inputs(token_id))
         while not batch.finished:
             logits, attention = decoder.step(batch.next_inputs(prompt[-1]))
-            ids, probabilities = zip(*map(self._choose, batch.lanes, logits), strict=True)
+            ids, probabilities = zip(*map(self._choose, batch.lanes, logits, bonuses), strict=True)
             batch.step(ids, probabilities)
             looks.append(attention)
         return [
@@ -78,12 +89,17 @@ class AttentionDriver:
             for index, lane in enumerate(batch.lanes)
         ]
 
-    def _choose(self, lane: Lane, logits: Floats) -> tuple[int, float]:
-        """A lane's next token, and its probability."""
+    def _choose(self, lane: Lane, logits: Floats, bonus: KeywordBonus | None) -> tuple[int, float]:
+        """A lane's next token, and the model's own probability of it, which no bonus raises."""
         if lane.finish_reason:
             return self._spec.decode.pad_token_id, 0.0
-        best = int(finite(logits).argmax())
-        return best, 1 / float(np.exp(logits - logits[best]).sum())
+        odds = np.exp(finite(logits) - logits.max())
+        choice = bonus.choose(logits) if bonus else int(logits.argmax())
+        return choice, float(odds[choice]) / float(odds.sum())
+
+    @cached_property
+    def _pieces(self) -> Sequence[Piece]:
+        return spell(self._parts.vocabulary, self._spec.decode.vocab)
 
     def _language(self, options: Options) -> str:
         """The model can't tell by itself, and fails quietly on a tag that it wasn't taught."""
