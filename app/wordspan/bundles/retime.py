@@ -14,7 +14,7 @@ from wordspan.words.alignment.script import written
 from wordspan.words.clock import Span
 from wordspan.words.grouping import Heard, group
 from wordspan.words.spelling import spell
-from wordspan.words.tokens import Token
+from wordspan.words.tokens import Token, is_speaker_mark
 
 
 def retime(ctc: Model, window: Window, result: WindowResult, language: str) -> WindowResult:
@@ -27,7 +27,8 @@ def retime(ctc: Model, window: Window, result: WindowResult, language: str) -> W
     runs = group(replace(t, start=index, end=index + 1) for index, t in enumerate(result.tokens))[1]
     if not runs or language not in ctc.manifest.languages:
         return result
-    placed = _aligned([run.text for run in runs], ctc, window, language)
+    said = ["" if is_speaker_mark(run.text) else run.text for run in runs]
+    placed = _aligned(said, ctc, window, language)
     spans = _spans(placed, group(result.tokens)[1], len(window.samples))
     tokens = _moved(result.tokens, runs, spans)
     return replace(result, tokens=tuple(token.within(0, len(window.samples)) for token in tokens))
