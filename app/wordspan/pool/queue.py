@@ -25,6 +25,8 @@ class Call:
     args: tuple[Any, ...]
     future: asyncio.Future[Any]
     priority: Priority
+    size: float = 1
+    """How many ordinary calls' time it may take."""
     attempts: int = 0
 
 

@@ -134,7 +134,7 @@ class Service:
             await backoff.wait()
 
     def submit(self, job: Job, priority: Priority) -> asyncio.Future[list[WindowResult]]:
-        return self.workers.submit(Models.run, job, priority=priority)
+        return self.workers.submit(Models.run, job, priority=priority, size=len(job.windows))
 
     async def transcribe(self, audio: IO[bytes], bundle: Bundle, options: Options) -> Done:
         async with aclosing(self.follow(audio, bundle, options)) as steps:

@@ -65,11 +65,15 @@ class Pool:
         self._failed_starts = 0
 
     def submit(
-        self, method: Callable[..., Result], *args: Any, priority: Priority = Priority.FILE
+        self,
+        method: Callable[..., Result],
+        *args: Any,
+        priority: Priority = Priority.FILE,
+        size: float = 1,
     ) -> asyncio.Future[Result]:
         """Queue `method(host, *args)`. Cancelling the future withdraws it, if it hasn't begun."""
         future = asyncio.get_running_loop().create_future()
-        self._calls.put(Call(method, args, future, priority))
+        self._calls.put(Call(method, args, future, priority, size))
         self.wake()
         return future
 
@@ -144,14 +148,15 @@ class Pool:
         """A retry is given longer, in case the machine is only slow."""
         started = time.monotonic()
         try:
-            with _killed_after(self._hang_s * 2**call.attempts, child):
+            with _killed_after(self._hang_s * call.size * 2**call.attempts, child):
                 result = await child.call(call.function, *call.args)
         except ChildDiedError:
             raise
         except WordspanError as error:
             _fail(call, error)
         else:
-            self._hang_s = max(self._hang_s, SLOW_FACTOR * (time.monotonic() - started))
+            each_s = (time.monotonic() - started) / call.size
+            self._hang_s = max(self._hang_s, SLOW_FACTOR * each_s)
             if not call.future.done():
                 call.future.set_result(result)
 
