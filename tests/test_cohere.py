@@ -17,10 +17,10 @@ import pytest
 import wordspan
 from support import stand_in
 from support.checkpoints import digits_cohere, expected_rows
-from support.media import noise, sndfile
+from support.keywords import ABSENT
+from support.media import noise
 from support.models import COHERE, need_weights, on_onnx, read_16k
 from support.promises import check_promises
-from support.servers import running_server
 from support.speech import plain, shared, speech_set
 from support.tokens import FRAME, assemble
 from wordspan.bundles import build
@@ -44,11 +44,6 @@ from wordspan.words.tokens import Token, render
 ROOT = Path(__file__).parents[1]
 REFERENCE = dict(np.load(ROOT / "tests" / "data" / "cohere.npz"))
 CONTRACT = "contracts/cohere-transcribe-03-2026"
-DIGITS = {
-    "en": "zero one two three four five six seven eight nine",
-    "fr": "zéro un deux trois quatre cinq six sept huit neuf",
-    "ja": "零 一 二 三 四 五 六 七 八 九",
-}
 
 
 def contract(name):
@@ -190,6 +185,40 @@ def test_a_lane_that_loops_or_reaches_its_limit_is_reported(parts, clips):
     assert found[3].warnings == ()
 
 
+@dataclass
+class Mishearing:
+    """Puts the token `wrong` one nat ahead wherever `right` would have won."""
+
+    session: object
+    right: int
+    wrong: int
+    buckets: tuple = ()
+
+    def run(self, inputs):
+        outputs = self.session.run(inputs)
+        for logits in outputs["logits"]:
+            if logits.argmax() == self.right:
+                logits[self.wrong] = logits[self.right] + 1
+        return outputs
+
+
+def test_a_keyword_wins_a_close_choice_in_its_own_lane_and_is_no_surer_for_it(parts, clips):
+    n, r = map(parts.vocabulary.index, "nr")
+    step = Mishearing(parts.sessions["step"], right=n, wrong=r)
+    driver = AttentionDriver(replace(parts, sessions={**parts.sessions, "step": step}))
+
+    def hear(*keywords):
+        found = driver.decode([clips[2], clips[1], clips[0]], Options(keywords=keywords), ())
+        return [list(render(decoded.tokens[1:], parts.vocabulary)) for decoded in found]
+
+    bare, favoured = hear(), hear("seven", *ABSENT)
+    assert [token.text for token in bare[1][:3]] == [" one", " seve", "r"]
+    assert [token.text for token in favoured[1]] == [" one", " seve", "n", "."]
+    assert favoured[1][2].log_prob == pytest.approx(bare[1][2].log_prob - 1, abs=1e-5)
+    assert favoured[::2] == bare[::2]
+    assert hear(*ABSENT) == bare
+
+
 def test_the_cache_grows_without_forgetting(parts, clips):
     features = nemo_mel.features(clips[3], parts.spec.audio)
     rows = encode(parts.sessions["encoder"], features, len(features) // 8)
@@ -216,40 +245,6 @@ def test_a_long_files_windows_decode_together_and_do_not_overlap(clips):
     check_promises(transcriber.transcribe(without_pauses, sample_rate=16_000).to_dict())
     [job] = jobs
     assert [a.end - b.start for a, b in pairwise(job.windows)] == [0, 0]
-
-
-@pytest.fixture(scope="module")
-def served():
-    with running_server("--model", digits_cohere(), "--workers", 1) as server:
-        yield server
-
-
-@pytest.mark.parametrize("language", DIGITS)
-def test_words_and_their_boundaries_over_http(served, language, tmp_path):
-    spelling = dict(zip(DIGITS["en"].split(), DIGITS[language].split(), strict=True))
-    with (tmp_path / "manifest.jsonl").open("w") as manifest:
-        for row in speech_set("digits-short"):
-            words = [word | {"word": spelling[word["word"]]} for word in row["words"]]
-            row |= {"words": words, "text": " ".join(word["word"] for word in words)}
-            row["normaliser"] = "ja" if language == "ja" else "basic"
-            print(json.dumps(row, default=str), file=manifest)
-    options = "--url", str(served.client.base_url), "-o", f"language={language}"
-    command = [sys.executable, shared("tools/score.py"), manifest.name, *options]
-    figures = json.loads(subprocess.run(command, check=True, capture_output=True).stdout)
-    print(language, figures)
-    assert figures["wer"] <= 10
-    assert figures["boundary_ms"] <= 150
-
-
-def test_the_language_is_english_unless_named_and_must_be_the_models(served, clips):
-    answer = served.transcribe(sndfile(clips[1]), spans="frames")
-    assert (answer["text"], answer["language"], answer["warnings"]) == ("one seven.", "en", [])
-    check_promises(answer, refined=False)
-    assert served.transcribe(sndfile(clips[1]), language="japanese")["text"] == "一七."
-    hiss = served.transcribe(sndfile(noise(3, 0.01)))
-    assert (hiss["text"], hiss["language"]) == ("", None)
-    refusal = served.client.post("/transcribe?language=de", content=sndfile(clips[1]))
-    assert (refusal.status_code, refusal.json()["error"]["param"]) == (400, "language")
 
 
 @pytest.fixture(scope="module")

@@ -2,6 +2,8 @@
 
 import asyncio
 import os
+import time
+from functools import partial
 
 import pytest
 
@@ -24,6 +26,20 @@ def test_a_call_that_keeps_killing_its_worker_fails_alone():
 
     (fatal, faulty, fine), restarts = asyncio.run(scenario())
     assert (type(fatal), type(faulty), fine, restarts) == (ChildDiedError, ChildFailedError, "0", 3)
+
+
+def test_a_large_call_has_longer_before_it_counts_as_hung_and_the_next_has_not():
+    async def scenario():
+        pool = Pool(partial(float, 0.5), 1, hang_s=0.01)  # Its host is how long it sleeps.
+        running = asyncio.create_task(pool.run())
+        await pool.submit(time.sleep, size=10_000)
+        assert pool.restarts == 0
+        with pytest.raises(ChildDiedError):
+            await pool.submit(time.sleep)
+        running.cancel()
+        await asyncio.wait([running])
+
+    asyncio.run(scenario())
 
 
 def test_restarts_back_off_until_a_call_succeeds(monkeypatch):
