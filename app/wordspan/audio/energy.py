@@ -1,6 +1,6 @@
 """How loud audio is, in steps of 10 ms."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, Literal
 
 import numpy as np
@@ -11,6 +11,7 @@ from wordspan.arrays import Floats
 
 STEP_S = 0.01
 FRAME_STEPS = 3
+FFT_FRAMES = 128
 SILENT_DB = -125.0  # Well under the rounding noise of 16-bit audio.
 
 
@@ -27,10 +28,18 @@ def band_power(samples: Floats, sample_rate: int, edges_hz: tuple[int, ...]) -> 
         return np.zeros((0, len(edges_hz) - 1), np.float32)
     size = FRAME_STEPS * step
     padded = np.pad(samples - samples.mean(), (size - step) // 2, "reflect")
-    frames = sliding_window_view(padded, size)[::step] * np.blackman(size).astype(np.float32)
-    spectrum = np.fft.rfft(frames, norm="forward")
+    frames, window = sliding_window_view(padded, size)[::step], np.blackman(size).astype(np.float32)
     edges = np.searchsorted(np.fft.rfftfreq(size, 1 / sample_rate), edges_hz)
-    return np.add.reduceat(spectrum.real**2 + spectrum.imag**2, edges, axis=1)[:, :-1]
+    bands = [np.add.reduceat(part, edges, axis=1) for part in spectra(frames, window, size)]
+    return np.concatenate(bands)[:, :-1]
+
+
+def spectra(frames: Floats, window: Floats, n_fft: int) -> Iterator[Floats]:
+    """`[frames, bins]` of power over `n_fft` squared, in parts that fit the processor's cache."""
+    for start in range(0, len(frames), FFT_FRAMES):
+        # numpy stays in float32, which is twice as fast, only when it is asked to scale.
+        spectrum = np.fft.rfft(frames[start : start + FFT_FRAMES] * window, n_fft, norm="forward")
+        yield np.asarray(spectrum.real**2 + spectrum.imag**2, np.float32)
 
 
 def decibels(power: Floats) -> Floats:

@@ -16,6 +16,7 @@ from wordspan.graph.ops import Graph, Tensor
 from wordspan.graph.weights import Weights
 
 SUBSAMPLING = 8
+STEM_CHANNELS = 32
 
 
 def fastconformer(g: Graph, spec: ModelSpec, w: Weights, mel_frames: int | None) -> Tensor:
@@ -29,37 +30,45 @@ def fastconformer(g: Graph, spec: ModelSpec, w: Weights, mel_frames: int | None)
 
 
 def _subsample(x: Tensor, mask: Tensor, w: Weights, spec: ModelSpec) -> tuple[Tensor, Tensor]:
-    """Three strided convolutions over the features as an image, time by frequency."""
-    g = x.graph
+    """Three strided convolutions over the features as an image, time by frequency.
+
+    Biases refill the padding, and the next of them would reach into it, so it is zeroed again.
+    """
+    g, layers = x.graph, w / "layers"
 
     def conv(image: Tensor, index: int, stride: int, *, depthwise: bool = False) -> Tensor:
-        weight, bias = (w / "layers" / index)["weight"], (w / "layers" / index)["bias"]
+        weight, bias = (layers / index)["weight"], (layers / index)["bias"]
         return g.conv2d(image, weight, bias, stride, groups=len(weight) if depthwise else 1)
 
-    def halved(mask: Tensor) -> Tensor:
-        return g.slice(mask, 0, 0, g.size(mask, 0), 2)
+    def every(step: int) -> Tensor:
+        return g.slice(mask, 0, 0, g.size(mask, 0), step)
 
-    # Biases refill the padding, and each strided convolution reaches into it.
-    x, mask = _masked_conv(x, mask, w / "layers" / 0, spec.audio.n_mels), halved(mask)
-    x, mask = g.relu(conv(conv(x, 2, 2, depthwise=True), 3, 1)), halved(mask)
-    x, mask = g.relu(conv(conv(x * mask, 5, 2, depthwise=True), 6, 1)), halved(mask)
+    x = _stem(x, mask, layers / 0, layers / 2, spec.audio.n_mels)
+    x, mask = g.relu(conv(x, 3, 1)) * every(4), every(SUBSAMPLING)
+    x = g.relu(conv(conv(x, 5, 2, depthwise=True), 6, 1))
     x = g.reshape(g.transpose(x, [0, 2, 1, 3]), [g.size(mask, 0), -1])
     scale = spec.arch.enc_hidden**0.5 if spec.arch.scale_input else 1.0
     return linear(x, w / "linear", scale=scale), mask
 
 
-def _masked_conv(x: Tensor, mask: Tensor, w: Weights, mels: int) -> Tensor:
-    """The first convolution and its ReLU, zero on padding.
+def _stem(x: Tensor, mask: Tensor, first: Weights, depthwise: Weights, mels: int) -> Tensor:
+    """The first two convolutions. The image between them is 100 MB for 30 s, and is never whole.
 
-    Its output is 100 MB for 30 s, too much to multiply by the mask. So the mask goes in as a second
-    channel, whose centre tap takes the padding far below zero.
+    They run on a few channels at a time. The mask is a second input channel, whose centre tap
+    takes the padding far below what the ReLU lets through.
     """
-    g, weight = x.graph, w["weight"]
+    g, weight = x.graph, first["weight"]
     centre = np.zeros_like(weight)
     centre[..., weight.shape[2] // 2, weight.shape[3] // 2] = 1
-    channels = x, key_bias(mask) * np.ones(mels, np.float32)
-    image = g.concat([g.reshape(channel, [1, 1, -1, mels]) for channel in channels], 1)
-    return g.relu(g.conv2d(image, np.hstack([weight, centre]), w["bias"], stride=2, groups=1))
+    planes = x, key_bias(mask) * np.ones(mels, np.float32)
+    image = g.concat([g.reshape(plane, [1, 1, -1, mels]) for plane in planes], 1)
+    tensors = np.hstack([weight, centre]), first["bias"], depthwise["weight"], depthwise["bias"]
+    parts = []
+    for start in range(0, len(weight), STEM_CHANNELS):
+        filters, bias, next_filters, next_bias = (t[start : start + STEM_CHANNELS] for t in tensors)
+        part = g.relu(g.conv2d(image, filters, bias, stride=2, groups=1))
+        parts.append(g.conv2d(part, next_filters, next_bias, stride=2, groups=len(filters)))
+    return g.concat(parts, 1)
 
 
 def _block(x: Tensor, mask: Tensor, positions: Floats, w: Weights, heads: int) -> Tensor:

@@ -5,6 +5,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from wordspan.arrays import Floats
+from wordspan.audio.energy import spectra
 from wordspan.families.spec import Audio
 
 
@@ -13,9 +14,7 @@ def power_spectrogram(padded: Floats, window: Floats, frames: int, audio: Audio)
     # The window sits in the middle of its FFT. Moving it to the start changes only the phase.
     margin = (audio.n_fft - len(window)) // 2
     slices = sliding_window_view(padded[margin:], len(window))[:: audio.hop_length][:frames]
-    # numpy stays in float32, which is twice as fast, only when it is asked to scale the result.
-    spectrum = np.fft.rfft(slices * (window * audio.n_fft), audio.n_fft, norm="forward")
-    return np.asarray(spectrum.real**2 + spectrum.imag**2, np.float32)
+    return np.concatenate([*spectra(slices, window * audio.n_fft, audio.n_fft)])
 
 
 def apply_filters(power: Floats, filters: Floats) -> Floats:

@@ -18,7 +18,7 @@ from wordspan.words.tokens import Token
 class TransducerDriver:
     def __init__(self, parts: Parts) -> None:
         self._parts, self._spec = parts, parts.spec
-        theirs = set(parts.sessions["step"].inputs) - {"frame", "embedding"}
+        theirs = set(parts.sessions["step"].inputs) - {"frame", "frames", "embedding"}
         if theirs != set(parts.spec.decode.pred_state):
             raise ModelError(f"decode.pred_state: the step graph's state is {sorted(theirs)}.")
 

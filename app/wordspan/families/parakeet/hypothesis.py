@@ -8,6 +8,7 @@ import numpy as np
 
 from wordspan.arrays import Floats
 from wordspan.families.base import Parts, finite
+from wordspan.families.parakeet.network import STEP_FRAMES
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,8 @@ class Hypothesis:
     """The prediction network's, before `last`."""
     frame: int = 0
     emitted_here: int = 0
+    ahead: Mapping[str, Floats] | None = None
+    """The step graph's outputs from this frame on, if a run before the last blank gave them."""
     _tried: dict[Step, "Hypothesis"] = field(default_factory=dict, init=False)
 
     @classmethod
@@ -56,9 +59,8 @@ class Hypothesis:
         decode, logits = self.parts.spec.decode, self.logits
         log_prob = float(logits[token] - logits[self.best]) + self._best_log_prob
         duration = decode.durations[self._outputs["logits"][0, decode.vocab :].argmax()]
-        least = int(
-            token == decode.blank_token_id
-        )  # A blank that stayed put would repeat for ever.
+        # A blank that stayed put would repeat for ever.
+        least = int(token == decode.blank_token_id)
         return Step(self.frame, token, max(duration, least), log_prob)
 
     def after(self, step: Step) -> "Hypothesis":
@@ -67,14 +69,16 @@ class Hypothesis:
         return self._tried[step]
 
     def _advanced(self, step: Step) -> "Hypothesis":
-        decode = self.parts.spec.decode
-        state, last, emitted = self.state, self.last, self.emitted_here
-        if step.id != decode.blank_token_id:
-            state = {name: self._outputs[f"{name}_out"] for name in state}
-            last, emitted = step.id, emitted + 1
+        decode, outputs = self.parts.spec.decode, self._outputs
+        is_blank = step.id == decode.blank_token_id
+        emitted = self.emitted_here + (not is_blank)
         advance = step.duration or int(emitted == decode.max_symbols_per_step)
-        frame, emitted = self.frame + advance, 0 if advance else emitted
-        return replace(self, last=last, state=state, frame=frame, emitted_here=emitted)
+        moved = replace(self, frame=self.frame + advance, emitted_here=0 if advance else emitted)
+        if is_blank:
+            logits = outputs["logits"][advance:]
+            return replace(moved, ahead={**outputs, "logits": logits} if len(logits) else None)
+        state = {name: outputs[f"{name}_out"] for name in self.state}
+        return replace(moved, last=step.id, state=state, ahead=None)
 
     @cached_property
     def _best_log_prob(self) -> float:
@@ -82,9 +86,14 @@ class Hypothesis:
 
     @cached_property
     def _outputs(self) -> Mapping[str, Floats]:
+        return self.ahead or self._run()
+
+    def _run(self) -> Mapping[str, Floats]:
         assert self.parts.embedding is not None
-        frame, embedding = self.frames[self.frame, None], self.parts.embedding[self.last, None]
-        inputs = {"frame": frame, "embedding": embedding, **self.state}
-        outputs = self.parts.sessions["step"].run(inputs)
+        session, embedding = self.parts.sessions["step"], self.parts.embedding[self.last, None]
+        # The step graph of an older bundle takes one frame.
+        name, count = ("frames", STEP_FRAMES) if "frames" in session.inputs else ("frame", 1)
+        frames = self.frames.take(range(self.frame, self.frame + count), axis=0, mode="clip")
+        outputs = session.run({name: frames, "embedding": embedding, **self.state})
         finite(outputs["logits"])
         return outputs

@@ -6,6 +6,9 @@ from wordspan.families.spec import ModelSpec
 from wordspan.graph.ops import Graph, Tensor
 from wordspan.graph.weights import Weights
 
+# A blank leaves the prediction network as it was, so one step also answers for the frames after it.
+STEP_FRAMES = 8
+
 
 def encoder(g: Graph, spec: ModelSpec, weights: Weights, mel_frames: int | None) -> None:
     """`features` and their `mask` to `frames`, `[encoder frames, decoder_hidden]`."""
@@ -14,18 +17,18 @@ def encoder(g: Graph, spec: ModelSpec, weights: Weights, mel_frames: int | None)
 
 
 def step(g: Graph, spec: ModelSpec, weights: Weights, mel_frames: int | None) -> None:
-    """One `frame`, the last token's `embedding` and the LSTM's state before that token go in.
+    """The last token's `embedding`, the LSTM's state before it and the next `frames` go in.
 
-    The state after it comes out, with `logits` for the tokens and then the durations.
+    The state after it comes out, with each frame's `logits` for the tokens and then the durations.
     """
     shape, names = [1, spec.arch.decoder_hidden], spec.decode.pred_state
-    frame, x = g.input("frame", shape), g.input("embedding", shape)
+    frames, x = g.input("frames", [STEP_FRAMES, shape[1]]), g.input("embedding", shape)
     for layer, (h_name, c_name) in enumerate(zip(names[::2], names[1::2], strict=True)):
         h, c = g.input(h_name, shape), g.input(c_name, shape)
         x, c = _lstm_cell(x, h, c, weights / "decoder" / "lstm", layer)
         g.output(f"{h_name}_out", x)
         g.output(f"{c_name}_out", c)
-    joined = g.relu(frame + linear(x, weights / "decoder" / "decoder_projector"))
+    joined = g.relu(frames + linear(x, weights / "decoder" / "decoder_projector"))
     g.output("logits", linear(joined, weights / "joint" / "head"))
 
 
