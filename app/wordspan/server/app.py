@@ -9,7 +9,7 @@ from starlette.types import ASGIApp, Scope
 
 from wordspan import __version__
 from wordspan.pool.service import Service
-from wordspan.server import align, errors, metrics, page, probes, stream, transcribe
+from wordspan.server import align, errors, metrics, page, probes, stream, subtitles, transcribe
 from wordspan.server.access import Guard, check_key, check_site
 from wordspan.server.admission import Admission
 from wordspan.server.journal import ID_HEADER, Journal
@@ -30,6 +30,7 @@ def create_app(
     routers = [
         transcribe.router(service, intake),
         align.router(service, intake),
+        subtitles.router(admission, settings.stall_s),
         stream.router(service, admission),
         transcriptions.router(service, intake),
         realtime.router(service, admission),

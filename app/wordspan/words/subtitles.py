@@ -3,21 +3,30 @@
 import html
 import re
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from itertools import accumulate, groupby, pairwise
+from typing import Protocol
 from unicodedata import east_asian_width
 
 from wordspan.words import segments
 from wordspan.words.characters import is_trailing_punctuation, join
-from wordspan.words.transcript import Transcript, Word
+from wordspan.words.transcript import Word
 
 LINE_COLUMNS = 42
 MAX_CUE_S = 7.0
 CLAUSE_BONUS = 0.3  # A break after punctuation is worth this much imbalance between the halves.
-# SubRip has no escapes. An invisible word joiner keeps players from seeing a tag or an arrow.
-SRT_MARKUP = re.compile(r"<|\{|--(?=>)")
+# SubRip has no escapes. An invisible word joiner keeps players from seeing a tag, an arrow,
+# an entity or a line break.
+SRT_MARKUP = re.compile(r"<|\{|--(?=>)|&(?=#?\w+;)|\\(?=[Nnh])")
 
 
-def to_srt(transcript: Transcript) -> str:
+class Worded(Protocol):
+    """A transcript, or just its words."""
+
+    @property
+    def words(self) -> Sequence[Word]: ...
+
+
+def to_srt(transcript: Worded) -> str:
     blocks = []
     for number, cue in enumerate(_cues(transcript), 1):
         text = SRT_MARKUP.sub("\\g<0>\N{WORD JOINER}", "\n".join(_lines(cue)))
@@ -25,7 +34,7 @@ def to_srt(transcript: Transcript) -> str:
     return "".join(blocks)
 
 
-def to_vtt(transcript: Transcript) -> str:
+def to_vtt(transcript: Worded) -> str:
     blocks = ["WEBVTT\n\n"]
     for cue in _cues(transcript):
         text = html.escape("\n".join(_lines(cue)), quote=False)
@@ -33,7 +42,7 @@ def to_vtt(transcript: Transcript) -> str:
     return "".join(blocks)
 
 
-def _cues(transcript: Transcript) -> list[Sequence[Word]]:
+def _cues(transcript: Worded) -> list[Sequence[Word]]:
     by_channel = sorted(transcript.words, key=lambda word: word.channel or 0)
     channels = [list(words) for _, words in groupby(by_channel, lambda word: word.channel)]
     cues = [cue for words in channels for run in segments.split(words) for cue in _fitted(run)]
@@ -45,7 +54,8 @@ def _fitted(words: Sequence[Word]) -> Iterator[Sequence[Word]]:
     if len(words) == 1 or (is_brief and max(map(_columns, _lines(words))) <= LINE_COLUMNS):
         yield words
         return
-    cut = min(range(1, len(words)), key=lambda i: _imbalance(words, i) - _bonus(words, i))
+    imbalance = _imbalances(words)
+    cut = min(imbalance, key=lambda i: imbalance[i] - _bonus(words, i))
     yield from _fitted(words[:cut])
     yield from _fitted(words[cut:])
 
@@ -53,18 +63,22 @@ def _fitted(words: Sequence[Word]) -> Iterator[Sequence[Word]]:
 def _lines(words: Sequence[Word]) -> list[str]:
     if len(words) == 1 or _columns(_text(words)) <= LINE_COLUMNS:
         return [_text(words)]
-    cut = min(range(1, len(words)), key=lambda i: _imbalance(words, i))
+    imbalance = _imbalances(words)
+    cut = min(imbalance, key=lambda i: imbalance[i])
     return [_text(words[:cut]), _text(words[cut:])]
 
 
-def _imbalance(words: Sequence[Word], cut: int) -> float:
-    """From 0, when the cut halves the text, to 1."""
-    before, after = _columns(_text(words[:cut])), _columns(_text(words[cut:]))
-    return abs(before - after) / (before + after)
+def _imbalances(words: Sequence[Word]) -> dict[int, float]:
+    """For each cut: from 0, when it halves the text, to 1."""
+    widths = [_columns(word.word) for word in words]
+    spaces = [len(_text(pair)) - len(pair[0].word + pair[1].word) for pair in pairwise(words)]
+    starts = list(accumulate(map(sum, zip(widths, [*spaces, 0], strict=True)), initial=0))
+    halves = ((starts[i] - spaces[i - 1], starts[-1] - starts[i]) for i in range(1, len(words)))
+    return {cut: abs(a - b) / (a + b) for cut, (a, b) in enumerate(halves, 1)}
 
 
 def _bonus(words: Sequence[Word], cut: int) -> float:
-    pause_s = words[cut].start - words[cut - 1].end
+    pause_s = max(words[cut].start - words[cut - 1].end, 0)
     return CLAUSE_BONUS * is_trailing_punctuation(words[cut - 1].word[-1]) + pause_s / 2
 
 
@@ -73,6 +87,8 @@ def _text(words: Sequence[Word]) -> str:
 
 
 def _columns(text: str) -> int:
+    if text.isascii():
+        return len(text)
     return sum(2 if east_asian_width(char) in "WF" else 1 for char in text)
 
 

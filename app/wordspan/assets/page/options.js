@@ -1,0 +1,66 @@
+// The options: what can be chosen, and what has been.
+
+import { byId } from "./dom.js";
+import { languageName } from "./format.js";
+
+const [form, model, language, keywords, text] =
+  ["settings", "model", "language", "keywords", "text"].map(byId);
+
+let models = [];
+
+export const task = () => form.elements.task.value;
+
+export function offerModels(served) {
+  if (!served.length || JSON.stringify(served) === JSON.stringify(models)) return;
+  models = served;
+  offer(model, models.map(({ name }) => new Option(name, name)));
+  offerLanguages();
+}
+
+function offerLanguages() {
+  // The server picks the model that aligns.
+  const able = models.filter(({ name }) => task() === "align" || name === model.value);
+  const codes = new Set(able.flatMap(({ languages }) => languages));
+  const named = [...codes].map((code) => new Option(languageName(code), code));
+  named.sort((a, b) => a.text.localeCompare(b.text));
+  offer(language, [new Option("Automatic", ""), ...named]);
+}
+
+function offer(select, options) {
+  const chosen = select.value;
+  select.replaceChildren(...options);
+  select.selectedIndex = Math.max(options.findIndex(({ value }) => value === chosen), 0);
+}
+
+/** The fields of a request for `transcribe`, `align` or `stream`. */
+export function fields(route) {
+  const common = [["language", language.value]];
+  if (route === "align") return [...common, ["text", text.value]];
+  const phrases = keywords.value.split(/[\n,、，]/).map((phrase) => phrase.trim());
+  const favoured = phrases.filter(Boolean).map((phrase) => ["keywords", phrase]);
+  return [...common, ["model", model.value], ...favoured];
+}
+
+export function requireText() {
+  if (task() !== "align" || text.value.trim()) return;
+  byId("options").open = true;
+  text.focus();
+  throw new Error("Paste the text that is said in the recording, and then press Align.");
+}
+
+export async function useTextFile(file) {
+  const bytes = new Uint8Array(await file.arrayBuffer());
+  const encoding = { "255,254": "utf-16le", "254,255": "utf-16be" }[bytes.slice(0, 2)] ?? "utf-8";
+  try {
+    text.value = new TextDecoder(encoding, { fatal: true }).decode(bytes);
+  } catch {
+    throw new Error(`${file.name} is not UTF-8. Save it as UTF-8, or paste its text.`);
+  }
+  form.elements.task.value = "align";
+  byId("options").open = true;
+  offerLanguages();
+}
+
+form.addEventListener("change", ({ target }) => target === language || offerLanguages());
+byId("options").open = matchMedia("(min-width: 52.01rem)").matches;
+offerLanguages();

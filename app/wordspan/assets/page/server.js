@@ -1,0 +1,56 @@
+// Getting let in: waiting until the server is ready, and asking for its key.
+
+import * as api from "./api.js";
+import { byId, say } from "./dom.js";
+import { offerModels } from "./options.js";
+
+const POLL_MS = 1000;
+const LABELS = { ready: "Ready", draining: "Shutting down", away: "Not connected" };
+
+let unlocking = null;
+
+/** Resolves once a request would be served. `onWait` hears what the server is doing meanwhile. */
+export async function admitted(signal, onWait) {
+  for (;;) {
+    const { status, models, error } = await api.readiness();
+    byId("server").dataset.status = status;
+    byId("server").textContent = LABELS[status] ?? error.message;
+    offerModels(models);
+    signal?.throwIfAborted();
+    if (status === "ready") return unlocked();
+    if (signal && status !== "loading") throw new Error(error.message);
+    onWait?.(error.message);
+    await new Promise((resolve) => setTimeout(resolve, POLL_MS));
+  }
+}
+
+async function unlocked() {
+  try {
+    await api.checkKey();
+  } catch (error) {
+    if (!(error instanceof api.KeyError)) throw error;
+    await (unlocking ??= askForKey().finally(() => (unlocking = null)));
+  }
+}
+
+function askForKey() {
+  const [dialog, field, complaint] = ["lock", "key", "key-error"].map(byId);
+  say(complaint, "");
+  dialog.showModal();
+  return new Promise((resolve, reject) => {
+    dialog.onclose = () => reject(new Error("This server does nothing without its key."));
+    byId("unlock").onsubmit = async (event) => {
+      event.preventDefault();
+      try {
+        if (/[^ -ÿ]/.test(field.value)) throw new Error("A key can't hold those characters.");
+        api.useKey(field.value.trim());
+        await api.checkKey();
+        resolve();
+        dialog.close();
+      } catch (error) {
+        say(complaint, error.message);
+        field.select();
+      }
+    };
+  });
+}

@@ -1,0 +1,68 @@
+// Getting at a recording's samples. Decoded whole, an hour of stereo takes over a gigabyte, so WAV
+// and MP3 are decoded a stretch at a time, and other formats only if they are short.
+
+import { mp3Cutter } from "./mp3.js";
+import { wavCutter } from "./wav.js";
+
+const MIN_RATE_HZ = 8000;
+const MAX_RATE_HZ = 48000;
+// A browser that doesn't tell its memory gets a phone's share: 11 minutes at 44.1 kHz.
+const MAX_WHOLE_SAMPLES = 7.5e6 * Math.min(navigator.deviceMemory ?? 4, 8);
+const MAX_WHOLE_BYTES = 8 * MAX_WHOLE_SAMPLES;
+const METADATA_MS = 5000;
+
+/**
+ * `read(startS, endS)` gives a buffer that holds that stretch, and the time at which the buffer
+ * starts. The sound is null if the file is too long, or if the browser can't decode it.
+ */
+export async function openSound(file, { samples, sample_rate: fileRate }) {
+  const rate = Math.min(Math.max(fileRate, MIN_RATE_HZ), MAX_RATE_HZ);
+  const context = new OfflineAudioContext(1, 1, rate);
+  const decode = async (blob) => context.decodeAudioData(await blob.arrayBuffer());
+  try {
+    const cut = (await wavCutter(file, samples)) ?? (await mp3Cutter(file, samples, fileRate));
+    if (cut) {
+      const read = async (startS, endS) => {
+        const last = Math.min(Math.ceil(endS * fileRate), samples);
+        const [piece, end] = cut(Math.min(Math.floor(startS * fileRate), last - 1), last);
+        const buffer = await decode(piece);
+        // Counted from the end, since a decoder may drop frames that lack their lead.
+        return { buffer, startS: end / fileRate - buffer.duration };
+      };
+      await read(0, 1);
+      return { rate, read };
+    }
+    if (samples > MAX_WHOLE_SAMPLES || file.size > MAX_WHOLE_BYTES) return null;
+    const buffer = await decode(file);
+    return { rate, read: async () => ({ buffer, startS: 0 }) };
+  } catch {
+    return null;
+  }
+}
+
+/** An audio element that has read the file's header, or null if the browser can't play it. */
+export function openMedia(file) {
+  const media = new Audio(URL.createObjectURL(file));
+  media.preload = "metadata";
+  return new Promise((resolve) => {
+    media.onloadedmetadata = () => resolve(true);
+    media.onerror = () => resolve(false);
+    setTimeout(resolve, METADATA_MS, true); // Some phones load nothing until they are told to play.
+  }).then((canPlay) => (canPlay ? media : closeMedia(media)));
+}
+
+export function closeMedia(media) {
+  URL.revokeObjectURL(media.src);
+  media.removeAttribute("src");
+  media.load();
+  return null;
+}
+
+/** The length in seconds that the header claims, or NaN. */
+export async function expectedSeconds(file) {
+  const media = await openMedia(file);
+  if (!media) return NaN;
+  const { duration } = media;
+  closeMedia(media);
+  return Number.isFinite(duration) ? duration : NaN;
+}
