@@ -10,6 +10,7 @@ from support.servers import run_cli, running_server
 from wordspan.bundles.sample import PATH, TEXT
 
 ROOT = Path(__file__).parents[1]
+PAGE = ROOT / "app/wordspan/assets/page"
 pytestmark = pytest.mark.slow
 
 
@@ -35,3 +36,6 @@ def test_an_install_transcribes_offline_without_pytorch(transcriber, tmp_path, o
     assert done.stdout == TEXT + "\n", done.stderr
     with running_server(command=command, env=offline) as server:
         assert server.transcribe(PATH.read_bytes())["text"] == TEXT
+        assert server.client.get("/").content == (PAGE / "index.html").read_bytes()
+        for file in PAGE.iterdir():
+            assert server.client.get(f"/page/{file.name}").content == file.read_bytes()

@@ -95,7 +95,7 @@ export class Deck {
     return [words[index].start_sample / rate, words[index].end_sample / rate];
   }
 
-  choose(index) {
+  #describe(index) {
     const word = this.#transcript.words[index];
     const samples = ` · samples ${count(word.start_sample)}–${count(word.end_sample)}`;
     detail.replaceChildren(
@@ -104,9 +104,14 @@ export class Deck {
       element("span", { className: "samples" }, samples),
       ` · ${Math.round(100 * word.confidence)}% sure`,
     );
-    this.#pause();
-    [this.#chosen, this.#timeS] = [index, this.#span(index)[0]];
+    this.#chosen = index;
     this.#view.choose(index);
+  }
+
+  choose(index) {
+    this.#pause();
+    this.#describe(index);
+    this.#timeS = this.#span(index)[0];
   }
 
   hear(index) {
@@ -120,8 +125,9 @@ export class Deck {
   }
 
   toggle() {
+    const endS = this.#peaks.durationS;
     if (this.#playing) this.#pause();
-    else this.#play(this.#timeS < this.#peaks.durationS - 0.01 ? this.#timeS : 0, this.#peaks.durationS);
+    else this.#play(this.#timeS < endS - 0.01 ? this.#timeS : 0, endS);
   }
 
   #seek(timeS) {
@@ -165,6 +171,7 @@ export class Deck {
     const playing = this.#playing?.hasBegun ? this.#playing : null;
     if (playing) this.#timeS = this.#player.time;
     const heard = playing ? (playing.word ?? wordAt(words, this.#timeS)) : -1;
+    if (heard >= 0 && heard !== this.#chosen) this.#describe(heard);
     this.#waveform.draw(this.#timeS, playing ? heard : this.#chosen);
     this.#view.light(heard);
     slider.value = this.#timeS;

@@ -4,7 +4,7 @@ import { openStream } from "./api.js";
 import { byId } from "./dom.js";
 import { clock } from "./format.js";
 import { openMicrophone } from "./microphone.js";
-import { showLive } from "./result.js";
+import { clearResult, showLive } from "./result.js";
 import { writeWav } from "./wav.js";
 
 const LOST = "The connection to the server broke.";
@@ -44,6 +44,7 @@ export async function dictate(fields) {
   } finally {
     microphone.close();
     socket?.close();
+    if (socket) clearResult();
     panel.hidden = true;
   }
 }

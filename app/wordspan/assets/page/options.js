@@ -36,6 +36,7 @@ function offer(select, options) {
 export function fields(route) {
   const common = [["language", language.value]];
   if (route === "align") return [...common, ["text", text.value]];
+  if (task() === "align") return [["model", model.value]]; // Captions, until the text is aligned.
   const phrases = keywords.value.split(/[\n,、，]/).map((phrase) => phrase.trim());
   const favoured = phrases.filter(Boolean).map((phrase) => ["keywords", phrase]);
   return [...common, ["model", model.value], ...favoured];

@@ -38,7 +38,7 @@ export class TranscriptView {
       event.preventDefault();
       onChoose(next);
       this.#spans[next].focus({ preventScroll: true });
-      this.#spans[next].scrollIntoView({ block: "nearest" });
+      this.reveal(next);
     });
     for (const type of ["wheel", "touchmove"]) {
       on(window, type, () => (this.#scrolledAt = performance.now()));
@@ -94,10 +94,12 @@ export class TranscriptView {
     this.#follow(this.#partial);
   }
 
-  /** The chosen word is the transcript's one stop for the Tab key. */
+  /** The chosen word is the transcript's one stop for the Tab key, and takes the focus along. */
   choose(index) {
     (this.#marked.chosen ?? this.#spans[0]).tabIndex = -1;
-    this.#mark("chosen", index).tabIndex = 0;
+    const span = this.#mark("chosen", index);
+    span.tabIndex = 0;
+    if (document.activeElement.matches(".word")) span.focus({ preventScroll: true });
   }
 
   light(index) {

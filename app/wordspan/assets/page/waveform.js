@@ -2,7 +2,8 @@
 
 import { lastStarted, shade } from "./words.js";
 
-const PIXELS_PER_S = 150;
+const PIXELS_PER_S = 200;
+const MAX_SQUEEZE = 1.5; // A recording that nearly fits is shown whole.
 const LABEL_HEIGHT = 28;
 const MARGIN = 0.08; // The view turns its page when the playhead is this near an edge.
 
@@ -30,7 +31,8 @@ export class Waveform {
   }
 
   get #spanS() {
-    return Math.min(this.detail.clientWidth / PIXELS_PER_S, this.peaks.durationS);
+    const [spanS, wholeS] = [this.detail.clientWidth / PIXELS_PER_S, this.peaks.durationS];
+    return wholeS < MAX_SQUEEZE * spanS ? wholeS : spanS;
   }
 
   timeAt(x) {
