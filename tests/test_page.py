@@ -137,10 +137,19 @@ def test_an_upload_is_shown_and_downloaded(page, server):
 
 
 def variable_rate_mp3(samples, rate, **options):
+    quality = {"flags": "+qscale", "global_quality": "472"}
+    return tuned(samples, rate, "mp3", "libmp3lame", quality, options)
+
+
+def aac(rate, container, **options):
+    """Without noise substitution, which no two decodings share."""
+    return tuned(speech(rate), rate, container, "aac", {"aac_pns": "0"}, options)
+
+
+def tuned(samples, rate, container, codec, tuning, options):
     file = io.BytesIO()
-    with av.open(file, "w", format="mp3", options=options) as output:
-        quality = {"flags": "+qscale", "global_quality": "472"}
-        stream = output.add_stream("libmp3lame", rate=rate, layout="mono", options=quality)
+    with av.open(file, "w", format=container, options=options) as output:
+        stream = output.add_stream(codec, rate=rate, layout="mono", options=tuning)
         frame = av.AudioFrame.from_ndarray(samples[None], "flt", "mono")
         frame.sample_rate, frame.pts = rate, 0
         output.mux([*stream.encode(frame), *stream.encode(None)])
@@ -149,19 +158,22 @@ def variable_rate_mp3(samples, rate, **options):
 
 FILES = {
     "variable.mp3": lambda: variable_rate_mp3(speech(44_100), 44_100),
+    "memo.m4a": lambda: aac(44_100, "ipod"),
     "talk.flac": lambda: sndfile(speech(22_050), 22_050, "FLAC"),
     "24-bit.wav": lambda: sndfile(np.tile(speech(48_000), (2, 1)).T, 48_000, "WAVEX", "PCM_24"),
     "bare.mp3": lambda: variable_rate_mp3(speech(), 16_000, write_xing="0", id3v2_version="0"),
     "stereo.mp3": lambda: encode(speech(48_000), 48_000, "mp3", "libmp3lame", layout="stereo"),
+    "quicktime.mov": lambda: aac(48_000, "mov"),
+    "unedited.mp4": lambda: aac(16_000, "mp4", use_editlist="0"),
     "phone.wav": lambda: sndfile(speech(8000), 8000, "WAV", "ULAW"),
     "talk.opus": lambda: encode(speech(48_000), 48_000, "ogg", "libopus"),
 }
-RARER = [pytest.param(name, marks=pytest.mark.slow) for name in list(FILES)[2:]]
+RARER = [pytest.param(name, marks=pytest.mark.slow) for name in list(FILES)[3:]]
 
 
-@pytest.mark.parametrize("name", [*list(FILES)[:2], *RARER])
+@pytest.mark.parametrize("name", [*list(FILES)[:3], *RARER])
 def test_a_click_plays_exactly_the_word(tab, server, name):
-    if name.endswith((".wav", ".mp3")):  # These are cut into pieces, whatever their length.
+    if not name.endswith((".flac", ".opus")):  # The others are cut into pieces, whatever their length.
         have_little_memory(tab)
     tab.goto(str(server.client.base_url))
     upload(tab, audio := FILES[name](), name)
@@ -269,6 +281,15 @@ def test_an_error_is_explained_and_an_unplayable_file_is_still_transcribed(page)
     assert words(page) == TEXT.split()
     page.locator(".word").first.click()
     expect(page.locator("#detail")).to_contain_text("samples")
+
+
+@pytest.mark.slow
+def test_a_damaged_file_shows_its_warnings(page):
+    audio = bytearray(variable_rate_mp3(speech(repeats=3), 16_000))
+    audio[20_000:30_000] = bytes(10_000)
+    upload(page, bytes(audio), "damaged.mp3")
+    [warning] = transcript(page)["warnings"]
+    expect(page.locator("#warnings li")).to_contain_text([warning, "out of step"])
 
 
 def test_the_microphone_is_transcribed_and_kept(page):

@@ -56,7 +56,7 @@ export async function subtitles({ words }, format) {
   return (await call(`subtitles?format=${format}`, { method: "POST", body })).blob();
 }
 
-/** Sends a file to `transcribe` or `align`. Unlike fetch, XMLHttpRequest tells how much has gone. */
+/** Sends a file to `transcribe` or `align`. Only XMLHttpRequest tells how much has gone. */
 export function upload(route, file, fields, { signal, onSent, onProgress }) {
   const form = new FormData();
   for (const [name, value] of [...fields, ["stream", "true"]]) form.append(name, value);

@@ -10,10 +10,12 @@ import { lastStarted, wordAt } from "./words.js";
 
 const STEP_S = 5;
 const STEPS = { ArrowLeft: -1, ArrowDown: -1, ArrowRight: 1, ArrowUp: 1 };
+const SPACE_PLAYS = "body, #name, #position, .word, .stamp";
 const UNPLAYABLE = "This browser can't play this file, so its words can't be heard here.";
 const UNDRAWN =
-  "The waveform is left out, since decoding all of this file would take too much memory. " +
-  "WAV and MP3 files of any length get one.";
+  "There is no waveform: this browser can't decode the file, or would need too much memory. " +
+  "WAV, MP3 and M4A files of any length get one.";
+const SHIFTED = "This browser finds another length for this file, so words may play out of step.";
 
 const [canvas, button, slider, detail] = ["waveform", "play", "position", "detail"].map(byId);
 
@@ -50,6 +52,7 @@ export class Deck {
     if (this.#signal.aborted) return this.#player?.close();
     this.#signal.addEventListener("abort", () => this.#player?.close());
     button.disabled = !this.#player;
+    if (sound?.isShifted) this.#warn(SHIFTED);
     if (sound) this.#measure(sound);
     else this.#warn(media ? UNDRAWN : UNPLAYABLE);
   }
@@ -82,7 +85,7 @@ export class Deck {
       else this.hear(index);
     });
     on(document, "keydown", (event) => {
-      if (event.key !== " " || !event.target.matches("body, #name, #position, .word, .stamp")) return;
+      if (event.key !== " " || !event.target.matches(SPACE_PLAYS)) return;
       event.preventDefault();
       if (!event.repeat) this.toggle();
     });
@@ -177,7 +180,8 @@ export class Deck {
     slider.value = this.#timeS;
     slider.ariaValueText = clock(this.#timeS);
     button.ariaLabel = playing ? "Pause" : "Play";
-    byId("clock").textContent = `${clock(this.#timeS)} / ${clock(duration)}`;
+    const times = [this.#timeS, duration].map((seconds) => clock(Math.round(seconds)));
+    byId("clock").textContent = times.join(" / ");
     if (playing) this.#redraw();
   }
 }

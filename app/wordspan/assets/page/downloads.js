@@ -6,8 +6,8 @@ import { element } from "./dom.js";
 const KEEP_MS = 60_000;
 
 const MAKERS = {
-  txt: (_, transcript) => new Blob([transcript.text, "\n"], { type: "text/plain" }),
-  json: (_, transcript) => new Blob([JSON.stringify(transcript), "\n"], { type: "application/json" }),
+  txt: (_, transcript) => new Blob([transcript.text, "\n"]),
+  json: (_, transcript) => new Blob([JSON.stringify(transcript), "\n"]),
   srt: (_, transcript) => subtitles(transcript, "srt"),
   vtt: (_, transcript) => subtitles(transcript, "vtt"),
   wav: (file) => file,

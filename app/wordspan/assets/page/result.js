@@ -59,7 +59,7 @@ export function showResult(file, transcript, { isRecorded, onError }) {
 }
 
 function facts({ duration, words, language, model }) {
-  const length = duration < 60 ? `${duration.toFixed(1)} s` : clock(duration);
+  const length = duration < 60 ? `${duration.toFixed(1)} s` : clock(Math.round(duration));
   const said = `${count(words.length)} ${words.length === 1 ? "word" : "words"}`;
   return [length, said, language && languageName(language), model].filter(Boolean).join(" · ");
 }

@@ -27,7 +27,7 @@ export class TranscriptView {
       (target.matches(".stamp") ? onPlayFrom : onHear)(index);
     });
     on(root, "mousedown", (event) => {
-      if (event.detail > 1) event.preventDefault(); // A second click plays again, and selects nothing.
+      if (event.detail > 1) event.preventDefault(); // A second click selects nothing.
     });
     on(root, "keydown", (event) => {
       const index = this.#indices.get(event.target);

@@ -17,8 +17,8 @@ function prepared(canvas) {
   context.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
   context.clearRect(0, 0, width, height);
   const style = getComputedStyle(canvas);
-  const fill = (colour, alpha = 1) =>
-    Object.assign(context, { fillStyle: style.getPropertyValue(`--${colour}`), globalAlpha: alpha });
+  const fill = (colour, globalAlpha = 1) =>
+    Object.assign(context, { fillStyle: style.getPropertyValue(`--${colour}`), globalAlpha });
   context.font = `13px ${style.fontFamily}`;
   return { context, fill, width, height };
 }
@@ -72,7 +72,8 @@ export class Waveform {
     for (const [colour, from, to] of [["wave", 0, width], ["accent", litFrom, litTo]]) {
       fill(colour);
       for (let x = 3 * Math.ceil(from / 3); x < to; x += 3) {
-        const bar = Math.max(this.peaks.height(this.timeAt(x), this.timeAt(x + 3)) * (floor - 14), 1);
+        const share = this.peaks.height(this.timeAt(x), this.timeAt(x + 3));
+        const bar = Math.max(share * (floor - 14), 1);
         context.fillRect(x, (floor - bar) / 2, 2, bar);
       }
     }
