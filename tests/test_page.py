@@ -173,7 +173,9 @@ RARER = [pytest.param(name, marks=pytest.mark.slow) for name in list(FILES)[3:]]
 
 @pytest.mark.parametrize("name", [*list(FILES)[:3], *RARER])
 def test_a_click_plays_exactly_the_word(tab, server, name):
-    if not name.endswith((".flac", ".opus")):  # The others are cut into pieces, whatever their length.
+    if not name.endswith(
+        (".flac", ".opus")
+    ):  # The others are cut into pieces, whatever their length.
         have_little_memory(tab)
     tab.goto(str(server.client.base_url))
     upload(tab, audio := FILES[name](), name)
@@ -332,6 +334,7 @@ def test_it_fits_a_phone_and_asks_only_its_own_server(tab, server):
     tab.on("request", lambda request: asked.append(request.url.removeprefix("blob:")))
     tab.set_viewport_size({"width": 320, "height": 640})
     tab.goto(str(server.client.base_url))
+    assert tab.evaluate("document.documentElement.scrollWidth") == 320
     upload(tab, PATH.read_bytes(), f"{'long' * 40}.wav")
     assert tab.evaluate("document.documentElement.scrollWidth") == 320
     assert {url.split("/")[2] for url in asked} == {f"127.0.0.1:{server.port}"}
