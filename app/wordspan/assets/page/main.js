@@ -56,7 +56,7 @@ const show = (transcript) => showResult(source.file, transcript, { ...source, on
 
 async function send() {
   const [signal, route, { file }] = [begin(), task(), source];
-  requireText();
+  requireText("Align");
   let totalS = NaN;
   expectedSeconds(file).then((seconds) => (totalS = seconds));
   const onSent = (share) => (share < 1 ? showStep("Uploading", share) : showStep(VERBS[route]));
@@ -100,7 +100,7 @@ function setRecording(isOn) {
 }
 
 async function record() {
-  requireText();
+  requireText("Record");
   const signal = begin();
   setRecording(true);
   try {

@@ -42,11 +42,11 @@ export function fields(route) {
   return [...common, ["model", model.value], ...favoured];
 }
 
-export function requireText() {
+export function requireText(button) {
   if (task() !== "align" || text.value.trim()) return;
   byId("options").open = true;
   text.focus();
-  throw new Error("Paste the text that is said in the recording, and then press Align.");
+  throw new Error(`Paste the text to align, and then press ${button}.`);
 }
 
 export async function useTextFile(file) {
