@@ -50,6 +50,20 @@ def test_a_keyword_that_the_frames_do_not_support_changes_nothing(script, keywor
     assert hear(script, keyword).text == text
 
 
+@pytest.mark.parametrize(
+    ("script", "text"),
+    [
+        ("▁K a t h r i|y:12 n", "Kathryn"),
+        ("▁K a t h r i|y:16 n", "Kathrin"),
+        ("▁K a t h r y m|n:12", "Kathrym"),
+        ("▁K a d|t:4 a|h:4 r i|y:4 n", "Kadarin"),
+    ],
+    ids=["near", "unsupported", "other end", "other word"],
+)
+def test_a_word_that_was_spelled_by_ear_gives_way_more_easily(script, text):
+    assert hear(script, "Kathryn").text == text
+
+
 def test_the_likelier_of_two_keywords_wins_and_a_phrase_beats_its_part():
     assert hear("▁Kath rin|ryn:1", "KATHRYN", "KATHRIN").text == "KATHRIN"
     assert hear("▁a|▁new:2 ▁York", "YORK", "New York").text == "New York"

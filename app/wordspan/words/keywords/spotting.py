@@ -7,17 +7,20 @@ sound in them that it leaves out.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, pairwise
+from itertools import accumulate, groupby, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
+from rapidfuzz.distance.Levenshtein import distance
 
 from wordspan.arrays import Floats
-from wordspan.words.keywords.tree import KeywordTree, Match, Trail, rivals
+from wordspan.words.keywords.tree import MAX_BONUS, KeywordTree, Match, Trail, rivals
 from wordspan.words.spelling import EDGE, Piece, is_boundary
 
 BONUS_PER_PIECE = 4.0
 BEAM = 32
+# A word of this many pieces is one that the model spells by ear.
+GUESSED_PIECES, GUESSED_LETTERS, LETTERS_PER_EDIT = 4, 6, 3
 MAX_IDLE_FRAMES = 12  # No keyword has a pause of a second in it.
 
 
@@ -66,10 +69,29 @@ def _spotted(
             ]
         paths = _fittest(grown)
         if not in_run[frame + 1] and is_boundary(before[frame + 1], after[frame + 1]):
-            for path in paths:
-                match = tree.match(path.trail, BONUS_PER_PIECE)
+            for path in (path for path in paths if tree.is_spelled(path.trail)):
+                heard = [pieces[index] for index, _ in groupby(greedy[path.start : path.end])]
+                least = MAX_BONUS if _is_other_spelling(path.trail.letters, heard) else 0
+                match = tree.match(path.trail, BONUS_PER_PIECE, least_bonus=least)
                 if match and _replaces_words(path, greedy, after[frame + 1], pieces):
                     yield match, path
+
+
+def _is_other_spelling(letters: bytes, heard: Sequence[Piece]) -> bool:
+    """Whether the model spelled the keyword by ear, as it writes "Kowlun" for "Kowloon".
+
+    It is then surer of its letters than the sound warrants. Where the two differ at either end,
+    they are more likely two forms of a word, or two words.
+    """
+    parts = [piece.letters for piece in heard if piece.letters]
+    if len(parts) < GUESSED_PIECES or sum(piece.spaced for piece in heard) > 1:
+        return False
+    typed, guess = (word.decode(errors="replace") for word in (letters, b"".join(parts)))
+    return (
+        len(typed) >= GUESSED_LETTERS
+        and (typed[0], typed[-1]) == (guess[0], guess[-1])
+        and distance(typed, guess) <= len(typed) // LETTERS_PER_EDIT
+    )
 
 
 def _replaces_words(path: _Path, greedy: list[int], after: Piece, pieces: Sequence[Piece]) -> bool:

@@ -85,25 +85,32 @@ class KeywordTree:
         return Trail(letters, spaces, trail.pieces + bool(piece.letters), regret)
 
     def match(
-        self, trail: Trail, bonus_per_piece: float = math.inf, heard: str = ""
+        self,
+        trail: Trail,
+        bonus_per_piece: float = math.inf,
+        heard: str = "",
+        least_bonus: float = 0.0,
     ) -> Match | None:
         """The keyword that a trail spells, if its bonus covers the cost.
 
         A model knows a word of few pieces, and seldom misses it. So the pieces cap the bonus too.
         Of two keywords with the same letters, the one that is written more like `heard` wins.
         """
-        if trail.regret > bonus_per_piece * trail.pieces:
+        if trail.regret > max(bonus_per_piece * trail.pieces, least_bonus):
             return None
         matches = (
             Match(k, trail.regret + SPACE_COST * len(trail.spaces.symmetric_difference(k.spaces)))
             for k in self._keywords.get(trail.letters, ())
         )
-        affordable = (match for match in matches if match.cost <= match.keyword.bonus)
+        affordable = (m for m in matches if m.cost <= max(m.keyword.bonus, least_bonus))
         return min(
             affordable,
             key=lambda m: (m.cost, distance(" ".join(m.keyword.words), heard.strip())),
             default=None,
         )
+
+    def is_spelled(self, trail: Trail) -> bool:
+        return trail.letters in self._keywords
 
     def _has_prefix(self, letters: bytes) -> bool:
         index = bisect_left(self._spellings, letters)
