@@ -84,6 +84,12 @@ def test_words_come_back_as_typed_and_odd_ones_move_no_other(align, clean):
     assert times(said) == pytest.approx(times(clean.words), abs=0.06)
 
 
+def test_only_a_language_without_spaces_is_split_into_characters(align):
+    text = f"{FIRST} 東京 {SECOND}"
+    assert [word.word for word in align(text).words] == text.split()
+    assert [word.word for word in align("東京へ行きます。").words] == [*"東京へ行きま", "す。"]
+
+
 @pytest.mark.parametrize("place", range(3))
 def test_an_unread_sentence_is_unsure_and_moves_no_other(align, clean, place):
     parts = [FIRST, SECOND]

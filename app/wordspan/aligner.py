@@ -20,7 +20,7 @@ from wordspan.words import clock
 from wordspan.words.alignment.alphabet import Alphabet, Emissions
 from wordspan.words.alignment.forced import force_align
 from wordspan.words.alignment.gaps import tuck_in_unsaid, unclaimed
-from wordspan.words.alignment.script import split_words, tidy_text, written
+from wordspan.words.alignment.script import tidy_text, typed_words, written
 from wordspan.words.characters import join
 from wordspan.words.edges import Sound
 from wordspan.words.grouping import Heard, group
@@ -62,7 +62,7 @@ class Aligner:
         self._text = tidy_text(text)
         language = options.language or identify(self._text, self._spec.languages)
         self.options, self._language = replace(options, language=language), language or "en"
-        self._words = written(split_words(self._text), self._language)
+        self._words = written(typed_words(self._text, self._language), self._language)
         vocabulary = read_vocabulary(bundle.folder / self._spec.artifacts.host.tokenizer)
         self._alphabet = Alphabet(self._words, spell(vocabulary, self._spec.decode.vocab))
         self.classes = self._alphabet.classes

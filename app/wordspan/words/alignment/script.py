@@ -14,6 +14,7 @@ from wordspan.words.spelling import SIGNS, fold, is_said
 MAX_TEXT_CHARS = 1_000_000  # About twenty hours of reading.
 MAX_WORD_CHARS = 100  # Anything longer, such as a link, is not read out as it is written.
 MAX_LETTERS = 200
+UNSPACED_LANGUAGES = ("ja", "zh")
 BYTE_ORDER_MARK = "\ufeff"
 WITHOUT_SIGNS = str.maketrans("", "", SIGNS)
 TITLES = {"mr": "mister", "mrs": "missus", "dr": "doctor", "st": "saint"}
@@ -43,6 +44,11 @@ def tidy_text(text: str) -> str:
         cause = "has no letters or digits" if tidy else "is empty"
         raise OptionError(f"The text {cause}; there are no words to align.", "text")
     return tidy
+
+
+def typed_words(text: str, language: str) -> Iterable[str]:
+    """Where a language has spaces, they alone part its words, even those in another script."""
+    return split_words(text) if language in UNSPACED_LANGUAGES else text.split()
 
 
 def split_words(text: str) -> Iterator[str]:
