@@ -10,6 +10,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from statistics import fmean
 
 import soundfile
 from machine import peak_memory_mb, processor
@@ -17,7 +18,7 @@ from machine import peak_memory_mb, processor
 import wordspan
 from wordspan.bundles.sample import PATH, TEXT
 
-MINUTES = (6, 60)
+MINUTES = (6, 60, 6)  # The machine's speed drifts, so the short run goes on both sides.
 
 
 def write_repeated(audio: Path, minutes: int, target: Path) -> float:
@@ -47,7 +48,7 @@ def main() -> None:
         sure = sum(word.confidence > 0.5 for word in aligned.words)
         print(f"{minutes} min: {seconds[-1]:.1f} s, {sure} of {len(script)} words sure", end=", ")
         print(f"peak memory {peak_memory_mb(os.getpid()):.0f} MB")
-    print(f"The time grows {seconds[1] / seconds[0]:.1f} times.")
+    print(f"The time grows {seconds[1] / fmean(seconds[::2]):.1f} times.")
 
 
 if __name__ == "__main__":
