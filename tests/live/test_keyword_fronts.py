@@ -16,7 +16,6 @@ from wordspan.options import MAX_KEYWORDS
 
 PHRASES = [f"{a} {b}" for a in ABSENT for b in ABSENT][: MAX_KEYWORDS - 2]
 KEYWORDS = ["WORD", *PHRASES, "Plâce In Time"]
-FEW = [*KEYWORDS[:100], KEYWORDS[-1]]  # A WebSocket's address may be 8 KB long.
 RESPELLED = "Every WORD has its Plâce In Time."
 
 
@@ -34,7 +33,7 @@ def test_a_query(server):
 
 
 def test_a_stream(server):
-    assert text_of(stream(server, sentence(), keywords=FEW, partials="false")) == RESPELLED
+    assert text_of(stream(server, sentence(), keywords=KEYWORDS, partials="false")) == RESPELLED
 
 
 def test_openai(server):

@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import AbstractContextManager, nullcontext
 
 import uvicorn
+import websockets.http11
 
 from wordspan.pool.service import Service
 from wordspan.server.admission import Admission
@@ -20,6 +21,8 @@ log = logging.getLogger(__name__)
 LAST_BYTES_S = 2  # After the drain, for answers that are still on their way out.
 # A pong queues behind the audio of a sender that is being held back.
 PONG_TIMEOUT_S = 300
+# A stream's keywords are in its address. This is HTTP's own limit; websockets would stop at 8 KiB.
+MAX_ADDRESS_BYTES = 1 << 16
 
 
 class _Uvicorn(uvicorn.Server):
@@ -38,6 +41,7 @@ async def serve(
 ) -> None:
     admission = Admission(service, settings)
     metrics = Metrics(service, admission)
+    websockets.http11.MAX_LINE_LENGTH = MAX_ADDRESS_BYTES
     config = uvicorn.Config(
         create_app(settings, service, admission, metrics, is_loopback=is_loopback),
         interface="asgi3",
