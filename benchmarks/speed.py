@@ -113,6 +113,8 @@ def joined(pool: Sequence[Clip], seconds: int, rng: random.Random) -> Clip:
 
 @contextmanager
 def wordspan_server(model: str) -> Iterator[Contestant]:
+    with running_server("--model", model):  # So that its files are in the page cache too.
+        pass
     started = time.perf_counter()
     with running_server("--model", model) as server:
         start_s, processes = time.perf_counter() - started, [server.process, *server.children()]
@@ -159,6 +161,7 @@ def load(server: Contestant, clip: Callable[[int], Clip], rounds: int) -> None:
     alone = tallies["1 at once, 30 s each"].speeds
     for name, tally in tallies.items():
         print(f"  {name:32}{tally}; {tally.against(alone):.0%} of one client's rate")
+    print(f"  {'under that load':32}{server.memory_mb():.0f} MB at most")
 
 
 def host_loop_share(model: Model, samples: Floats) -> float:
@@ -180,20 +183,20 @@ def main() -> None:
     args = parser.parse_args()
     pool, speeds, limits = utterances(args.corpus), {}, {}
     for model in args.model or GMAC_PER_AUDIO_S:
-        bundle, dtype = prepare(Choice(model)), faster_dtype(model)
+        bundle, dtype, whisper = prepare(Choice(model)), faster_dtype(model), whisper_small()
         clip = partial(joined, pool, rng=random.Random(0))
         print(f"{bundle}; {processor()}")
         with ExitStack() as stack:
             starters = (
                 wordspan_server(model),
                 peer(f"transformers in {dtype}", partial(transformers_model, model, dtype)),
-                peer("faster-whisper small in int8", partial(faster_whisper, whisper_small())),
+                peer("faster-whisper small in int8", partial(faster_whisper, whisper)),
             )
             contestants = list(map(stack.enter_context, starters))
             speeds[model], limits[model] = race(model, contestants, clip, args.rounds)
-            load(contestants[0], clip, args.load_rounds)
             for c in contestants:
                 print(f"  {c.name:32}ready in {c.start_s:.1f} s, {c.memory_mb():.0f} MB at most")
+            load(contestants[0], clip, args.load_rounds)
         if bundle.manifest.decode.pipeline == "transducer":
             loaded = Model(bundle, usable_cores())
             share = median(host_loop_share(loaded, clip(30).samples) for _ in range(args.rounds))
