@@ -39,6 +39,11 @@ def test_fatal_audio_fails_its_own_request_only(fragile):
     wait_for(lambda: fragile.metric("wordspan_worker_restarts_total") == 3)
 
 
+def test_a_file_that_kills_the_decoder_only_after_some_turns_is_given_up_too(fragile):
+    reply = fragile.client.post("/transcribe", content=CLIP + b"FATAL", timeout=60)
+    assert "decoder" in refusal(reply, 400)["message"]
+
+
 def test_a_failure_midway_reaches_the_sdk_as_an_error_event(fragile):
     assert fragile.transcribe(CLIP) == fragile.calm
     with openai.OpenAI(base_url=f"http://127.0.0.1:{fragile.port}/v1", api_key="unused") as sdk:

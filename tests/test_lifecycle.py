@@ -4,6 +4,7 @@ import http.client
 import json
 import signal
 import sys
+import time
 
 import psutil
 import pytest
@@ -44,6 +45,20 @@ def test_sigterm_refuses_new_work_finishes_the_admitted_and_exits_when_that_is_d
         assert server.process.wait(60) == 0
         assert not any(map(is_alive, children))
         assert "Traceback" not in server.log
+
+
+@pytest.mark.slow
+def test_an_answer_reaches_a_slow_client_whole_while_the_drain_has_time_left(toy):
+    word = {"word": "a" * 40, "start_sample": 0, "end_sample": 1, "confidence": 1}
+    words = [word | {"start": second, "end": second + 1} for second in range(150_000)]
+    with (
+        running_server("--model", toy, "--drain-s", 600) as server,
+        server.client.stream("POST", "/subtitles", json={"words": words}) as reply,
+    ):
+        server.process.terminate()
+        time.sleep(5)
+        assert reply.read().count(b"a" * 40) == len(words)
+        assert server.process.wait(60) == 0
 
 
 def test_at_the_deadline_a_request_gets_503_and_a_stream_its_last_words(toy):

@@ -10,6 +10,7 @@ import numpy as np
 import psutil
 import pytest
 from websockets.exceptions import InvalidStatus
+from websockets.frames import Frame, Opcode
 from wyoming.audio import AudioStart
 from wyoming.event import read_event, write_event
 
@@ -106,6 +107,21 @@ def wyoming_error(server):
         while (event := read_event(pipe)).type != "error":
             pass
     return event.data["text"]
+
+
+def test_a_client_that_stops_reading_loses_its_place(small):
+    echoed = {"audio": {"input": {"transcription": {"prompt": "a" * 15_000_000}}}}
+    opening = (
+        "GET /v1/realtime HTTP/1.1\r\nHost: localhost\r\nUpgrade: websocket\r\nConnection: Upgrade"
+        f"\r\nSec-WebSocket-Key: {'A' * 22}==\r\nSec-WebSocket-Version: 13\r\n\r\n"
+    )
+    with socket.create_connection(("127.0.0.1", small.port)) as client:
+        client.sendall(opening.encode())
+        assert status_of(client) == 101
+        for session in (echoed, {}):
+            event = json.dumps({"type": "session.update", "session": session}).encode()
+            client.sendall(Frame(Opcode.TEXT, event).serialize(mask=True))
+        wait_for(lambda: small.metric("wordspan_streams") == 0, 30)
 
 
 def test_a_client_that_stalls_or_trickles_loses_its_place(small):

@@ -156,6 +156,7 @@ def test_what_we_cannot_do_is_said_once(sdk, server):
         ({"model": "large-v3"}, 404, "model"),
         ({"language": "xx"}, 400, "language"),
         ({"languages[]": ["ru", "uk"]}, 400, "languages"),
+        ({"language": "ru", "languages[]": ["en"]}, 400, "language"),
         ({"response_format": "xml"}, 400, "response_format"),
         ({"temperature": "warm"}, 400, "temperature"),
         ({"timestamp_granularities[]": "word"}, 400, "timestamp_granularities"),

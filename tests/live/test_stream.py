@@ -56,6 +56,12 @@ def test_speech_with_no_pause_is_final_before_it_ends_and_each_word_comes_once(s
     assert plain(text_of(final_words(messages, len(talk)))) == 4 * plain(TEXT)
 
 
+def test_a_faint_microphone_is_raised_as_a_faint_file_is(server):
+    faint = turns(1) * 10 ** (-55 / 20)
+    live, file = stream(server, faint), server.transcribe(sndfile(faint))["words"]
+    assert plain(text_of(live)) == plain(text_of(file)) == plain(TEXT)
+
+
 def test_options_are_honoured(server):
     words = stream(server, turns(1), punctuation="false", spans="frames", language="en-US")
     assert [word["word"].lower() for word in words] == plain(TEXT)

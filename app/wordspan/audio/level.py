@@ -1,10 +1,13 @@
 """Bringing speech to the level at which models were trained. Ordinary audio is left as it is."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from wordspan.arrays import Floats
 from wordspan.audio.energy import STEP_S, decibels, power, sliding
 from wordspan.audio.speech import runs
+from wordspan.audio.windows import Window
 
 # Of the loudest syllables, in dB of full scale. They are moved just far enough to lie in it.
 USUAL_DB = (-30.0, 0.0)
@@ -12,6 +15,10 @@ SYLLABLE_STEPS, SYLLABLE_DB = 9, 10.0
 PHRASE_STEPS = 151  # A dip shorter than this is a pause, or a weak word, and no other voice.
 FAINT_DB = 15.0  # A voice further than this under the loudest is raised to this.
 NOISE_DB = 40.0  # But never so far that the noise around it comes closer than this.
+
+
+def levelled_window(window: Window, sample_rate: int) -> Window:
+    return replace(window, samples=levelled(window.samples, sample_rate))
 
 
 def levelled(samples: Floats, sample_rate: int) -> Floats:

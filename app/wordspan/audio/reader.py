@@ -1,14 +1,15 @@
 """From a recording at any rate to windows at a model's rate."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import soxr
 from numpy.typing import NDArray
 
 from wordspan.arrays import Floats
-from wordspan.audio.level import levelled
+from wordspan.audio.level import levelled_window
 from wordspan.audio.mix import Mixer
 from wordspan.audio.recording import Recording
 from wordspan.audio.windows import Window, Windower, WindowSpec
@@ -30,10 +31,7 @@ def read_windows(
     recording: Recording, spec: WindowSpec, *, split: bool
 ) -> Iterator[Window | Summary]:
     """Yield the windows, each channel's in order, and then the summary."""
-
-    def ready(window: Window) -> Window:
-        return replace(window, samples=levelled(window.samples, spec.sample_rate))
-
+    ready = partial(levelled_window, sample_rate=spec.sample_rate)
     channels = range(recording.channels) if split else [None]
     tracks = [_Track(recording.sample_rate, spec, channel) for channel in channels]
     mixer, samples, spoilt = Mixer(recording.channels), 0, 0

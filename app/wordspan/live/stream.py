@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Awaitable, Callable, Iterable
 
 from wordspan.assembler import window_spec
+from wordspan.audio.level import levelled_window
 from wordspan.audio.pcm import PcmReader
 from wordspan.audio.windows import Window
 from wordspan.bundles.model import Job, WindowResult
@@ -143,6 +144,7 @@ class LiveStream:
                 await tell(cut)
 
     async def _hear(self, window: Window, setup: Setup, tell: Listener) -> None:
+        window = levelled_window(window, SAMPLE_RATE)
         try:
             (result,) = await self._submit((window,), setup, Priority.FINAL)
         except WordspanError as error:
@@ -158,7 +160,7 @@ class LiveStream:
     async def _guess(self, tell: Listener) -> None:
         """Given up as soon as there is a final to work on."""
         setup, self._guessed_until = self.setup, self._cutter.end
-        if not (windows := self._cutter.peek()):
+        if not (windows := tuple(levelled_window(w, SAMPLE_RATE) for w in self._cutter.peek())):
             return
         guess = self._submit(windows, setup, Priority.PARTIAL)
         guess.add_done_callback(lambda _: self._news.set())

@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any
 
@@ -20,6 +20,13 @@ class Priority(IntEnum):
 
 
 @dataclass
+class Attempts:
+    """Calls that are turns of one piece of work share these."""
+
+    failed: int = 0
+
+
+@dataclass
 class Call:
     function: Callable[..., Any]
     args: tuple[Any, ...]
@@ -27,7 +34,7 @@ class Call:
     priority: Priority
     size: float = 1
     """How many ordinary calls' time it may take."""
-    attempts: int = 0
+    attempts: Attempts = field(default_factory=Attempts)
 
 
 class CallQueue:

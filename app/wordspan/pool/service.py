@@ -23,7 +23,7 @@ from wordspan.errors import AudioError, OptionError, UnknownModelError, Wordspan
 from wordspan.options import Options
 from wordspan.pool.decoder import Decoder, Item, Reading
 from wordspan.pool.models import Models
-from wordspan.pool.queue import Priority, withdraw
+from wordspan.pool.queue import Attempts, Priority, withdraw
 from wordspan.pool.supervisor import Backoff, Pool
 from wordspan.settings import Settings
 from wordspan.track import Said, Track
@@ -214,11 +214,11 @@ async def _collect(
 
 
 async def _read(decoder: Pool, reading: Reading, audio: IO[bytes], first: int) -> Item:
+    """A new decoder takes turns to skip ahead, and only then meets what killed the last one."""
+    file, attempts = Descriptor(audio.fileno()), Attempts()
     try:
         while True:
-            if item := await decoder.submit(
-                Decoder.read, reading, Descriptor(audio.fileno()), first
-            ):
+            if item := await decoder.submit(Decoder.read, reading, file, first, attempts=attempts):
                 return item
     except ChildDiedError as error:
         message = "The file crashes or hangs the audio decoder; it is probably damaged."

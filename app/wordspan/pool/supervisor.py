@@ -10,7 +10,7 @@ from typing import Any, Literal, TypeVar
 
 from wordspan.child import Child, ChildDiedError
 from wordspan.errors import ModelError, WordspanError
-from wordspan.pool.queue import Call, CallQueue, Priority
+from wordspan.pool.queue import Attempts, Call, CallQueue, Priority
 
 log = logging.getLogger(__name__)
 Result = TypeVar("Result")
@@ -70,10 +70,11 @@ class Pool:
         *args: Any,
         priority: Priority = Priority.FILE,
         size: float = 1,
+        attempts: Attempts | None = None,
     ) -> asyncio.Future[Result]:
         """Queue `method(host, *args)`. Cancelling the future withdraws it, if it hasn't begun."""
         future = asyncio.get_running_loop().create_future()
-        self._calls.put(Call(method, args, future, priority, size))
+        self._calls.put(Call(method, args, future, priority, size, attempts or Attempts()))
         self.wake()
         return future
 
@@ -148,7 +149,7 @@ class Pool:
         """A retry is given longer, in case the machine is only slow."""
         started = time.monotonic()
         try:
-            with _killed_after(self._hang_s * call.size * 2**call.attempts, child):
+            with _killed_after(self._hang_s * call.size * 2**call.attempts.failed, child):
                 result = await child.call(call.function, *call.args)
         except ChildDiedError:
             raise
@@ -162,8 +163,8 @@ class Pool:
 
     def _retry(self, call: Call) -> None:
         """At the back of its line, so that a fatal call holds nobody else up."""
-        call.attempts += 1
-        if call.attempts < ATTEMPTS:
+        call.attempts.failed += 1
+        if call.attempts.failed < ATTEMPTS:
             self._calls.put(call)
             self.wake()
         else:

@@ -28,7 +28,7 @@ class Admission:
         self._service, self._drain_s = service, settings.drain_s
         self.requests = Places(settings.max_queue, f"--max-queue of {settings.max_queue} requests")
         self.streams = Places(settings.max_streams, f"--max-streams of {settings.max_streams}")
-        self.is_draining = False
+        self.stall_s, self.is_draining = settings.stall_s, False
         self._left, self._last_call, self._deadline = (asyncio.Event() for _ in range(3))
 
     @property

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import socket
+import time
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractContextManager, nullcontext
 
@@ -48,15 +49,13 @@ async def serve(
         lifespan="off",
         log_config=None,
         access_log=False,
-        timeout_graceful_shutdown=LAST_BYTES_S,
         ws_max_size=MAX_MESSAGE_BYTES,
         ws_ping_timeout=PONG_TIMEOUT_S,
         ws_per_message_deflate=False,  # Audio hardly shrinks, and silence would swell in memory.
     )
     server = _Uvicorn(config)
     async with asyncio.TaskGroup() as tasks:
-        tasks.create_task(server.serve([http]))
-        others = []
+        serving, others = tasks.create_task(server.serve([http])), []
         if wyoming:
             from wordspan.server.wyoming import Wyoming
 
@@ -64,13 +63,21 @@ async def serve(
             others.append(tasks.create_task(front.serve(wyoming)))
         await next_signal()
         log.info("Draining, for %g s at most. A second signal stops at once.", settings.drain_s)
-        others.append(tasks.create_task(_evict_on(next_signal, admission)))
+        others.append(tasks.create_task(_stop_on(next_signal, admission, server)))
+        deadline = time.monotonic() + settings.drain_s
         await admission.drain()
+        # A large answer may take a slow client all the time that is left.
+        config.timeout_graceful_shutdown = max(int(deadline - time.monotonic()), LAST_BYTES_S)
         server.should_exit = True
+        await serving
         for task in others:
             task.cancel()
 
 
-async def _evict_on(signal: Callable[[], Awaitable[object]], admission: Admission) -> None:
+async def _stop_on(
+    signal: Callable[[], Awaitable[object]], admission: Admission, server: uvicorn.Server
+) -> None:
     await signal()
     admission.evict()
+    await asyncio.sleep(LAST_BYTES_S)
+    server.force_exit = True

@@ -1,5 +1,6 @@
 """What the two WebSocket protocols share."""
 
+import asyncio
 import json
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
@@ -22,7 +23,7 @@ async def conversation(
 ) -> AsyncIterator[None]:
     """A refusal is an HTTP answer. A later failure is a `report`, and then a close code."""
     offered = (name for name in socket.scope["subprotocols"] if not name.startswith(KEY_PROTOCOL))
-    is_open = False
+    socket.scope["stall_s"], is_open = admission.stall_s, False
     with suppress(WebSocketDisconnect):
         try:
             async with admission.admit(admission.streams):
@@ -49,6 +50,8 @@ async def receive(socket: WebSocket) -> str | bytes:
 
 async def send(socket: WebSocket, message: Mapping[str, object]) -> None:
     try:
-        await socket.send_text(json.dumps(message))
-    except RuntimeError as error:  # The connection was closed under us, as for a frame too large.
+        async with asyncio.timeout(socket.scope["stall_s"]):
+            await socket.send_text(json.dumps(message))
+    # The client has stopped reading, or the connection was closed for a frame too large.
+    except (TimeoutError, RuntimeError) as error:
         raise WebSocketDisconnect from error

@@ -1,11 +1,13 @@
 """On `PYTHONPATH`, this gives the server's children the faults that real ones may have.
 
 When a language is named, a worker dies on any window but a stream's first. It can't load while the
-file `$FRAGILE_LOCK` exists. A decoder dies on a file that starts with FATAL.
+file `$FRAGILE_LOCK` exists. A decoder dies on a file that starts with FATAL, and some turns into
+one that ends with it.
 """
 
 import os
 import sys
+import time
 
 if "wordspan.child" in " ".join(sys.orig_argv):
     from wordspan.errors import ModelError
@@ -29,4 +31,12 @@ if "wordspan.child" in " ".join(sys.orig_argv):
             os._exit(9)
         return open_recording(file)
 
+    def fragile_items(reading, file, items=decoder._items):
+        if os.pread(file.fd, 5, max(os.fstat(file.fd).st_size - 5, 0)) == b"FATAL":
+            for _ in range(2):
+                yield time.sleep(1.5 * decoder.TURN_S)
+            os._exit(9)
+        yield from items(reading, file)
+
+    decoder._items = fragile_items
     Models.__init__, Models.run, decoder.open_recording = fragile_load, fragile_run, fragile_open

@@ -50,9 +50,9 @@ def usage(duration_s: float) -> Json:
     return {"usage": {"type": "duration", "seconds": math.ceil(duration_s)}}
 
 
-def warnings(transcript: Transcript) -> Json:
+def warnings(given: Sequence[str]) -> Json:
     """Not OpenAI's, but a client must be able to learn that a part is missing."""
-    return {"warnings": transcript.warnings} if transcript.warnings else {}
+    return {"warnings": given} if given else {}
 
 
 def continuation(said: Sequence[Said], after: Said | None = None) -> str:
@@ -73,7 +73,7 @@ def logprobs(said: Sequence[Said], after: Said | None = None) -> list[Json]:
 
 
 def _extras(transcript: Transcript) -> Json:
-    return usage(transcript.duration) | warnings(transcript)
+    return usage(transcript.duration) | warnings(transcript.warnings)
 
 
 def _segments(words: Sequence[Word], said: Sequence[Said]) -> Iterator[Json]:

@@ -31,8 +31,10 @@ def candidates(bundle: Bundle, language: str | None, languages: Sequence[str]) -
         try:
             codes.append(parse_options(bundle.manifest.languages, given).language)
         except OptionError as error:
-            param = "language" if language else "languages"
+            param = "language" if given == language else "languages"
             refusal = RequestError(400, str(error), param, "invalid_language_format")
+            if given == language:
+                raise refusal from None
     if refusal and not codes:
         raise refusal
     return list(dict.fromkeys(filter(None, codes)))

@@ -44,6 +44,7 @@ class Item:
 
     id: str = field(default_factory=lambda: new_id("item"))
     said: list[Said] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
     error: WordspanError | None = None
 
 
@@ -118,11 +119,10 @@ class Realtime:
                 await self._send(f"{BUFFER}.speech_stopped", item_id=item.id, audio_end_ms=at_ms)
             case events.Committed():
                 await self._tell_committed(item)
-            case events.Final(said=said) if said:
-                before = item.said[-1] if item.said else None
-                item.said += said
-                delta = formats.continuation(said, before)
-                await self._tell_of(item, "delta", delta=delta, **self._logprobs(said, before))
+            case events.Final(said=said, warnings=warnings):
+                item.warnings += warnings
+                if said:
+                    await self._tell_delta(item, said)
             case events.Failed(error):
                 item.error = error
             case events.Completed(duration_s):
@@ -131,6 +131,12 @@ class Realtime:
             case events.Cleared():
                 self._item = Item()
                 await self._send(f"{BUFFER}.cleared")
+
+    async def _tell_delta(self, item: Item, said: Sequence[Said]) -> None:
+        before = item.said[-1] if item.said else None
+        item.said += said
+        delta = formats.continuation(said, before)
+        await self._tell_of(item, "delta", delta=delta, **self._logprobs(said, before))
 
     async def _tell_committed(self, item: Item) -> None:
         after = {"previous_item_id": self._previous_id}
@@ -155,6 +161,7 @@ class Realtime:
         languages = candidates(bundle, wanted.language, wanted.languages or ())
         language = identify(text, languages or bundle.manifest.languages)
         extras = formats.usage(duration_s) | formats.languages(language)
+        extras |= formats.warnings(item.warnings)
         await self._tell_of(
             item, "completed", transcript=text, **extras, **self._logprobs(item.said)
         )
