@@ -71,7 +71,7 @@ def test_a_mac_builds_compiles_and_transcribes_the_digits(mac):
     with running_server("--model", digits(), env=mac.env()) as server:
         [model] = server.client.get("/ready").json()["models"]
         texts = [server.transcribe(row["audio"].read_bytes())["text"] for row in rows]
-    assert list(model.values()) == ["digits-tdt", "coreml", "fp16", "cpuAndNeuralEngine", []]
+    assert list(model.values()) == ["digits-tdt", "coreml", "fp16", "cpuAndNeuralEngine", [], []]
     assert texts == [row["text"] for row in rows]
     assert mac.events("compile") == [["digits-tdt_encoder.mlmodelc"], ["digits-tdt_step.mlmodelc"]]
     assert {tuple(event[1:]) for event in mac.events("load")} == {
