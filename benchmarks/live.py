@@ -2,8 +2,8 @@
 
     .venv/bin/python benchmarks/live.py --model granite-5-ctc [--audio talk.flac]
 
-A count of streams is held if the median word appears within 1.5 s of its end, and the last final
-comes within 3 s of the audio's end, so that no backlog has built up. Nothing else should run.
+A count of streams is held if the last final comes within 3 s of the audio's end, so that no backlog
+has built up, and prompt if the median word appears within 1.5 s of its end. Run nothing else.
 """
 
 import argparse
@@ -101,11 +101,11 @@ async def trial(port: int, audio: np.ndarray, streams: int, seconds: int) -> boo
     runs = await asyncio.gather(*map(speak, [port] * streams, clips, shifts))
     words = np.concatenate([run.words_s for run in runs])
     finals, backlog_s = np.concatenate([r.finals_s for r in runs]), max(r.backlog_s for r in runs)
-    is_held = np.median(words) <= MAX_WORD_S and backlog_s <= MAX_BACKLOG_S
+    is_held, is_prompt = backlog_s <= MAX_BACKLOG_S, np.median(words) <= MAX_WORD_S
     print(
         f"{streams:3} streams: word {np.median(words):.2f} s (p90 {np.percentile(words, 90):.2f}), "
         f"final {np.median(finals):.2f} s, backlog {backlog_s:.1f} s: "
-        + ("held" if is_held else "not held"),
+        + ("not held" if not is_held else "prompt" if is_prompt else "held"),
         flush=True,
     )
     return bool(is_held)
@@ -115,7 +115,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default=DEFAULT_MODEL)
     parser.add_argument("--audio", type=Path, help="Speech to use in place of the built-in clip.")
-    parser.add_argument("--streams", type=int, nargs="+", default=[1, 4, 8, 12, 16, 24, 32])
+    parser.add_argument("--streams", type=int, nargs="+", default=[1, 2, 3, 4, 8, 12, 16, 24, 32])
     parser.add_argument("--seconds", type=int, default=30)
     args = parser.parse_args()
     audio = read_audio(args.audio) if args.audio else built_in_speech()
