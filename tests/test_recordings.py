@@ -111,3 +111,18 @@ def test_single_digits(transcriber):
             total += 1
     print(f"{right} of {total} single digits")
     assert right >= 0.95 * total
+
+
+@pytest.mark.slow
+def test_phrases_cut_from_running_speech(transcriber):
+    right = total = 0
+    for row in speech_set("aligned"):
+        samples = read_16k(row["audio"])
+        for first in range(0, len(row["words"]) - 2, 3):
+            words = row["words"][first : first + 3]
+            clip = samples[round(words[0]["start"] * RATE) : round(words[-1]["end"] * RATE)]
+            heard = transcriber.transcribe(clip, sample_rate=RATE).text
+            right += plain(heard) == plain(" ".join(word["word"] for word in words))
+            total += 1
+    print(f"{right} of {total} phrases")
+    assert right >= 0.68 * total
