@@ -113,16 +113,26 @@ def test_single_digits(transcriber):
     assert right >= 0.95 * total
 
 
-@pytest.mark.slow
-def test_phrases_cut_from_running_speech(transcriber):
-    right = total = 0
+def hear_phrases(transcriber, length, step):
+    """The words said and heard, in phrases that are cut tightly from running speech."""
     for row in speech_set("aligned"):
         samples = read_16k(row["audio"])
-        for first in range(0, len(row["words"]) - 2, 3):
-            words = row["words"][first : first + 3]
+        for first in range(0, len(row["words"]) - length + 1, step):
+            words = row["words"][first : first + length]
             clip = samples[round(words[0]["start"] * RATE) : round(words[-1]["end"] * RATE)]
             heard = transcriber.transcribe(clip, sample_rate=RATE).text
-            right += plain(heard) == plain(" ".join(word["word"] for word in words))
-            total += 1
-    print(f"{right} of {total} phrases")
-    assert right >= 0.68 * total
+            yield plain(" ".join(word["word"] for word in words)), plain(heard)
+
+
+@pytest.mark.slow
+def test_phrases_cut_from_running_speech(transcriber):
+    right = [said == heard for said, heard in hear_phrases(transcriber, 3, 3)]
+    print(f"{sum(right)} of {len(right)} phrases")
+    assert np.mean(right) >= 0.68
+
+
+@pytest.mark.slow
+def test_a_word_that_runs_to_the_end_is_heard(transcriber):
+    right = [said[-1:] == heard[-1:] for said, heard in hear_phrases(transcriber, 8, 4)]
+    print(f"{sum(right)} of {len(right)} last words")
+    assert np.mean(right) >= 0.86
