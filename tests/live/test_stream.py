@@ -2,7 +2,8 @@
 
 import json
 import socket as sockets
-import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import numpy as np
@@ -116,7 +117,11 @@ def test_an_oversized_frame_or_a_vanished_client_disturbs_nobody(server):
 
 
 def test_a_sender_that_outruns_the_model_is_held_back(server):
+    """The model stands still, so what is taken doesn't depend on this machine's pace."""
     heard_s, piece, sent = server.metric("wordspan_audio_seconds_total"), pcm(turns(1)), []
+
+    def taken_s():
+        return server.metric("wordspan_audio_seconds_total") - heard_s
 
     def flood(socket):
         with suppress(ConnectionClosed):
@@ -124,15 +129,19 @@ def test_a_sender_that_outruns_the_model_is_held_back(server):
                 socket.send(piece)
                 sent.append(piece)
 
-    with open_stream(server) as socket:
-        sender = threading.Thread(target=flood, args=(socket,))
-        sender.start()
-        finals = (message for message in socket if json.loads(message)["type"] == "final")
-        for _ in range(3):
-            next(finals)
-        taken_s = server.metric("wordspan_audio_seconds_total") - heard_s
-        socket.socket.shutdown(sockets.SHUT_RDWR)
-        sender.join()
-    assert taken_s < 90
-    assert len(sent) < 600
+    def has_stalled():
+        before = taken_s(), len(sent)
+        time.sleep(1)
+        assert taken_s() < 24  # The turn at the model, and under three that wait for it.
+        assert len(sent) < 600  # The rest is in the kernel's buffers.
+        return before[0] > 0 and before == (taken_s(), len(sent))
+
+    with ThreadPoolExecutor() as senders, open_stream(server) as socket:
+        try:
+            with server.paused_workers():
+                senders.submit(flood, socket)
+                wait_for(has_stalled)
+            wait_for(lambda: taken_s() > 48)
+        finally:
+            socket.socket.shutdown(sockets.SHUT_RDWR)
     wait_for(lambda: server.metric("wordspan_streams") == 0)

@@ -73,6 +73,17 @@ class Server:
     def wait_until_busy(self):
         wait_for(lambda: any(worker["state"] == "busy" for worker in self.workers()))
 
+    @contextmanager
+    def paused_workers(self):
+        workers = [psutil.Process(worker["pid"]) for worker in self.workers()]
+        for worker in workers:
+            worker.suspend()
+        try:
+            yield
+        finally:
+            for worker in workers:
+                worker.resume()
+
     def children(self):
         return psutil.Process(self.process.pid).children(recursive=True)
 
