@@ -48,9 +48,10 @@ def test_a_worker_and_a_decoder_that_die_or_hang_midway_change_no_answer(single,
 def test_a_live_stream_outlives_its_worker(single):
     calm = stream(single, speech())
     with open_stream(single) as socket:
-        socket.send(pcm(speech()))
-        single.wait_until_busy()
-        psutil.Process(single.workers()[0]["pid"]).kill()
+        with single.paused_workers() as (worker,):
+            socket.send(pcm(speech()))
+            single.wait_until_busy()
+            worker.kill()
         assert final_words(end(socket)[:-1], len(speech())) == calm
 
 

@@ -7,7 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -79,10 +79,11 @@ class Server:
         for worker in workers:
             worker.suspend()
         try:
-            yield
+            yield workers
         finally:
             for worker in workers:
-                worker.resume()
+                with suppress(psutil.NoSuchProcess):
+                    worker.resume()
 
     def children(self):
         return psutil.Process(self.process.pid).children(recursive=True)
