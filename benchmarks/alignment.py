@@ -16,7 +16,7 @@ import soundfile
 from machine import peak_memory_mb, processor
 
 import wordspan
-from wordspan.bundles.sample import PATH, TEXT
+from wordspan.audio.sample import PATH, TEXT
 
 MINUTES = (6, 60, 6)  # The machine's speed drifts, so the short run goes on both sides.
 

@@ -10,9 +10,8 @@ from pathlib import Path
 
 from machine import processor
 
-from wordspan.bundles.catalogue import catalogue
-from wordspan.bundles.hub import RefusedError
-from wordspan.bundles.source import locate
+from wordspan.bundles.source import catalogue, locate
+from wordspan.errors import ModelError
 
 
 def builds() -> Iterator[tuple[str, str]]:
@@ -20,7 +19,7 @@ def builds() -> Iterator[tuple[str, str]]:
     for model in catalogue():
         try:
             locate(model).fetch(model)
-        except RefusedError as error:
+        except ModelError as error:
             print(f"{model} is skipped. {error}")
         else:
             yield from ((model, target) for target in ("onnx", "coreml"))

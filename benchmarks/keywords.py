@@ -16,9 +16,8 @@ import numpy as np
 from machine import processor
 
 import wordspan
-from wordspan.bundles.catalogue import DEFAULT_MODEL
-from wordspan.bundles.sample import SAMPLE_RATE, read_sample
-from wordspan.options import MAX_KEYWORDS
+from wordspan.audio.sample import SAMPLE_RATE, read_sample
+from wordspan.options import DEFAULT_MODEL, MAX_KEYWORDS
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 

@@ -21,7 +21,7 @@ import soxr
 from machine import processor
 from websockets.asyncio.client import connect
 
-from wordspan.bundles.catalogue import DEFAULT_MODEL
+from wordspan.options import DEFAULT_MODEL
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 

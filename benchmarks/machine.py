@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from wordspan.cores import usable_cores
+from wordspan.backends.machine import usable_cores
 
 
 def processor() -> str:

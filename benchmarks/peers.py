@@ -15,10 +15,10 @@ import numpy as np
 from machine import peak_memory_mb
 
 from wordspan.arrays import Floats
-from wordspan.bundles.catalogue import catalogue
-from wordspan.bundles.sample import SAMPLE_RATE, read_sample
-from wordspan.cache import create_once, entry
-from wordspan.cores import usable_cores
+from wordspan.audio.sample import SAMPLE_RATE, read_sample
+from wordspan.backends.machine import usable_cores
+from wordspan.bundles.cache import create_once, entry
+from wordspan.bundles.source import catalogue
 
 Transcribe = Callable[[Floats], str]
 LIMIT_SHAPE, LIMIT_RUNS = (384, 1024, 4096), 100
@@ -42,7 +42,9 @@ def transformers_model(model: str, dtype_name: str) -> Transcribe:
     transformers.logging.disable_progress_bar()
     manifest, dtype = catalogue()[model], getattr(torch, dtype_name)
     pinned = {"pretrained_model_name_or_path": manifest.source, "revision": manifest.revision}
-    kind = {"ctc": "AutoModelForCTC", "transducer": "AutoModelForTDT"}[manifest.decode.pipeline]
+    kind = {"ctc": "AutoModelForCTC", "transducer": "AutoModelForTDT"}[
+        manifest.spec.decode.pipeline
+    ]
     frontend = transformers.AutoProcessor.from_pretrained(**pinned)
     network = getattr(transformers, kind).from_pretrained(**pinned, dtype=dtype)
 
@@ -88,7 +90,7 @@ def _run(load: Callable[[], Transcribe], samples: Floats) -> str:
 
 @contextmanager
 def peer(name: str, load: Callable[[], Transcribe]) -> Iterator[Contestant]:
-    """It has started once it has heard a moment of speech, as our workers have."""
+    """It has started once it has transcribed a moment of speech, as our workers have."""
     started = time.perf_counter()
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
 
@@ -127,7 +129,7 @@ def limit_gmac_per_s() -> float:
 def _one_product():
     from onnx import TensorProto, helper, numpy_helper
 
-    from wordspan.runtimes.onnx import onnxruntime
+    from wordspan.backends.onnx.session import onnxruntime
 
     weight = np.random.default_rng(1).integers(-64, 64, LIMIT_SHAPE[1:], np.int8)
     graph = helper.make_graph(

@@ -35,14 +35,13 @@ from peers import (
 from whisper_normalizer.english import EnglishTextNormalizer
 
 from wordspan.arrays import Floats
-from wordspan.bundles.bundle import Choice
-from wordspan.bundles.model import Model
-from wordspan.bundles.prepare import prepare
-from wordspan.bundles.sample import SAMPLE_RATE, TEXT, read_sample
+from wordspan.audio.sample import SAMPLE_RATE, TEXT, read_sample
+from wordspan.backends.machine import usable_cores
 from wordspan.cli.verify import read_corpus
-from wordspan.cores import usable_cores
 from wordspan.families.parakeet.driver import TransducerDriver
-from wordspan.words.scoring import word_errors
+from wordspan.inference.check import word_errors
+from wordspan.inference.model import Model
+from wordspan.inference.prepare import LoadOptions, prepare
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
@@ -164,9 +163,9 @@ def load(server: Contestant, clip: Callable[[int], Clip], rounds: int) -> None:
     print(f"  {'under that load':32}{server.memory_mb():.0f} MB at most")
 
 
-def host_loop_share(model: Model, samples: Floats) -> float:
+def decoding_loop_share(model: Model, samples: Floats) -> float:
     """The transducer's first step comes once the encoder is done."""
-    started, steps = time.perf_counter(), TransducerDriver(model.parts).steps(samples)
+    started, steps = time.perf_counter(), TransducerDriver(model.resources).steps(samples)
     next(steps)
     encoded = time.perf_counter()
     list(steps)
@@ -183,7 +182,7 @@ def main() -> None:
     args = parser.parse_args()
     pool, speeds, limits = utterances(args.corpus), {}, {}
     for model in args.model or GMAC_PER_AUDIO_S:
-        bundle, dtype, whisper = prepare(Choice(model)), faster_dtype(model), whisper_small()
+        bundle, dtype, whisper = prepare(LoadOptions(model)), faster_dtype(model), whisper_small()
         clip = partial(joined, pool, rng=random.Random(0))
         print(f"{bundle}; {processor()}")
         with ExitStack() as stack:
@@ -197,10 +196,12 @@ def main() -> None:
             for c in contestants:
                 print(f"  {c.name:32}ready in {c.start_s:.1f} s, {c.memory_mb():.0f} MB at most")
             load(contestants[0], clip, args.load_rounds)
-        if bundle.manifest.decode.pipeline == "transducer":
+        if bundle.spec.decode.pipeline == "transducer":
             loaded = Model(bundle, usable_cores())
-            share = median(host_loop_share(loaded, clip(30).samples) for _ in range(args.rounds))
-            print(f"  the host loop takes {share:.1%} of the model's time")
+            share = median(
+                decoding_loop_share(loaded, clip(30).samples) for _ in range(args.rounds)
+            )
+            print(f"  the decoding loop takes {share:.1%} of the model's time")
     if args.chart:
         from chart import draw
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 import wordspan
-from wordspan.bundles.sample import PATH, SAMPLE_RATE, read_sample
+from wordspan.audio.sample import PATH, SAMPLE_RATE, read_sample
 
 SECONDS, LEFT, WIDTH = 2.7, 70, 830
 ROWS = {"frames": (150, "#9a6700"), "refined": (185, "#0969da")}

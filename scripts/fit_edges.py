@@ -1,4 +1,4 @@
-"""Fit the scorers that place word edges, and judge them on speakers that they have not heard.
+"""Fit the scorers that place word edges, and judge them on speakers outside the fit.
 
     .venv/bin/pip install --group fit
     .venv/bin/python scripts/fit_edges.py TRAIN.jsonl --judge TIMED.jsonl ...
@@ -23,16 +23,24 @@ from pocketsphinx import Decoder
 from wordspan.arrays import Floats
 from wordspan.audio.source import open_recording
 from wordspan.audio.windows import Window
-from wordspan.bundles.bundle import Choice
-from wordspan.bundles.catalogue import catalogue
-from wordspan.bundles.model import Job, Model
-from wordspan.bundles.prepare import prepare
-from wordspan.cores import usable_cores
+from wordspan.backends.machine import usable_cores
+from wordspan.bundles.source import catalogue
+from wordspan.inference.model import Model
+from wordspan.inference.prepare import LoadOptions, prepare
 from wordspan.options import Options
-from wordspan.track import listen
-from wordspan.words.edges import LETTERS, Clues, Side, edge_clues, sound_clues
-from wordspan.words.grouping import Heard, group
-from wordspan.words.refine import BORROWED_SCORERS, SCORERS_PATH, Scorer, refine
+from wordspan.words.refine import (
+    BORROWED_SCORERS,
+    LETTERS,
+    SCORERS_PATH,
+    EdgeFeatures,
+    Energy,
+    Scorer,
+    Side,
+    acoustic_features,
+    edge_features,
+    refine,
+)
+from wordspan.words.word import TimedWord, group
 
 RATE, STEP = 16_000, 160
 SIDES: tuple[Side, ...] = ("start", "end")
@@ -47,9 +55,9 @@ Timed = tuple[str, float, float]
 @dataclass(frozen=True)
 class Clip:
     samples: Floats
-    words: Sequence[Heard]
+    words: Sequence[TimedWord]
     truth: dict[int, tuple[float, float]]
-    """Start and end in steps, by the index of each word that was heard right."""
+    """Start and end in steps, by the index of each word that was recognised rightly."""
 
 
 def read_clips(manifest: Path, model: Model) -> Iterator[Clip]:
@@ -57,14 +65,14 @@ def read_clips(manifest: Path, model: Model) -> Iterator[Clip]:
         with open_recording(manifest.parent / row["audio"]) as recording:
             mono = np.concatenate(list(recording.blocks)).mean(axis=1)
             samples = soxr.resample(mono, recording.sample_rate, RATE)
-        if len(samples) > model.manifest.window_samples:
+        if len(samples) > model.spec.window_samples:
             continue
         timed = (
             [tuple(w.values()) for w in row["words"]]
             if "words" in row
             else align(samples, row["text"])
         )
-        (result,) = model.run(Job(model.name, Options(), (Window(0, samples),)))
+        (result,) = model.recognize([Window(0, samples)], Options())
         _, words = group(result.tokens)
         texts = [
             [re.sub(r"\W", "", t.lower()) for t in ts]
@@ -119,64 +127,66 @@ def degrade(samples: Floats, rng: np.random.Generator) -> Floats:
 
 def examples(
     clips: Sequence[Clip], rng: np.random.Generator
-) -> dict[Side, tuple[Clues, Floats, Floats]]:
-    """For each side: the clues of every edge, the sound clues that they index, and the targets."""
-    sounds, rows, offset = [], {side: [] for side in SIDES}, 0
+) -> dict[Side, tuple[EdgeFeatures, Floats, Floats]]:
+    """For each side: the edges' features, the acoustic ones that they index, and the targets."""
+    acoustics, rows, offset = [], {side: [] for side in SIDES}, 0
     for condition in range(CONDITIONS):
         for clip in clips:
-            sound = listen(degrade(clip.samples, rng) if condition else clip.samples, RATE)
-            sounds.append(sound_clues(sound))
+            energy = Energy.of(degrade(clip.samples, rng) if condition else clip.samples, RATE)
+            acoustics.append(acoustic_features(energy))
             known, truth = list(clip.truth), np.array(list(clip.truth.values()))
             for side, edges in zip(SIDES, truth.T, strict=True):
-                c = edge_clues(clip.words, sound, side)
+                c = edge_features(clip.words, energy, side)
                 distance = np.abs(c.steps[known] - edges[:, None]) + 1e3 * ~c.possible[known]
                 target = np.exp(
                     (distance.min(axis=1, keepdims=True) - distance) / LABEL_SPREAD_STEPS
                 )
-                fields = c.steps + offset, c.possible, c.of_place, c.of_word
+                fields = c.steps + offset, c.possible, c.position, c.word
                 rows[side].append(
                     [*(f[known] for f in fields), target / target.sum(axis=1, keepdims=True)]
                 )
-            offset += len(sounds[-1])
+            offset += len(acoustics[-1])
     joined = {
         side: [np.concatenate(column) for column in zip(*rows[side], strict=True)] for side in SIDES
     }
-    sound = np.concatenate(sounds)
+    acoustic = np.concatenate(acoustics)
     return {
-        side: (Clues(*columns[:4]), sound, columns[4].astype(np.float32))
+        side: (EdgeFeatures(*columns[:4]), acoustic, columns[4].astype(np.float32))
         for side, columns in joined.items()
     }
 
 
-def gradients(scorer: Scorer, clues: Clues, sound: Floats, target: Floats) -> dict[str, Floats]:
-    """Of the cross-entropy. `sound` has a row for each candidate."""
-    hidden = scorer.hidden(clues, sound)
-    by_score = (scorer.probabilities(hidden, clues) - target) / len(target)
+def gradients(
+    scorer: Scorer, edges: EdgeFeatures, acoustic: Floats, target: Floats
+) -> dict[str, Floats]:
+    """Of the cross-entropy. `acoustic` has a row for each candidate."""
+    hidden = scorer.hidden(edges, acoustic)
+    by_score = (scorer.probabilities(hidden, edges) - target) / len(target)
     by_hidden = by_score[..., None] * scorer.out * (hidden > 0)
     flat = by_hidden.reshape(-1, HIDDEN)
     return {
-        "of_sound": sound.T @ flat,
-        "of_place": clues.of_place.reshape(len(flat), -1).T @ flat,
-        "of_word": clues.of_word.T @ by_hidden.sum(axis=1),
+        "acoustic": acoustic.T @ flat,
+        "position": edges.position.reshape(len(flat), -1).T @ flat,
+        "word": edges.word.T @ by_hidden.sum(axis=1),
         "bias": flat.sum(axis=0),
         "out": by_score.ravel() @ hidden.reshape(-1, HIDDEN),
     }
 
 
-def fit(clues: Clues, sound: Floats, target: Floats, rng: np.random.Generator) -> Scorer:
+def fit(edges: EdgeFeatures, acoustic: Floats, target: Floats, rng: np.random.Generator) -> Scorer:
     """AdamW, with a learning rate that falls to zero."""
-    widths = sound.shape[1], clues.of_place.shape[2], clues.of_word.shape[1]
+    widths = acoustic.shape[1], edges.position.shape[2], edges.word.shape[1]
     shapes = [*((width, HIDDEN) for width in widths), HIDDEN, HIDDEN]
     scorer = Scorer(*(rng.normal(0, 0.1, shape).astype(np.float32) for shape in shapes))
     moments = {name: np.zeros((2, *values.shape)) for name, values in vars(scorer).items()}
     updates = EPOCHS * len(target) // BATCH
     for update in range(1, updates + 1):
         batch = rng.integers(len(target), size=BATCH)
-        some = Clues(*(field[batch] for field in vars(clues).values()))
-        some.of_word[rng.random(BATCH) < LETTERS_UNKNOWN, -2 * len(LETTERS) :] = 0
+        some = EdgeFeatures(*(field[batch] for field in vars(edges).values()))
+        some.word[rng.random(BATCH) < LETTERS_UNKNOWN, -2 * len(LETTERS) :] = 0
         rows = np.arange(some.steps.size).reshape(some.steps.shape)
         found = gradients(
-            scorer, replace(some, steps=rows), sound[some.steps.ravel()], target[batch]
+            scorer, replace(some, steps=rows), acoustic[some.steps.ravel()], target[batch]
         )
         for name, values in vars(scorer).items():
             mean, square = moments[name]
@@ -190,7 +200,9 @@ def fit(clues: Clues, sound: Floats, target: Floats, rng: np.random.Generator) -
 def error_ms(clips: Sequence[Clip], scorers: dict[Side, Scorer] | None) -> float:
     errors = []
     for clip in clips:
-        words = refine(clip.words, listen(clip.samples, RATE), scorers) if scorers else clip.words
+        words = (
+            refine(clip.words, Energy.of(clip.samples, RATE), scorers) if scorers else clip.words
+        )
         errors += [
             np.array([words[i].start, words[i].end]) / STEP - t for i, t in clip.truth.items()
         ]
@@ -205,9 +217,9 @@ def main() -> None:
     parser.add_argument("--judge", type=Path, nargs="*", default=[])
     args, fitted = parser.parse_args(), {}
     for name, manifest in catalogue().items():
-        if manifest.decode.pipeline in BORROWED_SCORERS:
+        if manifest.spec.decode.pipeline in BORROWED_SCORERS:
             continue
-        model, rng = Model(prepare(Choice(name)), usable_cores()), np.random.default_rng(0)
+        model, rng = Model(prepare(LoadOptions(name)), usable_cores()), np.random.default_rng(0)
         sets = {path: list(read_clips(path, model)) for path in (args.train, *args.judge)}
         scorers = {side: fit(*data, rng) for side, data in examples(sets[args.train], rng).items()}
         for path, clips in sets.items():
@@ -216,7 +228,7 @@ def main() -> None:
                 f"{error_ms(clips, None):.1f} ms at frames, {error_ms(clips, scorers):.1f} refined"
             )
             print(f"{name} on {path.parent.name}, {words} words: {errors}", flush=True)
-        fitted[manifest.decode.pipeline] = {
+        fitted[manifest.spec.decode.pipeline] = {
             side: {
                 key: values.astype(float).round(3).tolist() for key, values in vars(scorer).items()
             }

@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from transformers import AutoModelForCTC, AutoProcessor, CohereAsrFeatureExtractor
 
-from wordspan.bundles.catalogue import catalogue
-from wordspan.bundles.sample import SAMPLE_RATE, read_sample
+from wordspan.audio.sample import SAMPLE_RATE, read_sample
+from wordspan.bundles.source import catalogue
 
 DATA = Path(__file__).parents[1] / "tests" / "data"
 # In samples of the built-in clip, repeated. Between them: an odd count of mel frames, of rows and

@@ -12,7 +12,7 @@ import numpy as np
 import soxr
 from huggingface_hub import hf_hub_download
 
-from wordspan.bundles.sample import PATH, SAMPLE_RATE, TEXT
+from wordspan.audio.sample import PATH, SAMPLE_RATE, TEXT
 
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
@@ -23,8 +23,13 @@ VOICE = "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
 PAUSE_S = 0.25
 
 
+def load_voice() -> PiperVoice:
+    files = (hf_hub_download(REPOSITORY, name) for name in (VOICE, f"{VOICE}.json"))
+    return PiperVoice.load(*files, include_alignments=True)
+
+
 def main() -> None:
-    voice = PiperVoice.load(*(hf_hub_download(REPOSITORY, f) for f in (VOICE, f"{VOICE}.json")))
+    voice = load_voice()
     rate = voice.config.sample_rate
     # Without noise the voice is deterministic.
     sentences = voice.synthesize(TEXT, SynthesisConfig(noise_scale=0, noise_w_scale=0, volume=0.7))

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from support.servers import run_cli, running_server
-from wordspan.bundles.sample import PATH, TEXT
+from wordspan.audio.sample import PATH, TEXT
 
 ROOT = Path(__file__).parents[1]
 PAGE = ROOT / "app/wordspan/assets/page"

@@ -27,8 +27,8 @@ jobs:
         with:
           python-version: "3.12"
       - name: The Core ML tests
-        run: make test ARGS="tests/test_coreml.py tests/test_on_mac.py"
+        run: make test ARGS="tests/backends"
       - name: Verify the real model
         run: .venv/bin/wordspan verify "$MODEL" --runtime coreml --compute-units cpuOnly
       - name: Serve the real model
-        run: make test-slow ARGS="tests/test_on_mac.py -k $MODEL"
+        run: make test-slow ARGS="tests/backends/test_on_mac.py -k $MODEL"

@@ -4,7 +4,7 @@ The names below are the public interface. Every submodule is internal.
 """
 
 from wordspan.errors import AudioError, ModelError, OptionError, WordspanError
-from wordspan.transcriber import Transcriber, load
+from wordspan.pipeline.transcriber import Transcriber, load
 from wordspan.words.transcript import Segment, Transcript, Word
 
 __version__ = "0.1.0"

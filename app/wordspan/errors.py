@@ -10,10 +10,7 @@ class AudioError(WordspanError):
 
 
 class TooLongError(AudioError):
-    """There is more audio than the server takes."""
-
-    def __init__(self, max_s: float) -> None:
-        super().__init__(max_s)
+    """There is more audio than the server takes. Its argument is the limit, in seconds."""
 
     def __str__(self) -> str:
         return f"The audio is longer than --max-duration-s ({self.args[0]:g} s)."

@@ -1,27 +1,48 @@
-"""The options of one transcription, the same on every way in."""
+"""The options of one transcription, the same in every interface."""
 
+import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Literal, TypeVar, cast, get_args
+from typing import ClassVar, Literal, TypeVar, cast, get_args
 
 from wordspan.errors import OptionError
-from wordspan.words.language import NAMES, to_code
 
 Spans = Literal["refined", "frames"]
 Channels = Literal["mix", "split"]
-Choice = TypeVar("Choice", bound=str)
+Value = TypeVar("Value", bound=str)
 
+DEFAULT_MODEL = "granite-5-ctc"
 MAX_KEYWORDS, MAX_KEYWORD_CHARS = 2000, 100
+LANGUAGE_NAMES = {
+    "ar": "arabic", "bg": "bulgarian", "cs": "czech", "da": "danish", "de": "german",
+    "el": "greek", "en": "english", "es": "spanish", "et": "estonian", "fi": "finnish",
+    "fr": "french", "hr": "croatian", "hu": "hungarian", "it": "italian", "ja": "japanese",
+    "ko": "korean", "lt": "lithuanian", "lv": "latvian", "mt": "maltese", "nl": "dutch",
+    "pl": "polish", "pt": "portuguese", "ro": "romanian", "ru": "russian", "sk": "slovak",
+    "sl": "slovenian", "sv": "swedish", "uk": "ukrainian", "vi": "vietnamese", "zh": "chinese",
+}  # fmt: skip
+LANGUAGE_CODES = {name: code for code, name in LANGUAGE_NAMES.items()}
 
 
 @dataclass(frozen=True)
 class Options:
+    """The OpenAPI reference quotes these docstrings."""
+
+    __pydantic_config__: ClassVar = {"use_attribute_docstrings": True}
+
     language: str | None = None
+    """ISO 639-1. Empty or `auto` means none."""
     spans: Spans = "refined"
+    """`refined`: where a word is spoken. `frames`: the encoder's own frames."""
     channels: Channels = "mix"
+    """`split` transcribes each channel on its own."""
     keywords: tuple[str, ...] = ()
+    """Names or phrases to favour."""
     punctuation: bool = True
+    """`false` gives the words without it."""
+    languages: tuple[str, ...] = ()
+    """Those that the speech may be in. Of several, the answer names the one that fits its text."""
 
 
 def parse_options(
@@ -33,18 +54,24 @@ def parse_options(
     punctuation: str | bool | None = None,
 ) -> Options:
     """Check a user's options against a model's `languages`. An empty one takes its default."""
-    code = to_code(language)
+    code = language_code(language)
     # A checkpoint that doesn't say which languages it has is taken to have any that is named.
-    if code is not None and code not in (languages or NAMES):
-        known = ", ".join(languages or NAMES)
+    if code is not None and code not in (languages or LANGUAGE_NAMES):
+        known = ", ".join(languages or LANGUAGE_NAMES)
         raise OptionError(f"The model has no language {language!r}; it has {known}.", "language")
     return Options(
         code,
-        cast(Spans, one_of("spans", spans or Options.spans, get_args(Spans))),
-        cast(Channels, one_of("channels", channels or Options.channels, get_args(Channels))),
+        one_of("spans", spans or Options.spans, get_args(Spans)),
+        one_of("channels", channels or Options.channels, get_args(Channels)),
         _keywords(keywords),
         true_or_false("punctuation", punctuation, default=Options.punctuation),
     )
+
+
+def language_code(language: str | None) -> str | None:
+    """`en-US`, `EN` and `english` all mean `en`. Empty and `auto` mean none."""
+    primary = re.split("[-_]", (language or "").strip().lower(), maxsplit=1)[0]
+    return None if primary in ("", "auto") else LANGUAGE_CODES.get(primary, primary)
 
 
 def _keywords(given: Iterable[str]) -> tuple[str, ...]:
@@ -67,7 +94,7 @@ def true_or_false(option: str, value: str | bool | None, *, default: bool) -> bo
     return one_of(option, str(value).lower(), ("true", "false")) == "true"
 
 
-def one_of(option: str, value: Choice, choices: Sequence[str]) -> Choice:
+def one_of(option: str, value: str, choices: Sequence[Value]) -> Value:
     if value not in choices:
         raise OptionError(f"{option} must be {' or '.join(choices)}, not {value!r}.", option)
-    return value
+    return cast(Value, value)

@@ -15,9 +15,8 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
-from wordspan.bundles.bundle import Choice
-from wordspan.bundles.catalogue import DEFAULT_MODEL
 from wordspan.errors import OptionError
+from wordspan.options import DEFAULT_MODEL
 
 ENV_PREFIX = "WORDSPAN_"
 
@@ -61,15 +60,15 @@ class Settings(BaseSettings):
     model: Several[str] = (DEFAULT_MODEL,)
     """A model to serve. Repeatable; the first is the default."""
     runtime: str = "auto"
-    """onnx, coreml, or auto for Core ML on a Mac."""
+    """What runs the models. auto takes the fastest that this machine has."""
     precision: str | None = None
-    """int8 or fp32 on onnx, fp16 on coreml. The default is the model's own."""
+    """Of the weights. The default is the model's own."""
     compute_units: str | None = None
-    """For Core ML: cpuAndNeuralEngine, cpuAndGPU, cpuOnly or all, in place of the model's own."""
+    """The device, in place of the model's own."""
     workers: PositiveInt | None = None
     """Worker processes. The default follows the usable cores."""
     threads: PositiveInt | None = None
-    """Threads that ONNX Runtime gives a model. The default follows the usable cores."""
+    """Threads for a model on the CPU. The default follows the usable cores."""
     max_queue: PositiveInt = 64
     """Requests admitted at once, running ones included."""
     max_upload_mb: PositiveFloat = 2048
@@ -94,9 +93,6 @@ class Settings(BaseSettings):
     """A name by which a proxy reaches the server on loopback. Repeatable."""
     wyoming_port: Port | None = None
     """Also serve Home Assistant's Wyoming protocol, usually on 10300."""
-
-    def choice(self, model: str) -> Choice:
-        return Choice(model, self.runtime, self.precision, self.compute_units)
 
 
 def read_settings(**flags: Any) -> Settings:

@@ -5,7 +5,7 @@ import pytest
 
 from support.media import NOT_AUDIO, bursts, encode, sndfile, speech
 from wordspan import AudioError
-from wordspan.audio.reader import read_windows
+from wordspan.audio.reader import WindowReader
 from wordspan.audio.source import open_recording
 from wordspan.audio.windows import WindowSpec
 
@@ -13,13 +13,13 @@ SPEC = WindowSpec(16_000, 480_000, 1280)
 
 
 def read(source, sample_rate=None, split=False):
-    """The 16 kHz signal of each channel, and the summary."""
+    """The 16 kHz signal of each channel, and the info."""
     with open_recording(source, sample_rate) as recording:
-        *windows, summary = read_windows(recording, SPEC, split=split)
+        windows = list(reader := WindowReader(recording, SPEC, split=split))
     channels = dict.fromkeys(window.channel for window in windows)
     return [
         np.concatenate([w.samples for w in windows if w.channel == c]) for c in channels
-    ], summary
+    ], reader.info
 
 
 def lag_and_likeness(signal, original):
@@ -48,10 +48,10 @@ def lag_and_likeness(signal, original):
     ],
 )
 def test_each_format_gives_the_same_sound_at_the_same_time(container, codec, rate, extras):
-    [signal], summary = read(encode(speech(rate), rate, container, codec, **extras))
+    [signal], info = read(encode(speech(rate), rate, container, codec, **extras))
     lag, likeness = lag_and_likeness(signal, speech())
-    assert (summary.sample_rate, summary.warnings) == (rate, ())
-    assert 0 <= summary.samples - len(speech(rate)) < 1024  # AAC fills its last frame.
+    assert (info.sample_rate, info.warnings) == (rate, ())
+    assert 0 <= info.samples - len(speech(rate)) < 1024  # AAC fills its last frame.
     assert abs(lag) <= 1
     assert likeness > 0.9
 
@@ -71,8 +71,8 @@ def test_less_usual_formats_decode(container, codec):
     ],
 )
 def test_each_sample_format_keeps_its_level_and_length(kind, subtype):
-    [signal], summary = read(sndfile(speech(), kind=kind, subtype=subtype))
-    assert summary.samples == len(speech())
+    [signal], info = read(sndfile(speech(), kind=kind, subtype=subtype))
+    assert info.samples == len(speech())
     assert np.std(signal - speech()) < 0.15 * np.std(speech())
 
 
@@ -135,17 +135,17 @@ def test_absurd_layouts_are_refused(rate, channels, cause):
 def test_when_the_rate_changes_midway_the_first_one_counts():
     first = encode(speech(44_100), 44_100, "adts", "aac")
     second = encode(speech(22_050), 22_050, "adts", "aac", layout="stereo")
-    [signal], summary = read(first + second)
-    assert summary.sample_rate == 44_100
-    assert summary.samples / 44_100 == pytest.approx(10.1, abs=0.1)
+    [signal], info = read(first + second)
+    assert info.sample_rate == 44_100
+    assert info.samples / 44_100 == pytest.approx(10.1, abs=0.1)
     assert lag_and_likeness(signal[80_000:], speech())[1] > 0.9
 
 
 def test_damage_is_reported_and_leaves_the_clock_alone():
     whole = encode(speech(repeats=2), 16_000, "ipod", "aac")
     damaged = whole[:10_000] + b"\xff" * 2000 + whole[12_000:]
-    [signal], summary = read(damaged)
-    [warning] = summary.warnings
+    [signal], info = read(damaged)
+    [warning] = info.warnings
     assert "damaged" in warning
     assert lag_and_likeness(signal[79_987:], speech())[0] == 0
 
@@ -153,14 +153,14 @@ def test_damage_is_reported_and_leaves_the_clock_alone():
 def test_samples_that_are_not_numbers_count_as_silence():
     samples = speech()
     samples[[100, 200, 300, 400]] = np.nan, np.inf, 1e38, 1e9
-    [signal], summary = read(sndfile(samples, subtype="FLOAT"))
+    [signal], info = read(sndfile(samples, subtype="FLOAT"))
     assert np.allclose(signal, speech())
-    assert summary.warnings[0].startswith("4 samples")
+    assert info.warnings[0].startswith("4 samples")
 
 
 def test_floats_at_the_scale_of_integers_are_sound():
-    [signal], summary = read(speech() * 32_768, 16_000)
-    assert (summary.warnings, lag_and_likeness(signal, speech())[1] > 0.99) == ((), True)
+    [signal], info = read(speech() * 32_768, 16_000)
+    assert (info.warnings, lag_and_likeness(signal, speech())[1] > 0.99) == ((), True)
 
 
 def test_memory_does_not_grow_with_the_length():
@@ -168,7 +168,7 @@ def test_memory_does_not_grow_with_the_length():
         file = sndfile(np.zeros(minutes * 60 * 22_050, np.int16), 22_050, "FLAC")
         tracemalloc.start()
         with open_recording(file) as recording:
-            for _ in read_windows(recording, SPEC, split=False):
+            for _ in WindowReader(recording, SPEC, split=False):
                 pass
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()

@@ -6,8 +6,8 @@ import string
 import numpy as np
 
 from support.tokens import FRAME
-from wordspan.words.ctc import collapse
-from wordspan.words.spelling import spell
+from wordspan.families.granite.driver import collapse
+from wordspan.words.spelling import piece_table
 from wordspan.words.tokens import render
 
 LETTERS = [*string.ascii_lowercase, *string.digits, *"AK.,'-é東京都"]
@@ -18,17 +18,17 @@ VOCABULARY = list(
         ["<unk>", "▁", *(s + p for p in LETTERS + WORDS.split() for s in ("", "▁")), *BYTES]
     )
 )
-PIECES = spell(VOCABULARY, len(VOCABULARY))
+PIECES = piece_table(VOCABULARY, len(VOCABULARY))
 IDS = {"_": 0} | {piece: index for index, piece in enumerate(VOCABULARY)}
 
 
 def frames(script):
-    """Log probabilities. `_` is a blank, and in `a|b:3` the rival `b` is 3 nats behind `a`."""
+    """Log probabilities. `_` is a blank, and in `a|b:3` the runner-up `b` is 3 nats behind `a`."""
     log_probs = np.full((len(script.split()), len(VOCABULARY)), -40, np.float32)
     for row, frame in zip(log_probs, script.split(), strict=True):
         for choice in frame.split("|"):
-            piece, _, regret = choice.partition(":")
-            row[IDS[piece]] = -float(regret or 0)
+            piece, _, penalty = choice.partition(":")
+            row[IDS[piece]] = -float(penalty or 0)
         row -= math.log(np.exp(row).sum())
     return log_probs
 

@@ -7,7 +7,7 @@ import numpy as np
 import soundfile
 import soxr
 
-from wordspan.bundles.sample import SAMPLE_RATE, read_sample
+from wordspan.audio.sample import SAMPLE_RATE, read_sample
 
 
 def speech(rate=SAMPLE_RATE, repeats=1):

@@ -6,30 +6,29 @@ import pytest
 import soundfile
 
 from wordspan import ModelError
-from wordspan.bundles.bundle import Choice
-from wordspan.bundles.model import Model
-from wordspan.bundles.prepare import prepare
 from wordspan.bundles.source import locate
+from wordspan.inference.model import Model
+from wordspan.inference.prepare import LoadOptions, prepare
 
 PARAKEET, COHERE = "parakeet-tdt-0-6b-v3", "cohere-transcribe"
 
 
 @dataclass
 class Bucketed:
-    """Makes a free-length session pad to buckets. Only the mask can keep the `rubbish` out."""
+    """Makes a free-length session pad to buckets. Only the mask can keep the `garbage` out."""
 
     session: object
     buckets: tuple
-    rubbish: float = 0.0
+    garbage: float = 0.0
 
     def run(self, inputs):
         assert len(inputs["features"]) in self.buckets
-        features = inputs["features"] + self.rubbish * (1 - inputs["mask"])
+        features = inputs["features"] + self.garbage * (1 - inputs["mask"])
         return self.session.run(inputs | {"features": features})
 
 
 def on_onnx(model, precision):
-    return Model(prepare(Choice(str(model), "onnx", precision)), threads=2)
+    return Model(prepare(LoadOptions(str(model), "onnx", precision)), threads=2)
 
 
 def need_weights(model):

@@ -8,7 +8,8 @@ import pytest
 import soundfile
 from whisper_normalizer.basic import BasicTextNormalizer
 
-SHARED = Path(__file__).parents[3] / "shared"
+ROOT = Path(__file__).parents[2]
+DATA, SUPPORT, SHARED = ROOT / "tests/data", ROOT / "tests/support", ROOT.parent / "shared"
 CHAPTERS = ["121-127105", "2830-3979"]
 PLAIN = BasicTextNormalizer()
 

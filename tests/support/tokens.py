@@ -1,19 +1,39 @@
-"""Made-up tokens and words for the tests of pure logic."""
+"""Made-up tokens, and the real runner on them, for the tests of pure logic."""
 
 import math
+from pathlib import Path
 
 import numpy as np
 
-from wordspan.assembler import Assembler
-from wordspan.audio.reader import Summary
+from wordspan.audio.reader import AudioInfo
 from wordspan.audio.windows import Window
-from wordspan.bundles.catalogue import catalogue
-from wordspan.bundles.model import WindowResult
+from wordspan.bundles.bundle import Bundle
+from wordspan.bundles.source import catalogue
+from wordspan.families.base import Hypothesis
 from wordspan.options import Options
+from wordspan.pipeline.executor import LocalExecutor, run_sync
+from wordspan.pipeline.runner import Runner
 from wordspan.words.tokens import Token
 
 FRAME = 1280
 GRANITE = catalogue()["granite-5-ctc"]
+
+
+class Replay(LocalExecutor):
+    """A source of given windows, and an executor that answers each with its given hypothesis."""
+
+    def __init__(self, hypotheses, info):
+        super().__init__()
+        self.hypotheses, self.info = hypotheses, info
+
+    async def windows(self, spec, *, split):
+        for window in self.hypotheses:
+            yield window
+
+    async def map(self, jobs, priority):
+        async for job in jobs:
+            for window in job.windows:
+                yield window, self.hypotheses[window]
 
 
 def tokens(*texts, probability=0.5):
@@ -22,10 +42,14 @@ def tokens(*texts, probability=0.5):
     return [Token(i, i * FRAME, (i + 1) * FRAME, log_prob, 1, t) for i, t in enumerate(texts)]
 
 
-def assemble(*windows, rate=16_000, samples=None, tag=None, **options):
-    """The transcript of `(start, tokens)` windows of silence, each 100 frames long."""
-    assembler = Assembler("test", GRANITE, Options(**{"spans": "frames"} | options))
-    for start, found in windows:
-        window = Window(start, np.zeros(100 * FRAME, np.float32))
-        assembler.add(window, WindowResult(tuple(found), tag, None))
-    return assembler.finish(Summary(rate, samples or rate * 3600, ()))
+def result_of(*windows, rate=16_000, samples=None, tag=None, **options):
+    """Of `(start, tokens)` windows of silence, each 100 frames long."""
+    silence = np.zeros(100 * FRAME, np.float32)
+    hypotheses = {Window(start, silence): Hypothesis(list(found), tag) for start, found in windows}
+    replay = Replay(hypotheses, AudioInfo(rate, samples or rate * 3600))
+    bundle, options = Bundle("test", GRANITE, Path()), Options(**{"spans": "frames"} | options)
+    return run_sync(Runner(replay, bundle, options).transcribe(replay))
+
+
+def assemble(*windows, **options):
+    return result_of(*windows, **options).to_transcript()

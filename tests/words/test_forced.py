@@ -4,24 +4,24 @@ import random
 import string
 from itertools import accumulate
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from support.frames import PIECES, frames, rendered
 from support.tokens import FRAME
-from wordspan.words.alignment.alphabet import Alphabet
-from wordspan.words.alignment.anchors import MAX_CELLS, stretches
-from wordspan.words.alignment.forced import force_align
-from wordspan.words.alignment.script import split_words, written
-from wordspan.words.grouping import group
+from wordspan.audio.windows import Window
+from wordspan.words.alignment.anchors import MAX_CELLS, chunks
+from wordspan.words.alignment.forced import ForcedAligner
+from wordspan.words.alignment.reference import reference_words, split_words
 
 
 def align(script, text):
-    log_probs, words = frames(script), written(split_words(text), "en")
-    alphabet = Alphabet(words, PIECES)
-    emissions = alphabet.emissions(log_probs[:, alphabet.classes], 0, FRAME)
-    return force_align(words, alphabet, emissions, group(rendered(log_probs))[1], "en")
+    log_probs, aligner = frames(script), ForcedAligner(split_words(text), "en", PIECES, FRAME)
+    window = Window(0, np.zeros(len(log_probs) * FRAME, np.float32))
+    aligner.add(window, rendered(log_probs), log_probs[:, aligner.classes])
+    return aligner.align()
 
 
 def spans(placed):
@@ -56,18 +56,18 @@ def test_confidence_is_the_geometric_mean_over_a_words_frames_in_any_case():
     assert word.confidence == pytest.approx(0.5**0.5)
 
 
-def test_a_misheard_word_is_unsure_unless_it_was_heard_as_a_numeral():
+def test_a_misrecognised_word_is_unsure_unless_it_was_recognised_as_a_numeral():
     assert align("▁a ▁K a t y a ▁sat", "a Катя sat")[1].confidence == 0
     assert align("▁a ▁3 0 ▁sat", "a thirty sat")[1].confidence == pytest.approx(1)
 
 
-def test_a_misheard_first_word_does_not_take_a_whole_introduction():
+def test_a_misrecognised_first_word_does_not_take_a_whole_introduction():
     placed = align("▁new ▁word ▁span _ " * 5 + "_ ▁K a t y a ▁sat ▁on", "Катя sat on")
     assert placed[0].start >= 18 * FRAME
     assert placed[0].end == 26 * FRAME
 
 
-def test_japanese_is_split_into_characters_with_their_marks():
+def test_japanese_is_split_into_characters_with_their_punctuation():
     assert "|".join(split_words("「東京」へ、iPhone 15を。")) == "「東|京」|へ、|iPhone|15|を。"
 
 
@@ -94,15 +94,15 @@ def test_unread_sentences_and_unwritten_ones_move_no_other_word(seed):
 
 
 @given(st.integers(0, 700), st.integers(0, 700), st.integers(2, 24), st.integers())
-def test_stretches_are_in_order_and_bounded_whatever_was_heard(typed, heard, variety, seed):
+def test_chunks_are_in_order_and_bounded_whatever_was_recognised(typed, greedy, variety, seed):
     rng = random.Random(seed)
-    words = written((f"w{chr(0x3B1 + rng.randrange(variety))}" for _ in range(typed)), "en")
-    letters = [rng.choice(words).spellings[0] if words else b"x" for _ in range(heard)]
+    words = reference_words((f"w{chr(0x3B1 + rng.randrange(variety))}" for _ in range(typed)), "en")
+    letters = [rng.choice(words).spellings[0] if words else b"x" for _ in range(greedy)]
     *starts, total = accumulate((rng.randrange(90) for _ in letters), initial=0)
     word = frame = 0
-    for stretch in stretches(words, letters, starts, total + 1):
-        assert word <= stretch.words[0] <= stretch.words[-1] < len(words)
-        assert frame <= stretch.frames.start < stretch.frames.stop <= total + 1
-        word, frame = stretch.words[-1] + 1, stretch.frames.stop
-        size = sum(len(words[index].spellings[0]) for index in stretch.words)
-        assert size * (frame - stretch.frames.start) <= 1.1 * MAX_CELLS
+    for chunk in chunks(words, letters, starts, total + 1):
+        assert word <= chunk.words[0] <= chunk.words[-1] < len(words)
+        assert frame <= chunk.frames.start < chunk.frames.stop <= total + 1
+        word, frame = chunk.words[-1] + 1, chunk.frames.stop
+        size = sum(len(words[index].spellings[0]) for index in chunk.words)
+        assert size * (frame - chunk.frames.start) <= 1.1 * MAX_CELLS

@@ -50,20 +50,20 @@ def test_a_segment_spans_its_words_and_averages_their_confidence():
 
 def test_the_two_subtitle_formats():
     transcript = assemble((0, tokens(" Hi.")), (3723 * 16_000, tokens(" Bye.")), samples=2**30)
-    assert to_srt(transcript) == (
+    assert to_srt(transcript.words) == (
         "1\n00:00:00,000 --> 00:00:00,080\nHi.\n\n2\n01:02:03,000 --> 01:02:03,080\nBye.\n\n"
     )
-    assert to_vtt(transcript) == (
+    assert to_vtt(transcript.words) == (
         "WEBVTT\n\n00:00:00.000 --> 00:00:00.080\nHi.\n\n01:02:03.000 --> 01:02:03.080\nBye.\n\n"
     )
 
 
 def test_no_words_make_empty_subtitles():
-    assert (to_srt(spoken("")), to_vtt(spoken(""))) == ("", "WEBVTT\n\n")
+    assert (to_srt(spoken("").words), to_vtt(spoken("").words)) == ("", "WEBVTT\n\n")
 
 
 def cues(transcript):
-    blocks = to_srt(transcript).strip().split("\n\n")
+    blocks = to_srt(transcript.words).strip().split("\n\n")
     return [block.split("\n")[2:] for block in blocks]
 
 
@@ -82,7 +82,7 @@ def test_markup_stays_text():
     transcript = spoken("x")
     word = replace(transcript.words[0], word=r"<b>R&D</b>-->{\an8}")
     transcript = replace(transcript, words=(word,))
-    assert r"&lt;b&gt;R&amp;D&lt;/b&gt;--&gt;{\an8}" in to_vtt(transcript)
+    assert r"&lt;b&gt;R&amp;D&lt;/b&gt;--&gt;{\an8}" in to_vtt(transcript.words)
     [[line]] = cues(transcript)
     assert line.replace("\N{WORD JOINER}", "") == word.word
     assert not re.search(r"</?b|-->|\{\\", line)

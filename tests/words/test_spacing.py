@@ -1,8 +1,7 @@
 import pytest
 
 from support.tokens import tokens
-from wordspan.words.grouping import group
-from wordspan.words.spacing import restore_spaces
+from wordspan.words.word import group, restore_spaces
 
 
 @pytest.mark.parametrize(

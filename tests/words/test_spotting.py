@@ -17,7 +17,7 @@ from wordspan.words.readings import readings
 from wordspan.words.spelling import fold
 
 
-def hear(script, *keywords):
+def decode(script, *keywords):
     log_probs, tree = frames(script), keyword_tree(keywords, None)
     return assemble((0, respell(rendered(log_probs, spot(log_probs, tree, PIECES)), tree)))
 
@@ -26,8 +26,8 @@ def rewrite(texts, *keywords):
     return assemble((0, respell(tokens(*texts.split("|")), keyword_tree(keywords, None))))
 
 
-def test_a_close_rival_wins_with_its_own_frames_and_probability():
-    _, word, _ = hear("▁the _ ▁Kath _ rin|ryn:4 _ ▁sat", "KATHRYN").words
+def test_a_close_runner_up_wins_with_its_own_frames_and_probability():
+    _, word, _ = decode("▁the _ ▁Kath _ rin|ryn:4 _ ▁sat", "KATHRYN").words
     assert (word.word, word.start_sample, word.end_sample) == ("KATHRYN", 2 * FRAME, 5 * FRAME)
     assert word.confidence == pytest.approx(math.sqrt(1 / (1 + math.exp(4))), abs=1e-4)
 
@@ -44,10 +44,10 @@ def test_a_close_rival_wins_with_its_own_frames_and_probability():
         ("▁Kath " + "_ " * 20 + "▁a|ryn:1", "Kathryn", "Kath a"),
         ("▁a ▁very", "Avery", "a very"),
     ],
-    ids=["far", "head", "tail", "unfinished", "short", "unheard", "paused", "two words"],
+    ids=["far", "head", "tail", "unfinished", "short", "silent", "paused", "two words"],
 )
 def test_a_keyword_that_the_frames_do_not_support_changes_nothing(script, keyword, text):
-    assert hear(script, keyword).text == text
+    assert decode(script, keyword).text == text
 
 
 @pytest.mark.parametrize(
@@ -60,21 +60,21 @@ def test_a_keyword_that_the_frames_do_not_support_changes_nothing(script, keywor
     ],
     ids=["near", "unsupported", "other end", "other word"],
 )
-def test_a_word_that_was_spelled_by_ear_gives_way_more_easily(script, text):
-    assert hear(script, "Kathryn").text == text
+def test_a_word_that_was_spelled_phonetically_gives_way_more_easily(script, text):
+    assert decode(script, "Kathryn").text == text
 
 
 def test_the_likelier_of_two_keywords_wins_and_a_phrase_beats_its_part():
-    assert hear("▁Kath rin|ryn:1", "KATHRYN", "KATHRIN").text == "KATHRIN"
-    assert hear("▁a|▁new:2 ▁York", "YORK", "New York").text == "New York"
+    assert decode("▁Kath rin|ryn:1", "KATHRYN", "KATHRIN").text == "KATHRIN"
+    assert decode("▁a|▁new:2 ▁York", "YORK", "New York").text == "New York"
 
 
 def test_a_rare_character_is_spotted_in_bytes():
-    assert hear("東 京 都|<0xE9>:1 _|<0xA7>:1 _|<0x85>:1", "東京駅").text == "東京駅"
+    assert decode("東 京 都|<0xE9>:1 _|<0xA7>:1 _|<0x85>:1", "東京駅").text == "東京駅"
 
 
 @pytest.mark.parametrize(
-    ("heard", "keyword", "words"),
+    ("decoded", "keyword", "words"),
     [
         (" word| span|.", "Wordspan", "Wordspan."),
         (" new|york|,| yes", "New York", "New|York,|yes"),
@@ -94,8 +94,8 @@ def test_a_rare_character_is_spotted_in_bytes():
         (" so|.", "...", "so."),
     ],
 )
-def test_a_keyword_is_written_as_it_was_typed(heard, keyword, words):
-    assert [word.word for word in rewrite(heard, keyword).words] == words.split("|")
+def test_a_keyword_is_written_as_it_was_typed(decoded, keyword, words):
+    assert [word.word for word in rewrite(decoded, keyword).words] == words.split("|")
 
 
 def test_of_keywords_with_the_same_letters_the_nearest_is_written():

@@ -23,7 +23,7 @@ def as_bytes(data):
     return [f"<0x{byte:02X}>" for byte in data]
 
 
-def test_the_word_mark_is_a_space():
+def test_the_word_boundary_symbol_is_a_space():
     assert texts("▁he", "llo", "▁") == [" he", "llo", " "]
 
 
@@ -68,7 +68,7 @@ def test_any_bytes_render_as_python_decodes_them(data):
     assert "".join(texts(*as_bytes(data))) == data.decode(errors="ignore")
 
 
-def test_the_speaker_change_and_sixteen_speakers_render_as_marks():
+def test_the_speaker_change_and_sixteen_speakers_render_as_labels():
     pieces = "<|spkchange|>", "<|spk0|>", "<|spk15|>", "<|spk16|>"
     assert texts(*pieces) == [" [SPEAKER_TURN]", " [Speaker 0]", " [Speaker 15]", ""]
 
@@ -78,7 +78,7 @@ def answer(pieces, **options):
     return assemble((0, render(tokens, pieces)), **options)
 
 
-def test_a_speaker_mark_is_a_word_of_its_own_and_opens_a_segment():
+def test_a_speaker_label_is_a_word_of_its_own_and_opens_a_segment():
     transcript = answer(["<|spk0|>", "Hi", "▁you", "<|spkchange|>", "<|spk1|>", "▁Yes", "."])
     words = ["[Speaker 0]", "Hi", "you", "[SPEAKER_TURN]", "[Speaker 1]", "Yes."]
     assert [word.word for word in transcript.words] == words
@@ -92,13 +92,13 @@ PIECES = ["▁", "▁a", "b", ".", "«", "語", "", "<unk>", "<|spkchange|>", "<
     st.lists(st.sampled_from([*PIECES, *as_bytes("é語".encode())]), max_size=30),
     st.sampled_from(["frames", "refined"]),
 )
-def test_any_pieces_keep_the_promises_and_every_speaker_mark(pieces, spans):
+def test_any_pieces_keep_the_promises_and_every_speaker_label(pieces, spans):
     transcript = answer(pieces, spans=spans)
     check_promises(transcript.to_dict(), refined=spans == "refined")
     assert transcript.text == transcript.text.strip()
     assert "<" not in transcript.text
-    for piece, mark in ("<|spkchange|>", "[SPEAKER_TURN]"), ("<|spk3|>", "[Speaker 3]"):
-        assert sum(w.word.rstrip(".") == mark for w in transcript.words) == pieces.count(piece)
+    for piece, label in ("<|spkchange|>", "[SPEAKER_TURN]"), ("<|spk3|>", "[Speaker 3]"):
+        assert sum(w.word.rstrip(".") == label for w in transcript.words) == pieces.count(piece)
 
 
 @given(st.text(st.characters(codec="utf-8"), max_size=8), st.randoms())

@@ -22,13 +22,12 @@ CONTAINER_OPTIONS = {
     "protocol_whitelist": "none",
 }
 UNTIMED_FORMATS = {"aac", "ac3", "eac3", "mp3"}  # Their timestamps only count the packets.
-TAG_MARKS = (b"ID3", b"TAG", b"APETAGEX", b"LYRICS")  # Among packets, these are no damage.
+TAG_SIGNATURES = (b"ID3", b"TAG", b"APETAGEX", b"LYRICS")  # Among packets, these are no damage.
 PADDING_BYTES = 8192  # Nor are this many zeros at the very end.
 SHORTEST_GAP_S = 0.2  # Live timestamps jitter by less. Smaller losses count once they add up.
 RESTART_S = 1.0  # Timestamps that jump back further have begun again, as in a chained Ogg.
-SPARE_SILENCE_S = (
-    60.0  # Gaps are filled for this long, and beyond it only as long as there is sound.
-)
+# Gaps are filled for this long, and beyond it only as long as there is sound.
+SPARE_SILENCE_S = 60.0
 
 
 @dataclass(frozen=True)
@@ -38,7 +37,7 @@ class _Gap:
     seconds: float
 
 
-class _Nameless:
+class _UnnamedFile:
     """A file without its name, so that FFmpeg goes by content alone."""
 
     def __init__(self, file: IO[bytes]) -> None:
@@ -81,7 +80,7 @@ def _open(file: IO[bytes]) -> InputContainer:
     file.seek(0)
     try:
         return av.open(
-            _Nameless(file), "r", container_options=CONTAINER_OPTIONS, metadata_errors="ignore"
+            _UnnamedFile(file), "r", container_options=CONTAINER_OPTIONS, metadata_errors="ignore"
         )
     except av.FFmpegError as error:
         raise AudioError(
@@ -90,7 +89,7 @@ def _open(file: IO[bytes]) -> InputContainer:
 
 
 def _inspect(file: IO[bytes], container: InputContainer, stream: av.AudioStream) -> Damage:
-    """Looks at the file behind FFmpeg's back, and leaves it where it was."""
+    """Reads the file directly, and leaves it at FFmpeg's position."""
     position, stated_s = file.tell(), None
     if container.format.name.startswith(EXACT_FORMATS) and stream.duration and stream.time_base:
         stated_s = float(stream.duration * stream.time_base)
@@ -138,7 +137,7 @@ def _packets(
             try:
                 frames = [frame for frame in packet.decode() if frame.samples]
             except av.FFmpegError:
-                in_tag = in_tag or bytes(packet).startswith(TAG_MARKS)
+                in_tag = in_tag or bytes(packet).startswith(TAG_SIGNATURES)
                 if not any(bytes(packet)):
                     zeros += packet.size
                 elif not in_tag:
@@ -171,9 +170,8 @@ def _samples(
             silence += missing
             damage.unfilled_s += missing_s - missing / rate
             for start in range(0, missing, BLOCK_SAMPLES):
-                yield np.zeros(
-                    (min(BLOCK_SAMPLES, missing - start), layout.nb_channels), np.float32
-                )
+                length = min(BLOCK_SAMPLES, missing - start)
+                yield np.zeros((length, layout.nb_channels), np.float32)
         else:
             for samples in _convert((f for f in run if isinstance(f, av.AudioFrame)), rate, layout):
                 sound += len(samples)

@@ -5,8 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from wordspan.arrays import Floats
-from wordspan.audio.energy import STEP_S, decibels, power, sliding
-from wordspan.audio.speech import runs
+from wordspan.audio.energy import STEP_S, decibels, power, runs, sliding
 from wordspan.audio.windows import Window
 
 # Of the loudest syllables, in dB of full scale. They are moved just far enough to lie in it.

@@ -1,8 +1,7 @@
-"""From a recording at any rate to windows at a model's rate."""
+"""From a recording at any rate, and with any channels, to mono windows at a model's rate."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 import soxr
@@ -10,55 +9,67 @@ from numpy.typing import NDArray
 
 from wordspan.arrays import Floats
 from wordspan.audio.level import levelled_window
-from wordspan.audio.mix import Mixer
 from wordspan.audio.recording import Recording
 from wordspan.audio.windows import Window, Windower, WindowSpec
 
 MAX_AMPLITUDE = 2.0**31  # Floats may be scaled like integers. Anything larger would overflow.
-WILD_FACTOR = 100.0  # A sample this far past both full scale and its neighbours is no sound.
+OUTLIER_FACTOR = 100.0  # A sample this far past both full scale and its neighbours is corrupt.
+COVARIANCE_DECAY = 0.7  # For each block.
+OPPOSED, ALIKE = -0.4, 0.2  # Correlations. Between them, a channel keeps the polarity it had.
 
 
 @dataclass(frozen=True)
-class Summary:
+class AudioInfo:
     """What is known of a recording once all of it has been read."""
 
     sample_rate: int
     samples: int
-    warnings: tuple[str, ...]
+    warnings: tuple[str, ...] = ()
 
 
-def read_windows(
-    recording: Recording, spec: WindowSpec, *, split: bool
-) -> Iterator[Window | Summary]:
-    """Yield the windows, each channel's in order, and then the summary."""
-    ready = partial(levelled_window, sample_rate=spec.sample_rate)
-    channels = range(recording.channels) if split else [None]
-    tracks = [_Track(recording.sample_rate, spec, channel) for channel in channels]
-    mixer, samples, spoilt = Mixer(recording.channels), 0, 0
-    for raw in recording.blocks:
-        samples += len(raw)
-        is_sound = _is_sound(raw)
-        spoilt += is_sound.size - int(np.count_nonzero(is_sound))
-        block = np.where(is_sound, raw, 0).T
-        signals = block if split else [mixer.mix(block)]
-        for track, signal in zip(tracks, signals, strict=True):
-            yield from map(ready, track.feed(signal))
-    for track in tracks:
-        yield from map(ready, track.finish())
-    warnings = [f"{spoilt} samples are not usable numbers, and count as silence."] if spoilt else []
-    yield Summary(recording.sample_rate, samples, (*recording.warnings, *warnings))
+class WindowReader:
+    """Yields each channel's windows in order. `info` is complete after the last."""
+
+    def __init__(self, recording: Recording, spec: WindowSpec, *, split: bool) -> None:
+        self._recording, self._spec, self._split = recording, spec, split
+        self._samples = self._invalid = 0
+
+    def __iter__(self) -> Iterator[Window]:
+        return (levelled_window(window, self._spec.sample_rate) for window in self._windows())
+
+    @property
+    def info(self) -> AudioInfo:
+        warnings = list(self._recording.warnings)
+        if count := self._invalid:
+            warnings.append(f"{count} samples are not usable numbers, and count as silence.")
+        return AudioInfo(self._recording.sample_rate, self._samples, tuple(warnings))
+
+    def _windows(self) -> Iterator[Window]:
+        recording, mixer = self._recording, Mixer(self._recording.channels)
+        numbers = range(recording.channels) if self._split else [None]
+        channels = [_Channel(recording.sample_rate, self._spec, number) for number in numbers]
+        for raw in recording.blocks:
+            is_valid = _is_valid(raw)
+            self._samples += len(raw)
+            self._invalid += is_valid.size - int(np.count_nonzero(is_valid))
+            block = np.where(is_valid, raw, 0).T
+            signals = block if self._split else [mixer.mix(block)]
+            for channel, signal in zip(channels, signals, strict=True):
+                yield from channel.feed(signal)
+        for channel in channels:
+            yield from channel.finish()
 
 
-def _is_sound(block: Floats) -> NDArray[np.bool_]:
+def _is_valid(block: Floats) -> NDArray[np.bool_]:
     size = np.abs(block)
-    is_sound = size <= WILD_FACTOR  # NaN fails every comparison.
-    if is_sound.all():
-        return is_sound
+    is_valid = size <= OUTLIER_FACTOR  # NaN fails every comparison.
+    if is_valid.all():
+        return is_valid
     usual = np.percentile(np.where(size <= MAX_AMPLITUDE, size, 0), 99)
-    return np.asarray(size <= min(WILD_FACTOR * max(float(usual), 1), MAX_AMPLITUDE))
+    return np.asarray(size <= min(OUTLIER_FACTOR * max(float(usual), 1), MAX_AMPLITUDE))
 
 
-class _Track:
+class _Channel:
     """One mono signal on its way to windows. The resampler makes up for its own delay."""
 
     def __init__(self, sample_rate: int, spec: WindowSpec, channel: int | None) -> None:
@@ -71,3 +82,28 @@ class _Track:
     def finish(self) -> list[Window]:
         tail = self._resampler.resample_chunk(np.zeros(0, np.float32), last=True)
         return self._windower.feed(tail) + self._windower.flush()
+
+
+class Mixer:
+    """The mean of the channels, with any that is wired the wrong way round turned back."""
+
+    def __init__(self, channels: int) -> None:
+        self._covariance = np.zeros((channels, channels))
+        self._signs = np.ones(channels, np.float32)
+
+    def mix(self, block: Floats) -> Floats:
+        """`[channels, samples]` to mono."""
+        if len(block) == 1:
+            return np.asarray(block[0])
+        block = np.ascontiguousarray(block)
+        self._adapt(np.diff(block).astype(np.float64))  # Differences have no offset and little hum.
+        return np.asarray((block * self._signs[:, None]).mean(axis=0))
+
+    def _adapt(self, changes: np.ndarray) -> None:
+        products = np.einsum("at,bt->ab", changes, changes)
+        self._covariance = COVARIANCE_DECAY * self._covariance + products
+        spread = np.sqrt(self._covariance.diagonal()) + 1e-20
+        lead = int(spread.argmax())
+        correlation = self._covariance[lead] / spread / spread[lead]
+        self._signs[correlation < OPPOSED] = -self._signs[lead]
+        self._signs[correlation > ALIKE] = self._signs[lead]

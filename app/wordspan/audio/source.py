@@ -14,11 +14,11 @@ from numpy.typing import NDArray
 from wordspan.audio.recording import Recording, from_array
 from wordspan.errors import AudioError, OptionError
 
-Source: TypeAlias = str | os.PathLike[str] | bytes | IO[bytes] | NDArray[Any]
+AudioInput: TypeAlias = str | os.PathLike[str] | bytes | IO[bytes] | NDArray[Any]
 
 
 @contextmanager
-def open_recording(source: Source, sample_rate: int | None = None) -> Iterator[Recording]:
+def open_recording(source: AudioInput, sample_rate: int | None = None) -> Iterator[Recording]:
     if isinstance(source, np.ndarray):
         yield from_array(source, sample_rate)
         return

@@ -1,17 +1,12 @@
 """Cutting a stream of samples into windows: around long silences, and else at quiet points."""
 
-from collections.abc import Iterable, Iterator
 from copy import copy
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 
 from wordspan.arrays import Floats
-from wordspan.audio.energy import STEP_S
-from wordspan.audio.speech import activity, runs
-
-Other = TypeVar("Other")
+from wordspan.audio.energy import STEP_S, activity, runs
 
 QUIET_S = 0.25
 LONG_SILENCE_S = 4.0
@@ -37,7 +32,7 @@ class Window:
     samples: Floats
     """Empty when the window only says that the stream up to `start` holds no more speech."""
     channel: int | None = None
-    shared: int = 0
+    overlap: int = 0
     """How many of its last samples the next window has too."""
 
     @property
@@ -71,8 +66,7 @@ class Windower:
 
     def peek(self) -> list[Window]:
         """What `flush` would return."""
-        ahead = copy(self)
-        return ahead.flush()
+        return copy(self).flush()
 
     def _next_window(self) -> Window:
         samples = np.concatenate(self._pending)
@@ -80,19 +74,6 @@ class Windower:
         start = self._start if length else self._start + advance
         self._pending, self._start = [samples[advance:]], self._start + advance
         return Window(start, samples[:length], self._channel, max(length - advance, 0))
-
-
-def in_batches(items: Iterable[Window | Other], size: int) -> Iterator[tuple[Window, ...] | Other]:
-    """The windows that hold audio, `size` at a time. Anything else keeps its place."""
-    batch: tuple[Window, ...] = ()
-    for item in items:
-        if isinstance(item, Window) and len(item.samples):
-            batch += (item,)
-        if batch and (len(batch) == size or not isinstance(item, Window)):
-            yield batch
-            batch = ()
-        if not isinstance(item, Window):
-            yield item
 
 
 def _plan(pending: Floats, spec: WindowSpec) -> tuple[int, int]:

@@ -1,1 +1,1 @@
-"""Finding, building and loading bundles: a manifest, its graphs and its host files."""
+"""Packaging: finding, downloading, building and caching a manifest with its graphs and files."""

@@ -2,42 +2,51 @@
 
 import json
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
-from wordspan.bundles.checkpoint import open_weights
-from wordspan.bundles.manifest import MANIFEST_FILE, GraphEntry, Manifest
+import ml_dtypes  # noqa: F401  Teaches numpy bfloat16, which safetensors asks it for by name.
+import numpy as np
+from safetensors import SafetensorError, safe_open
+
+from wordspan.arrays import Floats
+from wordspan.bundles.manifest import MANIFEST_FILE, Manifest
 from wordspan.bundles.source import WEIGHTS_FILE
-from wordspan.graph.weights import Weights
-from wordspan.logs import import_coremltools
-from wordspan.runtimes import function_name
+from wordspan.errors import ModelError
+from wordspan.graph import Graph, Weights
 
 
 def build(manifest: Manifest, checkpoint: Path, folder: Path) -> None:
     """Fill `folder` with everything that `manifest` declares."""
     weights, host = open_weights(checkpoint / WEIGHTS_FILE), manifest.artifacts.host
-    emit = _emit_coreml if manifest.target.backend == "coreml" else _emit_onnx
-    for graph in manifest.artifacts.graphs.values():
-        emit(manifest, graph, weights, folder)
+
+    def network(role: str, mel_frames: int | None, g: Graph) -> None:
+        manifest.model_family.networks[role](g, manifest.spec, weights, mel_frames)
+
+    for role, graph in manifest.graphs(folder).items():
+        manifest.backend.emit(partial(network, role), graph)
     if host.embed and (tensor := manifest.model_family.embedding):
         weights[tensor].astype("<f2").tofile(folder / host.embed)
     shutil.copyfile(checkpoint / host.tokenizer, folder / host.tokenizer)
     (folder / MANIFEST_FILE).write_text(json.dumps(manifest.fields(), indent=2) + "\n")
 
 
-def _emit_onnx(manifest: Manifest, graph: GraphEntry, weights: Weights, folder: Path) -> None:
-    from wordspan.graph import onnx
+def open_weights(path: Path) -> Weights:
+    def read(name: str) -> Floats:
+        # Opened for each tensor, so that the pages it maps don't pile up in the process's memory.
+        with _opened(path) as file:
+            return np.asarray(file.get_tensor(name), np.float32)
 
-    network = manifest.model_family.networks[graph.role]
-    free = partial(network, spec=manifest, weights=weights, mel_frames=None)
-    onnx.emit(free, folder / graph.package, folder / str(graph.weights), graph.precision)
+    with _opened(path) as file:
+        return Weights(set(file.keys()), read)
 
 
-def _emit_coreml(manifest: Manifest, graph: GraphEntry, weights: Weights, folder: Path) -> None:
-    import_coremltools()
-    from wordspan.graph import coreml
-
-    network = partial(manifest.model_family.networks[graph.role], spec=manifest, weights=weights)
-    buckets = manifest.buckets_of(graph)
-    functions = {function_name(bucket): partial(network, mel_frames=bucket) for bucket in buckets}
-    coreml.emit(functions or {"main": partial(network, mel_frames=None)}, folder / graph.package)
+@contextmanager
+def _opened(path: Path) -> Iterator[safe_open]:
+    try:
+        with safe_open(path, "numpy") as file:
+            yield file
+    except SafetensorError as error:
+        raise ModelError(f"{path} is damaged ({error}). Delete it and fetch it again.") from error

@@ -9,15 +9,12 @@ from huggingface_hub.errors import HfHubHTTPError, RemoteEntryNotFoundError
 
 from wordspan.errors import ModelError
 
+# For a repository that is gated or private, and also for a name that the hub doesn't have.
 REFUSALS = (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN)
 
 
 class NotOnHubError(ModelError):
     """The repository exists, and has no such file."""
-
-
-class RefusedError(ModelError):
-    """The repository is gated or private, or there is none of that name."""
 
 
 def cached(repository: str, file: str) -> Path | None:
@@ -33,28 +30,21 @@ def download(repository: str, file: str, revision: str | None, model: str) -> Pa
     except RemoteEntryNotFoundError as error:
         raise NotOnHubError(f"{repository} has no {file}.") from error
     except Exception as error:  # The hub lets its HTTP client's own errors through.
-        if status := _refusal(error):  # Also the hub's answer to a name that it doesn't have.
-            raise RefusedError(
+        # The client reports some refusals as a failure to connect, with the truth as cause.
+        causes = list(_causes(error))
+        statuses = (c.response.status_code for c in causes if isinstance(c, HfHubHTTPError))
+        if status := next((status for status in statuses if status in REFUSALS), None):
+            raise ModelError(
                 f"The hub refused access to {repository} ({status}). If the name is right, accept "
                 f"the model's terms at https://huggingface.co/{repository}, log in with "
                 f"`hf auth login` or set HF_TOKEN, and run `wordspan pull {model}`."
             ) from error
-        reason = "HF_HUB_OFFLINE is set" if constants.HF_HUB_OFFLINE else _root_cause(error)
+        root = str(causes[-1]).strip().partition("\n")[0] or type(causes[-1]).__name__
+        reason = "HF_HUB_OFFLINE is set" if constants.HF_HUB_OFFLINE else root
         raise ModelError(
             f"{model} is not cached, and downloading {repository} failed ({reason}). "
             f"Run `wordspan pull {model}` with a connection to huggingface.co."
         ) from error
-
-
-def _refusal(error: BaseException) -> int | None:
-    """The hub's client reports some refusals as a failure to connect, with the truth as cause."""
-    answers = (cause.response for cause in _causes(error) if isinstance(cause, HfHubHTTPError))
-    return next((a.status_code for a in answers if a.status_code in REFUSALS), None)
-
-
-def _root_cause(error: BaseException) -> str:
-    *_, root = _causes(error)
-    return str(root).strip().partition("\n")[0] or type(root).__name__
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:

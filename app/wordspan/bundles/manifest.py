@@ -1,12 +1,14 @@
 """The manifest, schema 1: one JSON file that describes a bundle. docs/bundles.md lists its keys."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path, PurePosixPath
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, NonNegativeFloat, ValidationError, model_validator
+from pydantic import AfterValidator, Field, InstanceOf, ValidationError, model_validator
 
+from wordspan.backends import BACKENDS
+from wordspan.backends.base import CPU, Backend, GraphSpec
 from wordspan.errors import ModelError
 from wordspan.families import FAMILIES
 from wordspan.families.base import Family
@@ -14,10 +16,6 @@ from wordspan.families.spec import ModelSpec, Section, require, require_equal
 
 MANIFEST_FILE = "manifest.json"
 SCHEMA = 1
-MIN_MACOS = 15
-PRECISIONS = {"onnx": ("int8", "fp32"), "coreml": ("fp16",)}
-
-ComputeUnits = Literal["cpuAndNeuralEngine", "cpuAndGPU", "cpuOnly", "all"]
 
 
 def _stays_inside(name: str) -> str:
@@ -31,26 +29,22 @@ FileName = Annotated[str, AfterValidator(_stays_inside)]
 
 
 class Target(Section):
-    backend: Literal["onnx", "coreml"]
+    backend: str
     min_os: Annotated[str, Field(pattern=r"^macOS\d+$")] | None = None
     note: str = ""
-
-    @property
-    def min_macos(self) -> int:
-        return int(self.min_os.removeprefix("macOS")) if self.min_os else MIN_MACOS
 
 
 class GraphEntry(Section):
     role: str
     package: FileName
     weights: FileName | None = None
-    """ONNX keeps them in a second file."""
+    """For a backend that keeps them in a second file."""
     compiled: FileName | None = None
-    """Core ML's name for the package once it is compiled on the device."""
+    """The package's name once it is compiled on the device. It is not in the bundle."""
     seq: Literal[1] = 1
     ctx: Literal[0] = 0
     precision: str
-    compute_units: ComputeUnits = "cpuOnly"
+    compute_units: str = CPU
     stateful: Literal[False] = False
 
 
@@ -75,21 +69,13 @@ class State(Section):
 
 class Success(Section):
     parity: Literal["wer"]
-    wer_max: NonNegativeFloat
-    min_tok_per_s: NonNegativeFloat
+    wer_max: float = Field(ge=0)
+    min_tok_per_s: float = Field(ge=0)
 
 
-class PlanStep(Section):
-    kind: Literal["host"]
-    op: str
-    args: dict[str, Any]
-
-
-class Plan(Section):
-    steps: tuple[PlanStep]
-
-
-class Manifest(ModelSpec):
+class Manifest(Section):
+    spec: InstanceOf[ModelSpec] = Field(exclude=True)
+    """The family's part. In the file, its keys stand beside the others."""
     schema_version: Literal[1] = Field(alias="schema")
     name: Annotated[str, Field(pattern=r"^[^/\x00]+$")]
     family: Literal["asr"]
@@ -100,17 +86,22 @@ class Manifest(ModelSpec):
     download_mb: int = 0
     verified: str = ""
     """What has really run where, in a few words."""
-    onnx_precision: Literal["int8", "fp32"] = "fp32"
+    default_precision: Literal["int8", "fp32"] = Field("fp32", alias="onnx_precision")
     """int8 only for weights on which it has been measured."""
     target: Target
     artifacts: Artifacts
     state: State
     success: Success
-    plan: Plan
+    plan: dict[str, Any]
+    """It only repeats other keys."""
 
     @property
-    def model_family(self) -> Family:
-        return FAMILIES[self.arch.model_type]
+    def model_family(self) -> Family[Any]:
+        return FAMILIES[self.spec.arch.model_type]
+
+    @property
+    def backend(self) -> Backend:
+        return BACKENDS[self.target.backend]
 
     @property
     def encoder(self) -> GraphEntry:
@@ -126,52 +117,64 @@ class Manifest(ModelSpec):
             files[f"artifacts.graphs.{key}.weights"] = graph.weights
         return {key: name for key, name in files.items() if name}
 
-    def buckets_of(self, graph: GraphEntry) -> tuple[int, ...]:
-        """The lengths at which Core ML has this graph."""
-        return self.audio.buckets if graph.role in self.model_family.bucketed else ()
+    def precision_on(self, backend: Backend, wanted: str | None = None) -> str:
+        """The one that is wanted if the backend has it, or else the model's default there."""
+        choices = wanted or self.default_precision, self.default_precision, *backend.precisions
+        return next(precision for precision in choices if precision in backend.precisions)
+
+    def graphs(self, folder: Path, device: str | None = None) -> dict[str, GraphSpec]:
+        """By role, as the backend takes them. `device` overrides each graph's own."""
+        return {
+            graph.role: GraphSpec(
+                {key: folder / getattr(graph, key) for key in self.backend.suffixes},
+                graph.precision,
+                device or graph.compute_units,
+                self.spec.audio.buckets if graph.role in self.model_family.bucketed else (),
+            )
+            for graph in self.artifacts.graphs.values()
+        }
 
     def fields(self) -> dict[str, Any]:
-        return self.model_dump(mode="json", exclude_unset=True)
+        dumps = (part.model_dump(mode="json", exclude_unset=True) for part in (self.spec, self))
+        return {key: value for dump in dumps for key, value in dump.items()}
 
     @model_validator(mode="after")
     def _can_be_obeyed(self) -> Self:
-        _require_among("arch.model_type", self.arch.model_type, FAMILIES)
+        _require_among("target.backend", self.target.backend, BACKENDS)
         family, graphs = self.model_family, self.artifacts.graphs
-        _require_among("audio.flavor", self.audio.flavor, family.frontends)
-        _require_among("decode.driver", self.decode.driver, family.drivers)
-        family.check(self)
         roles = sorted(graph.role for graph in graphs.values())
         require(roles == sorted(family.networks), "artifacts.graphs", f"has the roles {roles}")
         for key, graph in graphs.items():
-            _check_graph(f"artifacts.graphs.{key}", graph, self.target.backend)
+            _check_graph(f"artifacts.graphs.{key}", graph, self.backend)
         has_embed = bool(self.artifacts.host.embed)
         complaint = "is of no use to this model" if has_embed else "is missing"
         require(has_embed == bool(family.embedding), "artifacts.host.embed", complaint)
-        state = self.decode.pred_state
+        state = self.spec.state_names
         require_equal("state.tensors", self.state.tensors, "decode.pred_state", state)
-        _check_plan(self.plan.steps[0], derive_plan(self.fields())["steps"][0])
+        _require_same("plan", self.plan, derive_plan(self.fields()))
         return self
 
 
-def _require_among(key: str, value: str, choices: Any) -> None:
-    require(value in choices, key, f"{value!r} is not one of: {', '.join(choices)}")
+def _require_among(key: str, value: object, choices: Collection[str]) -> None:
+    require(value in list(choices), key, f"{value!r} is not one of: {', '.join(choices)}")
 
 
-def _check_graph(key: str, graph: GraphEntry, backend: str) -> None:
-    _require_among(f"{key}.precision", graph.precision, PRECISIONS[backend])
-    if backend == "coreml":
-        require(graph.package.endswith(".mlpackage"), f"{key}.package", "must be an .mlpackage")
-        is_named = graph.compiled and graph.compiled.endswith(".mlmodelc")
-        require(is_named, f"{key}.compiled", "must name an .mlmodelc")
-    else:
-        _require_among(f"{key}.compute_units", graph.compute_units, ["cpuOnly"])
+def _check_graph(key: str, graph: GraphEntry, backend: Backend) -> None:
+    _require_among(f"{key}.precision", graph.precision, backend.precisions)
+    _require_among(f"{key}.compute_units", graph.compute_units, backend.devices)
+    for file, suffix in backend.suffixes.items():
+        is_named = (getattr(graph, file) or "").endswith(suffix)
+        require(is_named, f"{key}.{file}", f"must name a {suffix} file")
 
 
-def _check_plan(step: PlanStep, derived: Mapping[str, Any]) -> None:
-    require_equal("plan.steps.0.op", step.op, "decode.driver", derived["op"])
-    for key in step.args | derived["args"]:
-        ours, theirs = step.args.get(key), derived["args"].get(key)
-        require_equal(f"plan.steps.0.args.{key}", ours, f"the manifest's own {key}", theirs)
+def _require_same(key: str, given: object, derived: object) -> None:
+    """Names the innermost key at which the two differ."""
+    if key == "plan.steps" and isinstance(given, list) and isinstance(derived, list):
+        given, derived = dict(enumerate(given)), dict(enumerate(derived))
+    if isinstance(given, dict) and isinstance(derived, dict):
+        for inner in given | derived:
+            _require_same(f"{key}.{inner}", given.get(inner), derived.get(inner))
+    require_equal(key, given, "the manifest's own", derived)
 
 
 def derive_plan(fields: Mapping[str, Any]) -> dict[str, Any]:
@@ -182,16 +185,28 @@ def derive_plan(fields: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def parse_manifest(fields: Any, origin: object) -> Manifest:
-    schema = fields.get("schema") if isinstance(fields, dict) else None
-    if isinstance(schema, int) and schema > SCHEMA:
-        raise ModelError(f"{origin}: schema: {schema} is newer than {SCHEMA}; upgrade Wordspan.")
     try:
-        return Manifest.model_validate(fields)
+        return _parse(fields)
     except ValidationError as error:
         problem = error.errors()[0]
         key, complaint = ".".join(map(str, problem["loc"])), problem["msg"]
         parts = (str(origin), key, complaint.removeprefix("Value error, "))
         raise ModelError(": ".join(filter(None, parts))) from error
+    except ValueError as error:
+        raise ModelError(f"{origin}: {error}") from error
+
+
+def _parse(fields: Any) -> Manifest:
+    match fields:
+        case {"schema": int(schema)} if schema > SCHEMA:
+            raise ValueError(f"schema: {schema} is newer than {SCHEMA}; upgrade Wordspan.")
+        case {"arch": {"model_type": model_type}}:
+            _require_among("arch.model_type", model_type, FAMILIES)
+        case _:
+            raise ValueError("arch.model_type: is missing")
+    rest = dict(fields)
+    spec = {key: rest.pop(key) for key in ModelSpec.model_fields if key in rest}
+    return Manifest.model_validate({"spec": FAMILIES[model_type].spec.model_validate(spec)} | rest)
 
 
 def read_json(path: Path) -> Any:

@@ -2,18 +2,32 @@
 
 import os
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
-from wordspan.bundles.catalogue import catalogue
-from wordspan.bundles.describe import CONFIG_FILE, describe, family_of
-from wordspan.bundles.manifest import MANIFEST_FILE, Manifest, read_bundle_manifest
-from wordspan.bundles.vocabulary import TOKENIZER_FILES
+from wordspan.bundles.checkpoint import CONFIG_FILE, TOKENIZER_FILES, describe, family_of
+from wordspan.bundles.manifest import MANIFEST_FILE, Manifest, read_bundle_manifest, read_manifest
 from wordspan.errors import ModelError, UnknownModelError
 
+# A wheel carries the manifests inside the package; a checkout has them at its top.
+_PACKAGE = Path(__file__).parents[1]
+FOLDER = _PACKAGE / "models" if (_PACKAGE / "models").is_dir() else _PACKAGE.parents[1] / "models"
 WEIGHTS_FILE = "model.safetensors"
 HUB_ID = re.compile(r"\w([\w.-]*\w)?/\w([\w.-]*\w)?", re.ASCII)
+
+
+@cache
+def catalogue() -> Mapping[str, Manifest]:
+    return {path.stem: read_manifest(path) for path in sorted(FOLDER.glob("*.json"))}
+
+
+def is_in_catalogue(manifest: Manifest) -> bool:
+    """Whether these are weights that we know, wherever the bundle came from."""
+    known = ((entry.source, entry.revision) for entry in catalogue().values())
+    return (manifest.source, manifest.revision) in known
 
 
 @dataclass(frozen=True)

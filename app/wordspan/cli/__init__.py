@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from wordspan import __version__
-from wordspan.cli import align, models, serve, transcribe, verify
-from wordspan.cli.common import complain
+from wordspan.cli import models, serve, transcribe, verify
+from wordspan.cli.common import print_error
 from wordspan.errors import OptionError, WordspanError
 from wordspan.logs import log_to_stderr
 
@@ -16,7 +16,7 @@ FAILED, WRONG_CALL = 1, 2
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(serve.serve)
 app.command()(transcribe.transcribe)
-app.command()(align.align)
+app.command()(transcribe.align)
 app.command()(models.models)
 app.command()(models.pull)
 app.command()(models.build)
@@ -42,8 +42,8 @@ def main() -> None:
     try:
         sys.exit(app(prog_name="wordspan", standalone_mode=False))
     except typer.TyperException as error:
-        complain(" ".join(error.format_message().split()))
+        print_error(" ".join(error.format_message().split()))
         sys.exit(error.exit_code)
     except WordspanError as error:
-        complain(str(error))
+        print_error(str(error))
         sys.exit(WRONG_CALL if isinstance(error, OptionError) else FAILED)

@@ -1,33 +1,46 @@
 """What several commands share."""
 
 import sys
+from collections.abc import Iterable
+from dataclasses import fields
 from typing import Annotated, Any
 
 import typer
 
-from wordspan.settings import Settings
+from wordspan.backends import BACKENDS
+from wordspan.inference.prepare import WITH_DEVICES, LoadOptions
+from wordspan.settings import Settings, read_settings
 
 
-def setting(name: str) -> Any:
+def setting(name: str, values: Iterable[str] = ()) -> Any:
     """A flag that is described, and given its default, by the setting of the same name."""
     field = Settings.model_fields[name]
     default = next(iter(field.default), None) if isinstance(field.default, tuple) else field.default
-    return typer.Option(help=field.description, show_default=default is not None and str(default))
+    text = " ".join([str(field.description), *values])
+    return typer.Option(help=text, show_default=default is not None and str(default))
 
 
-Runtime = Annotated[str | None, setting("runtime")]
-Precision = Annotated[str | None, setting("precision")]
+_RUNTIMES = (f"{backend.name} is {backend.title}." for backend in BACKENDS.values())
+_PRECISIONS = (f"On {b.name}: {', '.join(b.precisions)}." for b in BACKENDS.values())
+_DEVICES = (f"On {b.name}: {', '.join(b.devices)}." for b in WITH_DEVICES)
+
+Runtime = Annotated[str | None, setting("runtime", _RUNTIMES)]
+Precision = Annotated[str | None, setting("precision", _PRECISIONS)]
+ComputeUnits = Annotated[str | None, setting("compute_units", _DEVICES)]
+Threads = Annotated[int | None, setting("threads")]
 ModelName = Annotated[
     str, typer.Argument(help="A name from `wordspan models`, a hub id or a folder.")
 ]
-ModelFlag = Annotated[str | None, typer.Option(help="A name, hub id or folder.")]
-Language = Annotated[str | None, typer.Option(help="ISO 639-1, such as en.")]
-Spans = Annotated[str, typer.Option(help="refined, or the encoder's frames.")]
-ComputeUnits = Annotated[str | None, setting("compute_units")]
-Threads = Annotated[int | None, setting("threads")]
 
 
-def complain(message: str) -> None:
+def load_options(model: str | None, *flags: str | int | None) -> LoadOptions:
+    """`flags` are in the order of its fields. One that wasn't given is read from its variable."""
+    names = [field.name for field in fields(LoadOptions)[1:]]
+    settings = read_settings(**dict(zip(names, flags, strict=False)))
+    return LoadOptions(model or settings.model[0], *(getattr(settings, name) for name in names))
+
+
+def print_error(message: str) -> None:
     print(f"wordspan: {printable(message)}", file=sys.stderr)
 
 

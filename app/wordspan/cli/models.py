@@ -1,38 +1,30 @@
 """`wordspan models`, `pull` and `build`."""
 
-from enum import StrEnum
 from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from wordspan import cache
-from wordspan.bundles.bundle import Choice, in_cache
-from wordspan.bundles.catalogue import DEFAULT_MODEL, catalogue
-from wordspan.bundles.describe import for_target
-from wordspan.bundles.manifest import PRECISIONS
-from wordspan.bundles.prepare import prepare
-from wordspan.bundles.source import Source, locate
-from wordspan.cli.common import ComputeUnits, ModelName, Precision, Runtime
+from wordspan.backends import BACKENDS
+from wordspan.bundles import cache
+from wordspan.bundles.bundle import in_cache
+from wordspan.bundles.checkpoint import for_target
+from wordspan.bundles.source import Source, catalogue, locate
+from wordspan.cli.common import ComputeUnits, ModelName, Precision, Runtime, load_options
 from wordspan.errors import OptionError, WordspanError
-from wordspan.settings import read_settings
-
-
-class Target(StrEnum):
-    onnx = "onnx"
-    coreml = "coreml"
+from wordspan.inference.prepare import LoadOptions, prepare
+from wordspan.options import DEFAULT_MODEL, one_of
 
 
 def models() -> None:
     """List the known models."""
-    kinds = [(runtime, precision) for runtime, its in PRECISIONS.items() for precision in its]
+    kinds = [(backend, each) for backend in BACKENDS.values() for each in backend.precisions]
     for name, manifest in catalogue().items():
-        cached = [
-            " ".join(k) for k in kinds if in_cache(Source(manifest), name, *k).folder.is_dir()
-        ]
+        bundles = (in_cache(Source(manifest), name, *kind) for kind in kinds)
+        cached = [f"{b.runtime} {b.precision}" for b in bundles if b.folder.is_dir()]
         facts = {
-            "languages": " ".join(manifest.languages),
+            "languages": " ".join(manifest.spec.languages),
             "download": f"{manifest.download_mb} MB from {manifest.source}",
             "licence": manifest.license,
             "cached": f"yes ({', '.join(cached)})" if cached else "no",
@@ -50,27 +42,27 @@ def pull(
     compute_units: ComputeUnits = None,
 ) -> None:
     """Download, build and check a model, so that later starts need no network."""
-    settings = read_settings(runtime=runtime, precision=precision, compute_units=compute_units)
-    print(prepare(settings.choice(model)).folder)
+    print(prepare(load_options(model, runtime, precision, compute_units)).folder)
 
 
 def build(
     model: ModelName,
-    target: Annotated[Target, typer.Option(help="The runtime. Either builds on any system.")],
+    target: Annotated[str, typer.Option(help=f"{' or '.join(BACKENDS)}. Each builds anywhere.")],
     out: Annotated[Path, typer.Option(help="A new or empty folder.")],
     precision: Precision = None,
 ) -> None:
     """Write a portable bundle, which `--model` serves."""
     from wordspan.bundles.build import build as write_bundle  # Slow to import.
 
-    choice, out = Choice(model, target.value, precision), out.resolve()
+    backend = BACKENDS[one_of("--target", target, list(BACKENDS))]
+    wanted, out = LoadOptions(model, target, precision), out.resolve()
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise OptionError(f"{out} is in the way; --out must be a new or empty folder.", "out")
     source = locate(model)
     if source.bundle:
         raise OptionError(f"{model} is a bundle already; build from a checkpoint.", "model")
-    precision = choice.precision or source.manifest.onnx_precision
-    manifest = for_target(source.manifest, target.value, precision)
+    precision = source.manifest.precision_on(backend, wanted.precision)
+    manifest = for_target(source.manifest, backend, precision)
     checkpoint = source.fetch(model)
     try:
         out.parent.mkdir(parents=True, exist_ok=True)

@@ -1,50 +1,33 @@
 """Working through files, and writing a transcript for each."""
 
-import json
 import sys
 from collections.abc import Callable, Sequence
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, NoReturn, Protocol
+from typing import Annotated, NoReturn
 
 import typer
 from tqdm import tqdm
 
-from wordspan.audio.source import Source
-from wordspan.cli.common import complain, printable
+from wordspan.cli.common import print_error, printable
 from wordspan.errors import OptionError, WordspanError
-from wordspan.transcriber import Progress
-from wordspan.words.subtitles import to_srt, to_vtt
+from wordspan.options import one_of
 from wordspan.words.transcript import Transcript
+from wordspan.words.writers import SUFFIXES, WRITERS
 
 STDIN = "-"
 BAR_FORMAT = "{desc}: {percentage:3.0f}%|{bar}| {n:.0f}/{total:.0f} s [{elapsed}<{remaining}]"
 LONG_FILE_S = 60
 
-
-class Format(StrEnum):
-    text = "text"
-    json = "json"
-    srt = "srt"
-    vtt = "vtt"
+Work = Callable[..., Transcript]
+"""`Transcriber.transcribe` or `align`, with all but the audio and `progress` given."""
 
 
-WRITERS: dict[Format, Callable[[Transcript], str]] = {
-    Format.text: lambda transcript: transcript.text + "\n",
-    Format.json: lambda transcript: json.dumps(transcript.to_dict(), ensure_ascii=False) + "\n",
-    Format.srt: to_srt,
-    Format.vtt: to_vtt,
-}
-OutputFormat = Annotated[Format, typer.Option("--format")]
+OutputFormat = Annotated[str, typer.Option("--format", help=f"One of: {', '.join(WRITERS)}.")]
 OutputDir = Annotated[Path | None, typer.Option(help="Write a file for each input.")]
 
 
-class Work(Protocol):
-    def __call__(self, audio: Source, /, *, progress: Progress) -> Transcript: ...
-
-
 def write_each(
-    work: Work, files: Sequence[str], targets: Sequence[Path | None], form: Format
+    work: Work, files: Sequence[str], targets: Sequence[Path | None], form: str
 ) -> NoReturn:
     """A file that fails is one line on standard error, and the others are still done."""
     failed = False
@@ -55,22 +38,22 @@ def write_each(
         except BrokenPipeError:
             raise
         except (WordspanError, OSError) as error:
-            complain(f"{file}: {error}")
+            print_error(f"{file}: {error}")
             failed = True
         else:
             for warning in transcript.warnings:
-                complain(f"{file}: warning: {warning}")
+                print_error(f"{file}: warning: {warning}")
     raise typer.Exit(int(failed))
 
 
-def output_paths(files: Sequence[str], folder: Path | None, form: Format) -> Sequence[Path | None]:
+def output_paths(files: Sequence[str], folder: Path | None, form: str) -> Sequence[Path | None]:
     """`talk.m4a` gives `talk.srt`. Inputs that would share a name keep their own ending too."""
+    suffix = SUFFIXES[one_of("--format", form, list(WRITERS))]
     if folder is None:
         return [None] * len(files)
     paths = [Path("stdin" if file == STDIN else file) for file in files]
     stems = [path.stem for path in paths]
     names = [path.stem if stems.count(path.stem) == 1 else path.name for path in paths]
-    suffix = "txt" if form is Format.text else form.value
     if clash := next((name for name in names if names.count(name) > 1), None):
         raise OptionError(f"Several inputs would be written to {clash}.{suffix} in {folder}.")
     try:

@@ -1,34 +1,33 @@
-"""`wordspan transcribe`."""
+"""`wordspan transcribe` and `wordspan align`. A wrong call is refused before any weights load."""
 
 from functools import partial
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from wordspan.bundles.source import locate
-from wordspan.cli.common import (
-    ComputeUnits,
-    Language,
-    ModelFlag,
-    Precision,
-    Runtime,
-    Spans,
-    Threads,
-)
-from wordspan.cli.output import Format, OutputDir, OutputFormat, output_paths, write_each
+from wordspan.cli.common import ComputeUnits, Precision, Runtime, Threads, load_options
+from wordspan.cli.output import OutputDir, OutputFormat, output_paths, write_each
+from wordspan.errors import OptionError
 from wordspan.options import parse_options
-from wordspan.settings import read_settings
-from wordspan.transcriber import load
+from wordspan.pipeline.alignment import check_can_align
+from wordspan.pipeline.transcriber import load
+from wordspan.words.alignment.reference import MAX_TEXT_CHARS, normalize_text
+
+ModelFlag = Annotated[str | None, typer.Option(help="A name, hub id or folder.")]
+Language = Annotated[str | None, typer.Option(help="ISO 639-1, such as en.")]
+Spans = Annotated[str, typer.Option(help="refined, or the encoder's frames.")]
 
 
 def transcribe(
     files: Annotated[list[str], typer.Argument(help="Audio or video files; - is standard input.")],
-    output_format: OutputFormat = Format.text,
+    output_format: OutputFormat = "text",
     output_dir: OutputDir = None,
     model: ModelFlag = None,
     language: Language = None,
     spans: Spans = "refined",
-    channels: Annotated[str, typer.Option(help="mix, or split to hear each alone.")] = "mix",
+    channels: Annotated[str, typer.Option(help="mix, or split to take each alone.")] = "mix",
     keywords: Annotated[
         list[str] | None, typer.Option(help="A name or phrase to favour. Repeatable.")
     ] = None,
@@ -39,13 +38,47 @@ def transcribe(
     threads: Threads = None,
 ) -> None:
     """Transcribe files, without a server."""
-    settings = read_settings(
-        runtime=runtime, precision=precision, compute_units=compute_units, threads=threads
-    )
-    choice = settings.choice(model or settings.model[0])
-    # A wrong call is refused before any weights are downloaded or loaded.
-    languages = locate(choice.model).manifest.languages
+    wanted = load_options(model, runtime, precision, compute_units, threads)
+    languages = locate(wanted.model).manifest.spec.languages
     options = parse_options(languages, language, spans, channels, keywords or (), punctuation)
     targets = output_paths(files, output_dir, output_format)
-    transcriber = load(**vars(choice), threads=settings.threads)
-    write_each(partial(transcriber.transcribe, **vars(options)), files, targets, output_format)
+    transcriber = load(**vars(wanted))
+    given = {name: value for name, value in vars(options).items() if name != "languages"}
+    write_each(partial(transcriber.transcribe, **given), files, targets, output_format)
+
+
+def align(
+    file: Annotated[str, typer.Argument(help="An audio or video file; - is standard input.")],
+    text_file: Annotated[Path, typer.Option(help="What is said in it, in UTF-8.")],
+    output_format: OutputFormat = "text",
+    output_dir: OutputDir = None,
+    model: ModelFlag = None,
+    language: Language = None,
+    spans: Spans = "refined",
+    runtime: Runtime = None,
+    precision: Precision = None,
+    compute_units: ComputeUnits = None,
+    threads: Threads = None,
+) -> None:
+    """Time the words of a known text. The json, srt and vtt formats hold the times."""
+    text = normalize_text(_read(text_file))
+    wanted = load_options(model, runtime, precision, compute_units, threads)
+    spec = locate(wanted.model).manifest.spec
+    check_can_align(wanted.model, spec)
+    options = parse_options(spec.languages, language, spans)
+    [target] = output_paths([file], output_dir, output_format)
+    if target and target.exists() and target.samefile(text_file):
+        raise OptionError(f"The result would be written over the text, {text_file}.")
+    transcriber = load(**vars(wanted))
+    work = partial(transcriber.align, text=text, language=options.language, spans=options.spans)
+    write_each(work, [file], [target], output_format)
+
+
+def _read(path: Path) -> str:
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            return file.read(MAX_TEXT_CHARS + 1)
+    except OSError as error:
+        raise OptionError(f"Can't read {path}: {error.strerror}.", "text") from error
+    except UnicodeDecodeError as error:
+        raise OptionError(f"{path} is not UTF-8 text; save it as UTF-8.", "text") from error

@@ -9,16 +9,16 @@ from typing import Annotated
 import typer
 from tqdm import tqdm
 
-from wordspan.bundles import sample
-from wordspan.bundles.catalogue import DEFAULT_MODEL, is_in_catalogue
-from wordspan.bundles.model import Model
-from wordspan.bundles.prepare import prepare
-from wordspan.cli.common import ComputeUnits, ModelName, Precision, Runtime, Threads
-from wordspan.cores import usable_cores
+from wordspan.audio import sample
+from wordspan.backends.machine import usable_cores
+from wordspan.bundles.source import is_in_catalogue
+from wordspan.cli.common import ComputeUnits, ModelName, Precision, Runtime, Threads, load_options
 from wordspan.errors import AudioError, OptionError, WordspanError
-from wordspan.settings import read_settings
-from wordspan.transcriber import Transcriber
-from wordspan.words.scoring import word_errors
+from wordspan.inference.check import word_errors
+from wordspan.inference.model import Model
+from wordspan.inference.prepare import prepare
+from wordspan.options import DEFAULT_MODEL
+from wordspan.pipeline.transcriber import Transcriber
 
 
 @dataclass(frozen=True)
@@ -40,14 +40,12 @@ def verify(
     threads: Threads = None,
 ) -> None:
     """Run a model on this machine, and hold it to its manifest's word error rate."""
-    settings = read_settings(
-        runtime=runtime, precision=precision, compute_units=compute_units, threads=threads
-    )
+    wanted = load_options(model, runtime, precision, compute_units, threads)
     utterances = read_corpus(corpus) if corpus else [Utterance(sample.PATH, sample.TEXT)]
-    bundle = prepare(settings.choice(model), check_again=True)
-    if not bundle.manifest.is_prompted:
+    bundle = prepare(wanted, check_again=True)
+    if bundle.spec.prompt_language(None) is None:
         utterances = [replace(utterance, language=None) for utterance in utterances]
-    score = _score(Transcriber(Model(bundle, settings.threads or usable_cores())), utterances)
+    score = _score(Transcriber(Model(bundle, wanted.threads or usable_cores())), utterances)
     success, is_held = bundle.manifest.success, corpus or is_in_catalogue(bundle.manifest)
     limit = f"at most {success.wer_max:.2%}" if is_held else "not held: it may not know English"
     print(f"model    {bundle.name}")
@@ -59,7 +57,7 @@ def verify(
         raise WordspanError(f"These are the figures of a fallback. {bundle.fallbacks[0]}")
     if is_held and score.wer > success.wer_max:
         raise WordspanError(f"The WER is above success.wer_max, {success.wer_max:.2%}.")
-    if score.heard / score.wall_s < success.min_tok_per_s:
+    if score.recognized / score.wall_s < success.min_tok_per_s:
         raise WordspanError(f"Fewer words a second than min_tok_per_s, {success.min_tok_per_s}.")
 
 
@@ -67,7 +65,7 @@ def verify(
 class Score:
     errors: int = 0
     words: int = 0
-    heard: int = 0
+    recognized: int = 0
     audio_s: float = 0.0
     wall_s: float = 0.0
 
@@ -87,7 +85,7 @@ def _score(transcriber: Transcriber, utterances: list[Utterance]) -> Score:
         errors, words = word_errors(utterance.text, transcript.text)
         score.errors += errors
         score.words += words
-        score.heard += len(transcript.words)
+        score.recognized += len(transcript.words)
         score.audio_s += transcript.duration
     score.wall_s = time.perf_counter() - started
     return score

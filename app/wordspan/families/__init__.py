@@ -1,7 +1,15 @@
-"""The model families. Each folder holds one family's features, network and driver."""
+"""The model families. Each folder holds one family's features, network, driver and spec."""
 
+from typing import Any
+
+from wordspan.families.base import Family
 from wordspan.families.cohere import COHERE
 from wordspan.families.granite import GRANITE
 from wordspan.families.parakeet import PARAKEET
 
-FAMILIES = {family.model_type: family for family in (GRANITE, PARAKEET, COHERE)}
+FAMILIES: dict[str, Family[Any]] = {
+    "granite_speech5_ctc": GRANITE,
+    "parakeet_tdt": PARAKEET,
+    "cohere_asr": COHERE,
+}
+"""By the `model_type` of a checkpoint's configuration."""

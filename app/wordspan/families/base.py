@@ -2,29 +2,24 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from functools import cached_property
+from typing import Any, Generic, Protocol, TypeVar
 
 import numpy as np
 
 from wordspan.arrays import Floats
+from wordspan.backends.base import Session
 from wordspan.errors import WordspanError
-from wordspan.families.spec import Audio, ModelSpec
-from wordspan.graph.ops import Graph
-from wordspan.graph.weights import Weights
+from wordspan.families.spec import ModelSpec
+from wordspan.graph import Graph, Weights
 from wordspan.options import Options
-from wordspan.runtimes import Session
+from wordspan.words.spelling import Piece, piece_table
 from wordspan.words.tokens import Token
 
-# In mel frames: 5, 15 and 31 s. Core ML compiles each on its own, so they are few.
+Spec = TypeVar("Spec", bound=ModelSpec)
+
+# In mel frames: 5, 15 and 31 s. A backend with fixed shapes compiles each, so they are few.
 BUCKETS = (512, 1536, 3072)
-
-Frontend = Callable[[Floats, Audio], Floats]
-"""Samples to `[mel frames, features]`."""
-
-
-class Network(Protocol):
-    def __call__(self, g: Graph, spec: ModelSpec, weights: Weights, mel_frames: int | None) -> None:
-        """Write one graph, for a fixed count of mel frames or, given `None`, for any."""
 
 
 @dataclass(frozen=True)
@@ -55,10 +50,12 @@ class Configs:
 
 
 @dataclass(frozen=True, eq=False)
-class Decoded:
-    """What a driver made of one window."""
+class Hypothesis:
+    """What a model made of one window. Its tokens count samples from the window's start."""
 
     tokens: Sequence[Token]
+    language: str | None = None
+    """What the model was told, or tagged the window as."""
     log_probs: Floats | None = None
     """`[frames, classes]`, for the classes that were asked for."""
     warnings: tuple[str, ...] = ()
@@ -66,38 +63,38 @@ class Decoded:
 
 
 @dataclass(frozen=True)
-class Parts:
+class Resources(Generic[Spec]):
     """A loaded bundle, as a driver sees it."""
 
-    spec: ModelSpec
-    frontend: Frontend
+    spec: Spec
     sessions: Mapping[str, Session]
     """By role."""
     vocabulary: Sequence[str] = ()
     embedding: Floats | None = None
 
+    @cached_property
+    def pieces(self) -> Sequence[Piece]:
+        return piece_table(self.vocabulary, self.spec.decode.vocab)
+
 
 class Driver(Protocol):
     def decode(
         self, windows: Sequence[Floats], options: Options, classes: Sequence[int]
-    ) -> list[Decoded]: ...
+    ) -> list[Hypothesis]:
+        """Only a CTC model is asked for the log probabilities of `classes`."""
 
 
 @dataclass(frozen=True)
-class Family:
-    """A manifest picks its networks by `model_type`, and its frontend and driver by name."""
-
-    model_type: str
+class Family(Generic[Spec]):
+    spec: type[Spec]
+    """Its part of a manifest."""
     describe: Callable[[Configs], dict[str, Any]]
-    """The keys of a `ModelSpec`, for a checkpoint that has no manifest."""
-    check: Callable[[ModelSpec], None]
-    """Refuses what this family can't honour."""
-    networks: Mapping[str, Network]
-    """By role."""
-    frontends: Mapping[str, Frontend]
-    drivers: Mapping[str, Callable[[Parts], Driver]]
+    """The keys of that part, for a checkpoint that has no manifest."""
+    networks: Mapping[str, Callable[[Graph, Spec, Weights, int | None], None]]
+    """By role. Each writes one graph, for a fixed count of mel frames or, given `None`, for any."""
+    driver: Callable[[Resources[Spec]], Driver]
     embedding: str | None = None
-    """The tensor in which the host looks tokens up, if there is one."""
+    """The tensor in which the driver looks tokens up, if there is one."""
     bucketed: tuple[str, ...] = ("encoder",)
     """The roles whose shapes depend on the window's length."""
     frontend_file: str = "processor_config.json"

@@ -6,8 +6,7 @@ A mask is `[time, 1]`: one on real frames and zero on padding.
 import numpy as np
 
 from wordspan.arrays import Floats
-from wordspan.graph.ops import Size, Tensor
-from wordspan.graph.weights import Weights
+from wordspan.graph import Size, Tensor, Weights
 
 EPSILON = 1e-5
 MASKED_SCORE = -1e4  # Finite, so a wholly padded row gives no NaN, and within float16's range.

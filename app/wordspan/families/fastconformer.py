@@ -1,8 +1,12 @@
 """NeMo's FastConformer encoder, under transformers' tensor names. Biases are used where present."""
 
+from typing import Literal
+
 import numpy as np
 
 from wordspan.arrays import Floats
+from wordspan.backends.base import Session
+from wordspan.families.base import encode
 from wordspan.families.conformer import (
     convolution,
     half_feed_forward,
@@ -11,25 +15,48 @@ from wordspan.families.conformer import (
     linear,
     relative_shift,
 )
-from wordspan.families.spec import ModelSpec
-from wordspan.graph.ops import Graph, Tensor
-from wordspan.graph.weights import Weights
+from wordspan.families.mel import NemoAudio, nemo_features
+from wordspan.families.spec import Arch, ModelSpec
+from wordspan.graph import Graph, Tensor, Weights
 
 SUBSAMPLING = 8
 STEM_CHANNELS = 32
 
 
-def fastconformer(g: Graph, spec: ModelSpec, w: Weights, mel_frames: int | None) -> Tensor:
+class FastConformerArch(Arch):
+    subsampling_factor: Literal[8]
+    scale_input: bool = False
+
+
+class FastConformerSpec(ModelSpec):
+    arch: FastConformerArch
+    audio: NemoAudio
+
+    @property
+    def subsampling(self) -> int:
+        return SUBSAMPLING
+
+
+def encode_samples(samples: Floats, spec: FastConformerSpec, encoder: Session) -> Floats:
+    """A row for each encoder frame. Audio shorter than two mel frames has none."""
+    mel = nemo_features(samples, spec.audio)
+    frames = -(-len(mel) // SUBSAMPLING)
+    return encode(encoder, mel, frames) if frames else mel
+
+
+def fastconformer(g: Graph, spec: FastConformerSpec, w: Weights, mel_frames: int | None) -> Tensor:
     """`features`, zero where their `mask` is, to `[ceil(mel_frames / 8), enc_hidden]`."""
-    arch, features = spec.arch, g.input("features", [mel_frames, spec.audio.n_mels])
-    x, mask = _subsample(features, g.input("mask", [mel_frames, 1]), w / "subsampling", spec)
+    arch, mel = spec.arch, g.input("features", [mel_frames, spec.audio.n_mels])
+    x, mask = _subsample(mel, g.input("mask", [mel_frames, 1]), w / "subsampling", spec)
     positions = _sinusoids(max(spec.audio.buckets) // spec.subsampling, arch.enc_hidden)
     for index in range(arch.enc_layers):
         x = _block(x, mask, positions, w / "layers" / index, arch.enc_heads)
     return x
 
 
-def _subsample(x: Tensor, mask: Tensor, w: Weights, spec: ModelSpec) -> tuple[Tensor, Tensor]:
+def _subsample(
+    x: Tensor, mask: Tensor, w: Weights, spec: FastConformerSpec
+) -> tuple[Tensor, Tensor]:
     """Three strided convolutions over the features as an image, time by frequency.
 
     Biases refill the padding, and the next of them would reach into it, so it is zeroed again.

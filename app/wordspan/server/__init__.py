@@ -1,1 +1,1 @@
-"""The HTTP server: a thin file for each protocol, over the one service."""
+"""The server: its routes, and what they share. All work is left to the service."""

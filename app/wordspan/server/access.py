@@ -24,7 +24,7 @@ Check = Callable[[HTTPConnection], None]
 
 
 @dataclass(frozen=True)
-class Guard:
+class AccessCheck:
     app: ASGIApp
     check: Check
 

@@ -1,59 +1,61 @@
-"""The HTTP application."""
+"""The HTTP application. It serves every protocol until a signal comes, and then drains."""
 
+import asyncio
+import logging
+import socket
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 
+import uvicorn
+import websockets.http11
 from fastapi import FastAPI
 from starlette.middleware.cors import CORSMiddleware
-from starlette.routing import Match
-from starlette.types import ASGIApp, Scope
+from starlette.types import ASGIApp
 
 from wordspan import __version__
-from wordspan.pool.service import Service
-from wordspan.server import align, errors, metrics, page, probes, stream, subtitles, transcribe
-from wordspan.server.access import Guard, check_key, check_site
+from wordspan.server import errors
+from wordspan.server.access import AccessCheck, check_key, check_site
+from wordspan.server.access_log import ID_HEADER, AccessLog
 from wordspan.server.admission import Admission
-from wordspan.server.journal import ID_HEADER, Journal
-from wordspan.server.openai import models, realtime, transcriptions
-from wordspan.server.uploads import Intake
+from wordspan.server.metrics import Metrics
+from wordspan.server.routes import page, probes, stream, subtitles, transcribe
+from wordspan.server.routes.openai import models, realtime, transcriptions
+from wordspan.server.sockets import MAX_MESSAGE_BYTES
+from wordspan.server.uploads import UploadReceiver
+from wordspan.serving.service import Service
 from wordspan.settings import Settings
 
+log = logging.getLogger(__name__)
 
-def create_app(
-    settings: Settings,
-    service: Service,
-    admission: Admission,
-    counts: metrics.Metrics,
-    *,
-    is_loopback: bool,
-) -> ASGIApp:
-    intake = Intake(admission, settings)
-    routers = [
-        transcribe.router(service, intake),
-        align.router(service, intake),
-        subtitles.router(admission, settings.stall_s),
-        stream.router(service, admission),
-        transcriptions.router(service, intake),
-        realtime.router(service, admission),
-        models.router(service),
-        probes.router(service, admission),
-        metrics.router(counts),
-        page.router(),
-    ]
-    api = FastAPI(
-        title="Wordspan",
-        summary="Every word, with the samples in which it was said and a confidence.",
-        version=__version__,
-        redoc_url=None,
-        routes=[route for router in routers for route in router.routes],
-    )
+LAST_BYTES_S = 2  # After the drain, for answers that are still on their way out.
+# A pong queues behind the audio of a sender that is being held back.
+PONG_TIMEOUT_S = 300
+# A stream's keywords are in its address. This is HTTP's own limit; websockets would stop at 8 KiB.
+MAX_ADDRESS_BYTES = 1 << 16
+
+
+def create_app(settings: Settings, admission: Admission, metrics: Metrics) -> FastAPI:
+    service, uploads = admission.service, UploadReceiver(admission, settings)
+    summary = "Every word, with the samples in which it was said and a confidence."
+    api = FastAPI(title="Wordspan", summary=summary, version=__version__, redoc_url=None)
+    transcribe.add_routes(api, service, uploads)
+    subtitles.add_routes(api, uploads)
+    stream.add_routes(api, service, admission)
+    transcriptions.add_routes(api, service, uploads)
+    realtime.add_routes(api, service, admission)
+    models.add_routes(api, service)
+    probes.add_routes(api, service, admission, metrics)
+    page.add_routes(api)
     errors.install(api)
-    return Journal(_guarded(api, settings, is_loopback), counts, partial(_route_of, api))
+    return api
 
 
-def _guarded(app: ASGIApp, settings: Settings, is_loopback: bool) -> ASGIApp:
+def _with_access_checks(app: ASGIApp, settings: Settings, is_loopback: bool) -> ASGIApp:
     """From the inside out. A browser's preflight carries no key, so it is answered before that."""
     if settings.api_key:
-        app = Guard(app, partial(check_key, settings.api_key.get_secret_value()))
+        app = AccessCheck(app, partial(check_key, settings.api_key.get_secret_value()))
     if settings.allow_origin:
         app = CORSMiddleware(
             app,
@@ -63,10 +65,62 @@ def _guarded(app: ASGIApp, settings: Settings, is_loopback: bool) -> ASGIApp:
             allow_private_network=True,
             expose_headers=[ID_HEADER, "retry-after"],
         )
-    return Guard(app, partial(check_site, settings, is_loopback))
+    return AccessCheck(app, partial(check_site, settings, is_loopback))
 
 
-def _route_of(api: FastAPI, scope: Scope) -> str:
-    """A template, so that no client can add a series to the metrics."""
-    matches = (route for route in api.routes if route.matches(scope)[0] != Match.NONE)
-    return str(getattr(next(matches, None), "path_format", "other"))
+class _Uvicorn(uvicorn.Server):
+    def capture_signals(self) -> AbstractContextManager[None]:  # type: ignore[override]
+        """uvicorn would close its port at once, and we answer 503 on it while we drain."""
+        return nullcontext()
+
+
+async def serve(
+    settings: Settings,
+    service: Service,
+    http: socket.socket,
+    wyoming: socket.socket | None,
+    next_signal: Callable[[], Awaitable[object]],
+    is_loopback: bool,
+) -> None:
+    admission = Admission(service, settings)
+    metrics = Metrics(admission)
+    api = create_app(settings, admission, metrics)
+    websockets.http11.MAX_LINE_LENGTH = MAX_ADDRESS_BYTES
+    config = uvicorn.Config(
+        AccessLog(_with_access_checks(api, settings, is_loopback), metrics, api),
+        interface="asgi3",
+        lifespan="off",
+        log_config=None,
+        access_log=False,
+        ws_max_size=MAX_MESSAGE_BYTES,
+        ws_ping_timeout=PONG_TIMEOUT_S,
+        ws_per_message_deflate=False,  # Audio hardly shrinks, and silence would swell in memory.
+    )
+    server = _Uvicorn(config)
+    async with asyncio.TaskGroup() as tasks:
+        serving, others = tasks.create_task(server.serve([http])), []
+        if wyoming:
+            from wordspan.server.routes.wyoming import Wyoming
+
+            protocol = Wyoming(admission, metrics)
+            others.append(tasks.create_task(protocol.serve(wyoming)))
+        await next_signal()
+        log.info("Draining, for %g s at most. A second signal stops at once.", settings.drain_s)
+        others.append(tasks.create_task(_stop_on(next_signal, admission, server)))
+        deadline = time.monotonic() + settings.drain_s
+        await admission.drain()
+        # A large answer may take a slow client all the time that is left.
+        config.timeout_graceful_shutdown = max(int(deadline - time.monotonic()), LAST_BYTES_S)
+        server.should_exit = True
+        await serving
+        for task in others:
+            task.cancel()
+
+
+async def _stop_on(
+    signal: Callable[[], Awaitable[object]], admission: Admission, server: uvicorn.Server
+) -> None:
+    await signal()
+    admission.evict()
+    await asyncio.sleep(LAST_BYTES_S)
+    server.force_exit = True

@@ -1,6 +1,7 @@
 """Every failure leaves in OpenAI's error envelope. This is the one place that picks statuses."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 
 from fastapi import FastAPI
 from fastapi.responses import JSONResponse
@@ -19,28 +20,18 @@ from wordspan.errors import (
 
 RETRY_AFTER_S = 1
 CLIENT_LEFT = 499  # Nobody receives it; it tells these requests apart in the log and the metrics.
-CODES = {
-    401: "invalid_api_key",
-    403: "foreign_origin",
-    404: "not_found",
-    405: "method_not_allowed",
-    408: "upload_stalled",
-    413: "upload_too_large",
-    429: "queue_full",
-    503: "not_ready",
-    507: "disk_full",
-}
-CAUSES = {
-    400: "No file, no audio in it, or a bad option",
-    401: "A missing or wrong key",
-    403: "A request from another site's page",
-    404: "An unknown model",
-    408: "The upload stalled",
-    413: "The upload is too large, or its audio too long",
-    429: "The queue is full",
-    500: "A window failed every retry",
-    503: "The server is loading or shutting down",
-    507: "No disk space for the upload",
+STATUSES = {  # Each has its code, unless an error brings its own, and its cause.
+    400: (None, "No file, no audio in it, or a bad option"),
+    401: ("invalid_api_key", "A missing or wrong key"),
+    403: ("foreign_origin", "A request from another site's page"),
+    404: ("not_found", "An unknown model"),
+    405: ("method_not_allowed", "Not a POST"),
+    408: ("upload_stalled", "The upload stalled"),
+    413: ("upload_too_large", "The upload is too large, or its audio too long"),
+    429: ("queue_full", "The queue is full"),
+    500: (None, "A window failed every retry"),
+    503: ("not_ready", "The server is loading or shutting down"),
+    507: ("disk_full", "No disk space for the upload"),
 }
 RETRY = {"Retry-After": str(RETRY_AFTER_S)}
 HEADERS = {
@@ -71,10 +62,9 @@ class RequestError(WordspanError):
         super().__init__(message)
         kind = "server_error" if status >= 500 else "invalid_request_error"
         text = message.encode(errors="backslashreplace").decode()  # JSON may hold lone surrogates.
+        code = code or (STATUSES[status][0] if status in STATUSES else None)
         self.status = status
-        self.detail = ErrorDetail(
-            message=text, type=kind, param=param, code=code or CODES.get(status)
-        )
+        self.detail = ErrorDetail(message=text, type=kind, param=param, code=code)
 
     @property
     def body(self) -> dict[str, object]:
@@ -107,22 +97,27 @@ def explain(error: Exception) -> RequestError:
     return RequestError(500, "An internal error; see the server's log.")
 
 
-def invalid(error: ValidationError, prefix: str = "", tags: Collection[str] = ()) -> RequestError:
-    """The first thing that is wrong with a message, named by its place in it.
+@contextmanager
+def validating(prefix: str = "", tags: Collection[str] = ()) -> Iterator[None]:
+    """Refuses a client's message for the first thing that is wrong with it, named by its path.
 
-    pydantic counts the `tags` of a union's members as places, which a client would not.
+    pydantic counts the `tags` of a union's members as keys, which a client would not.
     """
-    problem = error.errors()[0]
-    places = (str(place) for place in problem["loc"] if place not in tags)
-    param = ".".join(filter(None, [prefix, *places]))[:200]
-    code = "unknown_parameter" if problem["type"] == "extra_forbidden" else "invalid_value"
-    complaint = problem["msg"].removeprefix("Value error, ")
-    return RequestError(400, f"{param}: {complaint}." if param else complaint, param or None, code)
+    try:
+        yield
+    except ValidationError as error:
+        problem = error.errors()[0]
+        keys = (str(key) for key in problem["loc"] if key not in tags)
+        param = ".".join(filter(None, [prefix, *keys]))[:200]
+        code = "unknown_parameter" if problem["type"] == "extra_forbidden" else "invalid_value"
+        complaint = problem["msg"].removeprefix("Value error, ")
+        message = f"{param}: {complaint}." if param else complaint
+        raise RequestError(400, message, param or None, code) from None
 
 
-def documented() -> dict[int | str, dict[str, object]]:
+def error_responses() -> dict[int | str, dict[str, object]]:
     """For the entry of a route that takes audio, in the OpenAPI reference."""
-    return {status: {"model": ErrorBody, "description": text} for status, text in CAUSES.items()}
+    return {code: {"model": ErrorBody, "description": text} for code, (_, text) in STATUSES.items()}
 
 
 def install(app: FastAPI) -> None:

@@ -1,12 +1,18 @@
-"""A request's options, by name. One that its route doesn't know is refused."""
+"""A request's options, by name, and their OpenAPI schemas. One that is unknown is refused."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from contextlib import suppress
+from typing import Any
+
+from pydantic import TypeAdapter
 
 from wordspan.bundles.bundle import Bundle
 from wordspan.errors import OptionError
-from wordspan.options import Options, parse_options
+from wordspan.options import Options, parse_options, true_or_false
+
+Schemas = dict[str, Any]
+AUDIO = {"type": "string", "format": "binary", "description": "Any audio or video file."}
 
 
 class Fields:
@@ -29,6 +35,9 @@ class Fields:
             raise OptionError(f"{name} is given twice, with different values.", name)
         return next(iter(self._values[name]), None)
 
+    def flag(self, name: str, *, default: bool) -> bool:
+        return true_or_false(name, self.one(name), default=default)
+
     def number(self, name: str, least: float, most: float) -> float | None:
         if (text := self.one(name)) is None:
             return None
@@ -40,4 +49,15 @@ class Fields:
     def options(self, bundle: Bundle) -> Options:
         """Those of our own routes."""
         given = {name: self.one(name) for name in ("language", "spans", "channels", "punctuation")}
-        return parse_options(bundle.manifest.languages, keywords=self.all("keywords"), **given)
+        return parse_options(bundle.languages, keywords=self.all("keywords"), **given)
+
+
+def field_schemas(*dataclasses: type) -> Schemas:
+    """By name. Handlers read their bodies themselves, so FastAPI can't find these."""
+    schemas = (TypeAdapter(kind).json_schema()["properties"] for kind in dataclasses)
+    return {name: schema for properties in schemas for name, schema in properties.items()}
+
+
+def form_content(fields: Schemas, *required: str) -> Schemas:
+    form = {"type": "object", "required": ["file", *required]}
+    return {"multipart/form-data": {"schema": form | {"properties": {"file": AUDIO} | fields}}}

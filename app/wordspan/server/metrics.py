@@ -2,26 +2,17 @@
 
 from collections.abc import Iterator
 
-from fastapi import APIRouter, Response
-from fastapi.responses import PlainTextResponse
-from prometheus_client import (
-    CONTENT_TYPE_PLAIN_0_0_4,
-    CollectorRegistry,
-    Counter,
-    Histogram,
-    generate_latest,
-)
+from prometheus_client import CollectorRegistry, Counter, Histogram
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
-from wordspan.pool.service import Service
 from wordspan.server.admission import Admission
 
 LATENCY_BUCKETS_S = (0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300, 1800)
 
 
 class Metrics:
-    def __init__(self, service: Service, admission: Admission) -> None:
-        self._service, self._admission = service, admission
+    def __init__(self, admission: Admission) -> None:
+        self._service, self._admission = admission.service, admission
         self.registry = registry = CollectorRegistry()
         self.requests = Counter(
             "wordspan_requests", "Requests answered.", ["route", "status"], registry=registry
@@ -47,16 +38,5 @@ class Metrics:
         ]
         for name, meaning, value in gauges:
             yield GaugeMetricFamily(f"wordspan_{name}", meaning, int(value))
-        yield CounterMetricFamily("wordspan_audio_seconds", "Audio heard.", self._service.audio_s)
+        yield CounterMetricFamily("wordspan_audio_seconds", "Audio taken.", self._service.audio_s)
         yield CounterMetricFamily("wordspan_worker_restarts", "Workers replaced.", pool.restarts)
-
-
-def router(metrics: Metrics) -> APIRouter:
-    routes = APIRouter()
-
-    @routes.get("/metrics", response_class=PlainTextResponse, name="metrics")
-    async def scrape() -> Response:
-        """Prometheus's text format."""
-        return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_PLAIN_0_0_4)
-
-    return routes

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 
 from wordspan.errors import WordspanError
-from wordspan.pool.service import Service
+from wordspan.serving.service import Service
 from wordspan.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -36,8 +36,8 @@ async def _run(
     async with asyncio.TaskGroup() as tasks:
         running = tasks.create_task(service.run())
         # FastAPI takes most of a second to import, which the workers can spend loading.
-        fronts = await asyncio.to_thread(importlib.import_module, "wordspan.server.fronts")
-        await fronts.serve(settings, service, http, wyoming, signals.get, _is_loopback(http))
+        app = await asyncio.to_thread(importlib.import_module, "wordspan.server.app")
+        await app.serve(settings, service, http, wyoming, signals.get, _is_loopback(http))
         running.cancel()
 
 

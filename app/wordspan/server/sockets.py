@@ -18,7 +18,7 @@ CLOSE_CODES = {413: 1009, 500: 1011, 503: 1012}
 
 
 @asynccontextmanager
-async def conversation(
+async def websocket_session(
     socket: WebSocket, admission: Admission, report: Callable[[RequestError], Mapping[str, object]]
 ) -> AsyncIterator[None]:
     """A refusal is an HTTP answer. A later failure is a `report`, and then a close code."""
@@ -34,7 +34,7 @@ async def conversation(
             if not is_open:
                 raise
             failure = explain(error)
-            socket.scope["entry"].status = failure.status
+            socket.scope["log_entry"].status = failure.status
             await send(socket, report(failure))
             await socket.close(CLOSE_CODES.get(failure.status, POLICY_VIOLATION))
         else:

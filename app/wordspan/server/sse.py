@@ -3,8 +3,8 @@
 import asyncio
 import json
 import logging
-from collections.abc import AsyncGenerator, Mapping
-from contextlib import AsyncExitStack, aclosing, suppress
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import AsyncExitStack, suppress
 
 from starlette.requests import ClientDisconnect
 from starlette.responses import Response
@@ -16,6 +16,8 @@ from wordspan.server.errors import explain
 log = logging.getLogger(__name__)
 
 Event = Mapping[str, object]
+SendEvent = Callable[[Event], Awaitable[None]]
+Producer = Callable[[SendEvent], Awaitable[None]]
 HEADERS = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}  # The second is for nginx.
 
 
@@ -24,25 +26,24 @@ class EventStream(Response):
 
     media_type = "text/event-stream"
 
-    def __init__(self, events: AsyncGenerator[Event], held: AsyncExitStack, stall_s: float) -> None:
+    def __init__(self, produce: Producer, held: AsyncExitStack, stall_s: float) -> None:
         """`held` is what the request holds until its last event."""
         self.status_code, self.background = 200, None
         self.init_headers(HEADERS)
-        self._events, self._held, self._stall_s = events, held, stall_s
+        self._produce, self._held, self._stall_s = produce, held, stall_s
         self._has_started = False
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
-            async with self._held, aclosing(self._events):
-                async for event in self._events:
-                    await self._send(send, _frame(event))
+            async with self._held:
+                await self._produce(lambda event: self._send(send, _frame(event)))
             ending = b"data: [DONE]\n\n"
         except Exception as error:
             if not self._has_started:
                 raise
             # A client can't tell a body that merely ends from one that is complete.
             failure = explain(error)
-            scope["entry"].status, ending = failure.status, _frame(failure.body)
+            scope["log_entry"].status, ending = failure.status, _frame(failure.body)
             if not isinstance(error, WordspanError | ClientDisconnect):
                 log.exception("A stream of events failed.")
         with suppress(ClientDisconnect):

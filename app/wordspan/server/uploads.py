@@ -9,7 +9,7 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
 from typing import IO
 
-from pydantic import BaseModel, ConfigDict, JsonValue, ValidationError
+from pydantic import BaseModel, ConfigDict, JsonValue
 from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import ClientDisconnect, Request
@@ -17,7 +17,8 @@ from starlette.requests import ClientDisconnect, Request
 from wordspan.errors import AudioError, OptionError
 from wordspan.options import MAX_KEYWORDS
 from wordspan.server.admission import Admission, interrupted
-from wordspan.server.errors import RequestError, invalid
+from wordspan.server.errors import RequestError, validating
+from wordspan.server.sse import EventStream, Producer
 from wordspan.settings import Settings
 
 MIB = 1 << 20
@@ -26,19 +27,21 @@ MAX_JSON_MB = 40  # It is parsed in memory. OpenAI's 25 MiB of audio fit, as bas
 STALL_BYTES = 1024  # Less than this in --stall-s is no progress.
 HOW_TO_SEND = "Send it as the multipart field 'file' (curl -F file=@talk.m4a)"
 
-Fields = list[tuple[str, str]]
+Pairs = list[tuple[str, str]]
 
 
 @dataclass(frozen=True)
 class Upload:
     file: IO[bytes]
     """On disk under no name, so that it goes with the process however that ends."""
-    fields: Fields
+    fields: Pairs
     """From the query string and the body alike."""
+    held: AsyncExitStack
+    """Its slot and its files."""
 
 
 @dataclass(frozen=True)
-class Intake:
+class UploadReceiver:
     admission: Admission
     settings: Settings
 
@@ -48,7 +51,9 @@ class Intake:
 
         A body that is no form is the audio itself if `raw`, and else JSON.
         """
-        async with self.admission.admit(self.admission.requests), AsyncExitStack() as files:
+        async with AsyncExitStack() as held:
+            await held.enter_async_context(self.admission.admit(self.admission.requests))
+            files = await held.enter_async_context(AsyncExitStack())
             try:
                 file, fields = await self._read(request, files, raw=raw)
                 file.flush()
@@ -57,29 +62,36 @@ class Intake:
                     await files.aclose()
                 if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
                     raise
-                raise RequestError(
-                    507, "The server has no disk space left for the upload."
-                ) from None
+                message = "The server has no disk space left for the upload."
+                raise RequestError(507, message) from None
             # Once the body is read, the client's leaving is the only message left.
-            async with interrupted(request.receive, ClientDisconnect):
-                yield Upload(file, request.query_params.multi_items() + fields)
+            await held.enter_async_context(interrupted(request.receive, ClientDisconnect))
+            yield Upload(file, request.query_params.multi_items() + fields, held)
+
+    def event_stream(self, upload: Upload, produce: Producer) -> EventStream:
+        """An answer that outlives the handler, and so takes the upload over from it."""
+        return EventStream(produce, upload.held.pop_all(), self.settings.stall_s)
 
     async def _read(
         self, request: Request, files: AsyncExitStack, *, raw: bool
-    ) -> tuple[IO[bytes], Fields]:
+    ) -> tuple[IO[bytes], Pairs]:
         kind, max_mb = request.headers.get("content-type", "").lower(), self.settings.max_upload_mb
+        limit = "--max-upload-mb"
+        if not raw and kind.startswith("application/json") and max_mb > MAX_JSON_MB:
+            max_mb, limit = MAX_JSON_MB, "JSON may be, in MiB"
+        body = self.body(request, max_mb, f"The upload is larger than {limit} ({max_mb:g}).")
         if kind.startswith("multipart/form-data"):
-            return await _read_form(request, self._body(request, max_mb), files)
+            return await _read_form(request, body, files)
         if not raw and not kind.startswith("application/json"):
             raise AudioError(f"No audio file. {HOW_TO_SEND}.")
         file = files.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-        async for chunk in self._body(request, max_mb if raw else min(max_mb, MAX_JSON_MB)):
+        async for chunk in body:
             file.write(chunk)
         if not file.tell():
             raise AudioError(f"No audio file: the request's body is empty. {HOW_TO_SEND}.")
         return file, [] if raw else await asyncio.to_thread(_unwrap_json, file)
 
-    async def _body(self, request: Request, max_mb: float) -> AsyncGenerator[bytes]:
+    async def body(self, request: Request, max_mb: float, refusal: str) -> AsyncGenerator[bytes]:
         """Counts bytes as they arrive, since a chunked body declares no length."""
         stall_s, loop = self.settings.stall_s, asyncio.get_running_loop()
         declared, chunks = int(request.headers.get("content-length", 0)), request.stream()
@@ -97,10 +109,7 @@ class Intake:
             yield chunk
             if received >= marked + STALL_BYTES:
                 marked, deadline = received, loop.time() + stall_s
-        limit = (
-            "--max-upload-mb" if max_mb == self.settings.max_upload_mb else "JSON may be, in MiB"
-        )
-        raise RequestError(413, f"The upload is larger than {limit} ({max_mb:g}).")
+        raise RequestError(413, refusal)
 
 
 class _FormParser(MultiPartParser):
@@ -118,7 +127,7 @@ class _FormParser(MultiPartParser):
 
 async def _read_form(
     request: Request, body: AsyncGenerator[bytes], files: AsyncExitStack
-) -> tuple[IO[bytes], Fields]:
+) -> tuple[IO[bytes], Pairs]:
     limits = {"max_files": 8, "max_fields": MAX_FIELDS, "max_part_size": MAX_FIELDS_BYTES}
     try:
         form = await _FormParser(request.headers, body, **limits).parse()
@@ -140,9 +149,8 @@ async def _text(name: str, value: str | UploadFile) -> str:
     if isinstance(value, str):
         return value
     if name != "text":
-        raise OptionError(
-            f"The field {name[:100]!r} is a file; only 'file' may be one.", name[:100]
-        )
+        message = f"The field {name[:100]!r} is a file; only 'file' may be one."
+        raise OptionError(message, name[:100])
     if len(content := await value.read(MAX_FIELDS_BYTES + 1)) > MAX_FIELDS_BYTES:
         raise OptionError(f"The text is larger than {MAX_FIELDS_BYTES // MIB} MiB.", name)
     try:
@@ -163,14 +171,13 @@ class _JsonUpload(BaseModel):
     input_audio: _InputAudio
 
 
-def _unwrap_json(file: IO[bytes]) -> Fields:
+def _unwrap_json(file: IO[bytes]) -> Pairs:
     """Leaves the audio in the file, and returns the other keys as a form would hold them."""
     file.seek(0)
-    try:
+    with validating():
         upload = _JsonUpload.model_validate_json(file.read())
+    try:
         audio = base64.b64decode(upload.input_audio.data)
-    except ValidationError as error:
-        raise invalid(error) from None
     except ValueError:
         raise RequestError(400, "input_audio.data is not base64.", "input_audio.data") from None
     file.seek(0)

@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from unicodedata import category, east_asian_width, name
 
 APOSTROPHES = "'’＇"
-SPOKEN_SIGNS = "&@#§"  # Punctuation to Unicode, but each stands for a word that is said.
+SPOKEN_SIGNS = "&@#§"  # Punctuation to Unicode, but each stands for a spoken word.
+NEVER_STRIPPED = SPOKEN_SIGNS + "%‰[]"  # Per cent is spoken; brackets hold a speaker's label.
 UNSPACED_SCRIPTS = ("CJK", "IDEOGRAPHIC", "HIRAGANA", "KATAKANA", "HALFWIDTH KATAKANA")
 
 
@@ -23,10 +24,19 @@ def _trails(char: str) -> bool:
     return category(char)[0] == "P" and not can_open and char not in APOSTROPHES + SPOKEN_SIGNS
 
 
+def strip_punctuation(word: str) -> str:
+    """From its ends only, so "don't" and "3.5" stay. So does a word that is all punctuation."""
+    kept = [i for i, char in enumerate(word) if category(char)[0] != "P" or char in NEVER_STRIPPED]
+    if not kept:
+        return word
+    is_sign = kept[0] > 0 and word[kept[0] - 1] in "-." and word[kept[0]].isdigit()
+    return word[kept[0] - is_sign : kept[-1] + 1]
+
+
 def is_unspaced(char: str) -> bool:
     """Written without spaces between words, as Japanese and Chinese are."""
-    is_wide_mark = category(char)[0] == "P" and east_asian_width(char) in "WF"
-    return is_wide_mark or name(char, "").startswith(UNSPACED_SCRIPTS)
+    is_wide_punctuation = category(char)[0] == "P" and east_asian_width(char) in "WF"
+    return is_wide_punctuation or name(char, "").startswith(UNSPACED_SCRIPTS)
 
 
 def join(words: Iterable[str]) -> str:

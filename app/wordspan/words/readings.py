@@ -1,4 +1,4 @@
-"""The ways in which a written word may be said: "$20" as "twenty dollars"."""
+"""The ways in which a written word may be spoken: "$20" as "twenty dollars"."""
 
 import re
 from collections.abc import Iterator
@@ -36,8 +36,8 @@ PARTS = re.compile(
 def readings(word: str, language: str) -> list[str]:
     """The word as it is written, and then with its numerals and signs spelled out."""
     parts = [_ways(part, language) for part in PARTS.finditer(word)]
-    said = ("".join(ways).strip() for ways in product(*parts))
-    return list(dict.fromkeys([word, *islice(said, MAX_READINGS - 1)]))
+    spoken = ("".join(ways).strip() for ways in product(*parts))
+    return list(dict.fromkeys([word, *islice(spoken, MAX_READINGS - 1)]))
 
 
 def _ways(part: re.Match[str], language: str) -> list[str]:
@@ -61,26 +61,26 @@ def _numbers(numeral: str, is_ordinal: bool, language: str) -> Iterator[str]:
     if len(digits := "".join([whole, *rest])) > MAX_DIGITS:
         return
     if is_ordinal:
-        yield from _say(int(digits), ORDINALS, language)
+        yield from _spell_out(int(digits), ORDINALS, language)
     elif rest:
         if all(len(group) == 3 for group in rest):
-            yield from _say(int(digits), CARDINALS, language)
+            yield from _spell_out(int(digits), CARDINALS, language)
         if len(rest) == 1:
-            yield from _say(f"{whole}.{rest[0]}", CARDINALS[:2], language)
+            yield from _spell_out(f"{whole}.{rest[0]}", CARDINALS[:2], language)
     else:
         if int(digits) in YEARS:
-            yield from _say(int(digits), ("numbering-year",), language)
-        yield from _say(int(digits), CARDINALS, language)
+            yield from _spell_out(int(digits), ("numbering-year",), language)
+        yield from _spell_out(int(digits), CARDINALS, language)
         if names := _digit_names(language):
             yield " ".join(names[int(digit)] for digit in digits)
 
 
 @cache
 def _digit_names(language: str) -> list[str]:
-    return [name for digit in range(10) for name in _say(digit, CARDINALS[:1], language)]
+    return [name for digit in range(10) for name in _spell_out(digit, CARDINALS[:1], language)]
 
 
-def _say(number: int | str, ways: tuple[str, ...], language: str) -> Iterator[str]:
+def _spell_out(number: int | str, ways: tuple[str, ...], language: str) -> Iterator[str]:
     from unicode_rbnf.engine import RbnfError
 
     engine = _engine(language)

@@ -6,7 +6,7 @@ from itertools import pairwise
 from statistics import fmean
 
 from wordspan.words.characters import join
-from wordspan.words.tokens import is_speaker_mark
+from wordspan.words.tokens import SPEAKER_LABELS
 from wordspan.words.transcript import Segment, Word
 
 PAUSE_S = 0.8
@@ -18,11 +18,11 @@ ABBREVIATION = re.compile(
 )
 
 
-def split(words: Sequence[Word]) -> list[Sequence[Word]]:
+def split(words: Sequence[Word]) -> list[slice]:
     """Break at sentence ends, pauses and new speakers, and wherever that leaves a run too long."""
     breaks = [i for i in range(1, len(words)) if _ends_segment(words[i - 1], words[i])]
     edges = [0, *breaks, len(words)] if words else []
-    return [run for start, end in pairwise(edges) for run in _shortened(words[start:end])]
+    return [run for start, end in pairwise(edges) for run in _shortened(words, start, end)]
 
 
 def to_segment(words: Sequence[Word]) -> Segment:
@@ -39,19 +39,23 @@ def to_segment(words: Sequence[Word]) -> Segment:
 
 
 def _ends_segment(word: Word, following: Word) -> bool:
-    if is_speaker_mark(word.word) or is_speaker_mark(following.word):
-        return not is_speaker_mark(word.word)  # A mark opens the segment of its speaker.
+    if _is_speaker_label(word) or _is_speaker_label(following):
+        return not _is_speaker_label(word)  # A label opens the segment of its speaker.
     ends_sentence = SENTENCE_END.search(word.word) and not ABBREVIATION.fullmatch(word.word)
     return bool(ends_sentence) or following.start - word.end >= PAUSE_S
 
 
-def _shortened(words: Sequence[Word]) -> Iterator[Sequence[Word]]:
+def _is_speaker_label(word: Word) -> bool:
+    """By its text, since a transcript that was saved has no tokens."""
+    return word.word.startswith(tuple(SPEAKER_LABELS.values()))
+
+
+def _shortened(words: Sequence[Word], start: int, stop: int) -> Iterator[slice]:
     """Cut at the longest gap in the second half of each stretch that would be too long."""
-    start = 0
-    for end in range(1, len(words)):
+    for end in range(start + 1, stop):
         if words[end].end - words[start].start > MAX_SEGMENT_S:
             cuts = range(end, (start + end) // 2, -1)
             cut = max(cuts, key=lambda i: words[i].start_sample - words[i - 1].end_sample)
-            yield words[start:cut]
+            yield slice(start, cut)
             start = cut
-    yield words[start:]
+    yield slice(start, stop)

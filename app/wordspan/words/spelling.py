@@ -7,7 +7,7 @@ from functools import lru_cache
 from unicodedata import category, normalize
 
 from wordspan.words.characters import APOSTROPHES, SPOKEN_SIGNS, is_unspaced
-from wordspan.words.tokens import BYTE_PIECE, CONTROL_PIECE
+from wordspan.words.tokens import BYTE_PIECE, piece_text
 
 SIGNS = SPOKEN_SIGNS + "%+=°$€£¥"
 GLOTTALS = "ʻʼ"  # Letters to Unicode, but models write them as apostrophes, or not at all.
@@ -18,18 +18,18 @@ UNSPACED_LEAD_BYTES = range(0xE3, 0xEA)  # In UTF-8, those of kana and Han.
 
 
 def fold(text: str) -> bytes:
-    """Only what is said. In UTF-8, because a model spells a rare character in bytes."""
+    """Only what is spoken. In UTF-8, because a model spells a rare character in bytes."""
     plain = ACCENTS.sub("", normalize("NFD", normalize("NFKC", text).casefold())).translate(PLAIN)
-    return "".join(filter(is_said, normalize("NFC", plain))).encode()
+    return "".join(filter(is_spoken, normalize("NFC", plain))).encode()
 
 
-def is_said(char: str) -> bool:
+def is_spoken(char: str) -> bool:
     return (category(char)[0] in "LMN" and char not in GLOTTALS) or char in SIGNS
 
 
 def separates(char: str) -> bool:
-    """A space, a hyphen or any other mark that keeps letters apart."""
-    return not is_said(char) and char not in APOSTROPHES + GLOTTALS
+    """A space, a hyphen or any punctuation that keeps letters apart."""
+    return not is_spoken(char) and char not in APOSTROPHES + GLOTTALS
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Piece:
     def of_text(cls, text: str) -> "Piece":
         if not text:
             return cls()
-        opens, closes = (not is_said(char) or is_unspaced(char) for char in (text[0], text[-1]))
+        opens, closes = (not is_spoken(char) or is_unspaced(char) for char in (text[0], text[-1]))
         return cls(fold(text), text[0].isspace(), opens, closes)
 
     @property
@@ -64,13 +64,13 @@ def is_boundary(before: Piece, after: Piece) -> bool:
     return before.closes or after.opens
 
 
-def spell(vocabulary: Sequence[str], classes: int) -> Sequence[Piece]:
+def piece_table(vocabulary: Sequence[str], classes: int) -> Sequence[Piece]:
     """The piece of each class. A transducer's blank lies past the end of its vocabulary."""
-    return _spell((*vocabulary[:classes], *[""] * (classes - len(vocabulary))))
+    return _piece_table((*vocabulary[:classes], *[""] * (classes - len(vocabulary))))
 
 
 @lru_cache(maxsize=8)
-def _spell(vocabulary: tuple[str, ...]) -> Sequence[Piece]:
+def _piece_table(vocabulary: tuple[str, ...]) -> Sequence[Piece]:
     return tuple(map(_piece, vocabulary))
 
 
@@ -80,4 +80,4 @@ def _piece(entry: str) -> Piece:
         if byte.isascii():
             return Piece.of_text(byte.decode())
         return Piece(byte, opens=byte[0] in UNSPACED_LEAD_BYTES)
-    return Piece.of_text("" if CONTROL_PIECE.fullmatch(entry) else entry.replace("▁", " "))
+    return Piece.of_text(piece_text(entry))

@@ -4,7 +4,6 @@ import html
 import re
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, groupby, pairwise
-from typing import Protocol
 from unicodedata import east_asian_width
 
 from wordspan.words import segments
@@ -19,33 +18,27 @@ CLAUSE_BONUS = 0.3  # A break after punctuation is worth this much imbalance bet
 SRT_MARKUP = re.compile(r"<|\{|--(?=>)|&(?=#?\w+;)|\\(?=[Nnh])")
 
 
-class Worded(Protocol):
-    """A transcript, or just its words."""
-
-    @property
-    def words(self) -> Sequence[Word]: ...
-
-
-def to_srt(transcript: Worded) -> str:
+def to_srt(words: Sequence[Word]) -> str:
     blocks = []
-    for number, cue in enumerate(_cues(transcript), 1):
+    for number, cue in enumerate(_cues(words), 1):
         text = SRT_MARKUP.sub("\\g<0>\N{WORD JOINER}", "\n".join(_lines(cue)))
         blocks.append(f"{number}\n{_timing(cue, ',')}\n{text}\n\n")
     return "".join(blocks)
 
 
-def to_vtt(transcript: Worded) -> str:
+def to_vtt(words: Sequence[Word]) -> str:
     blocks = ["WEBVTT\n\n"]
-    for cue in _cues(transcript):
+    for cue in _cues(words):
         text = html.escape("\n".join(_lines(cue)), quote=False)
         blocks.append(f"{_timing(cue, '.')}\n{text}\n\n")
     return "".join(blocks)
 
 
-def _cues(transcript: Worded) -> list[Sequence[Word]]:
-    by_channel = sorted(transcript.words, key=lambda word: word.channel or 0)
-    channels = [list(words) for _, words in groupby(by_channel, lambda word: word.channel)]
-    cues = [cue for words in channels for run in segments.split(words) for cue in _fitted(run)]
+def _cues(words: Sequence[Word]) -> list[Sequence[Word]]:
+    by_channel = sorted(words, key=lambda word: word.channel or 0)
+    channels = [list(own) for _, own in groupby(by_channel, lambda word: word.channel)]
+    runs = (own[run] for own in channels for run in segments.split(own))
+    cues = [cue for run in runs for cue in _fitted(run)]
     return sorted(cues, key=lambda cue: cue[0].start_sample)
 
 
@@ -92,9 +85,9 @@ def _columns(text: str) -> int:
     return sum(2 if east_asian_width(char) in "WF" else 1 for char in text)
 
 
-def _timing(cue: Sequence[Word], decimal_mark: str) -> str:
+def _timing(cue: Sequence[Word], decimal_separator: str) -> str:
     return " --> ".join(
-        _timestamp(s).replace(".", decimal_mark) for s in (cue[0].start, cue[-1].end)
+        _timestamp(s).replace(".", decimal_separator) for s in (cue[0].start, cue[-1].end)
     )
 
 

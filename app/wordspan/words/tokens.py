@@ -5,28 +5,34 @@ import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Literal
 
 BYTE_PIECE = re.compile(r"<0x([0-9a-fA-F]{2})>")
 CONTROL_PIECE = re.compile(r"<.+>")
-SPEAKER_MARKS = {"<|spkchange|>": "[SPEAKER_TURN]"} | {
+SPEAKER_LABELS = {"<|spkchange|>": "[SPEAKER_TURN]"} | {
     f"<|spk{speaker}|>": f"[Speaker {speaker}]" for speaker in range(16)
 }
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Token:
     id: int
     start: int
     end: int
-    """Exclusive. Both count samples at the model's rate, from the start of the window."""
+    """Exclusive. Both count samples at the model's rate."""
     log_prob: float
     """The sum of `count` log probabilities: one for each frame in CTC, else just one."""
     count: int = 1
     text: str = ""
     """Filled in by `render`. Empty for a control token."""
+    kind: Literal["text", "punctuation", "speaker"] = "text"
+    """Only text was spoken. `render` finds the speakers, and grouping the trailing punctuation."""
+
+    def shifted(self, samples: int) -> "Token":
+        return replace(self, start=self.start + samples, end=self.end + samples)
 
     def within(self, shift: int, end: int, start: int = 0) -> "Token":
-        """Shifted by the padding that a model heard, and kept inside the audio that is real."""
+        """Shifted by the padding of a model's input, and kept inside the audio that is real."""
         first = min(max(self.start + shift, start), end - 1)
         return replace(self, start=first, end=min(max(self.end + shift, first + 1), end))
 
@@ -46,23 +52,22 @@ def render(tokens: Iterable[Token], vocabulary: Sequence[str]) -> Iterator[Token
         elif piece:
             yield from _characters(pending)
             pending = []
-            yield replace(token, text=_text(piece))
+            yield _rendered(token, piece)
     yield from _characters(pending)
 
 
-def is_speaker_mark(word: str) -> bool:
-    """Whether a word, with any punctuation after it, says who speaks and was not itself said."""
-    return word.startswith(tuple(SPEAKER_MARKS.values()))
+def _rendered(token: Token, piece: str) -> Token:
+    if piece in SPEAKER_LABELS:
+        return replace(token, text=f" {SPEAKER_LABELS[piece]}", kind="speaker")
+    return replace(token, text=piece_text(piece))
 
 
-def _text(piece: str) -> str:
-    if piece in SPEAKER_MARKS:
-        return f" {SPEAKER_MARKS[piece]}"
+def piece_text(piece: str) -> str:
     return "" if CONTROL_PIECE.fullmatch(piece) else piece.replace("▁", " ")
 
 
 def _characters(run: Sequence[tuple[Token, int]]) -> Iterator[Token]:
-    """A character starts with its first byte, ends with its last, and is as sure as its weakest."""
+    """A character spans from its first byte to its last, and has their lowest probability."""
     decoder = codecs.getincrementaldecoder("utf-8")(errors="ignore")
     for index, (last, byte) in enumerate(run):
         if text := decoder.decode(bytes([byte])):

@@ -1,15 +1,16 @@
-"""The result of a transcription. These classes are also the schema of `POST /transcribe`."""
+"""The answer as callers get it. These classes are public, and the schema of `POST /transcribe`."""
 
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from pydantic import with_config
 
-class _Documented:
-    __pydantic_config__ = {"use_attribute_docstrings": True}  # noqa: RUF012
+from wordspan.words.clock import to_seconds
+from wordspan.words.word import TimedWord
 
 
 @dataclass(frozen=True, kw_only=True)
-class Word(_Documented):
+class Word:
     """A word with its punctuation. `audio[start_sample:end_sample]` is where it was said."""
 
     word: str
@@ -27,7 +28,7 @@ class Word(_Documented):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Segment(_Documented):
+class Segment:
     """A run of words up to a sentence's end or a pause."""
 
     text: str
@@ -40,9 +41,10 @@ class Segment(_Documented):
     channel: int | None = None
 
 
+@with_config(use_attribute_docstrings=True)
 @dataclass(frozen=True, kw_only=True)
-class Transcript(_Documented):
-    """Everything that was heard in one recording."""
+class Transcript:
+    """The words of one recording."""
 
     text: str
     language: str | None
@@ -61,6 +63,18 @@ class Transcript(_Documented):
     def to_dict(self) -> dict[str, Any]:
         """The body that `POST /transcribe` answers with."""
         return to_json(self)
+
+
+def to_word(word: TimedWord) -> Word:
+    return Word(
+        word=word.text,
+        start_sample=word.start,
+        end_sample=word.end,
+        start=to_seconds(word.start, word.sample_rate),
+        end=to_seconds(word.end, word.sample_rate),
+        confidence=round(word.confidence, 4),
+        channel=word.channel,
+    )
 
 
 def to_json(item: Word | Transcript) -> dict[str, Any]:

@@ -5,10 +5,10 @@ import sys
 
 
 class PatchCoreML:
-    """Waits for our runtime to be imported, since most processes never import coremltools."""
+    """Waits for our session to be imported, since most processes never import coremltools."""
 
     def find_spec(self, name, path, target=None):
-        if name == "wordspan.runtimes.coreml":
+        if name == "wordspan.backends.coreml.session":
             from support.stand_in import install
 
             install()

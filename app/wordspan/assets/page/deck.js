@@ -40,7 +40,7 @@ export class Deck {
     slider.max = transcript.duration;
     button.disabled = true;
     detail.textContent = transcript.words.length ? "Click a word to hear it." : "";
-    this.#listen();
+    this.#addListeners();
     this.#opened = this.#open(file);
     this.#redraw();
   }
@@ -68,7 +68,7 @@ export class Deck {
     }
   }
 
-  #listen() {
+  #addListeners() {
     const signal = this.#signal;
     const on = (target, type, listener) => target.addEventListener(type, listener, { signal });
     on(button, "click", () => this.toggle());
@@ -82,7 +82,7 @@ export class Deck {
       const timeS = this.#waveform.timeAt(offsetX);
       const index = wordAt(this.#transcript.words, timeS);
       if (index < 0) this.#seek(timeS);
-      else this.hear(index);
+      else this.playWord(index);
     });
     on(document, "keydown", (event) => {
       if (event.key !== " " || !event.target.matches(SPACE_PLAYS)) return;
@@ -117,7 +117,7 @@ export class Deck {
     this.#timeS = this.#span(index)[0];
   }
 
-  hear(index) {
+  playWord(index) {
     this.choose(index);
     this.#play(...this.#span(index), index);
   }
@@ -173,10 +173,10 @@ export class Deck {
     const { words, duration } = this.#transcript;
     const playing = this.#playing?.hasBegun ? this.#playing : null;
     if (playing) this.#timeS = this.#player.time;
-    const heard = playing ? (playing.word ?? wordAt(words, this.#timeS)) : -1;
-    if (heard >= 0 && heard !== this.#chosen) this.#describe(heard);
-    this.#waveform.draw(this.#timeS, playing ? heard : this.#chosen);
-    this.#view.light(heard);
+    const current = playing ? (playing.word ?? wordAt(words, this.#timeS)) : -1;
+    if (current >= 0 && current !== this.#chosen) this.#describe(current);
+    this.#waveform.draw(this.#timeS, playing ? current : this.#chosen);
+    this.#view.light(current);
     slider.value = this.#timeS;
     slider.ariaValueText = clock(this.#timeS);
     button.ariaLabel = playing ? "Pause" : "Play";

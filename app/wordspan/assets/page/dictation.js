@@ -1,4 +1,4 @@
-// Recording: the microphone goes to `/stream`, and is kept so that its words can be heard again.
+// Recording: the microphone goes to `/stream`, and is kept so that its words can be played.
 
 import { openStream } from "./api.js";
 import { byId } from "./dom.js";
@@ -21,13 +21,13 @@ export async function dictate(fields) {
   let [socket, samples] = [null, 0];
   try {
     socket = await openStream([...fields, ["sample_rate", rate]]);
-    const heard = follow(socket, showLive());
+    const received = follow(socket, showLive());
     const finish = () => {
       microphone.close();
       stop.disabled = true;
       socket.send(JSON.stringify({ type: "end" }));
     };
-    await microphone.listen((block) => {
+    await microphone.start((block) => {
       blocks.push(block);
       samples += block.length;
       socket.send(block);
@@ -36,11 +36,11 @@ export async function dictate(fields) {
     Object.assign(stop, { onclick: finish, disabled: false });
     panel.hidden = false;
     stop.focus();
-    const { failure, ...said } = await heard;
+    const { failure, ...finals } = await received;
     if (!samples) throw new Error(failure ?? "Nothing was recorded.");
-    if (failure) said.warnings.push(`${failure} ${KEPT}`);
+    if (failure) finals.warnings.push(`${failure} ${KEPT}`);
     const file = new File([writeWav(blocks, rate)], "recording.wav", { type: "audio/wav" });
-    return { file, transcript: toTranscript(said, Object.fromEntries(fields), rate, samples) };
+    return { file, transcript: toTranscript(finals, Object.fromEntries(fields), rate, samples) };
   } finally {
     microphone.close();
     socket?.close();
@@ -56,18 +56,18 @@ function showLevel(block, seconds) {
 }
 
 function follow(socket, view) {
-  const said = { words: [], segments: [], warnings: [] };
+  const finals = { words: [], segments: [], warnings: [] };
   return new Promise((resolve) => {
-    socket.onclose = () => resolve({ ...said, failure: LOST });
+    socket.onclose = () => resolve({ ...finals, failure: LOST });
     socket.onmessage = ({ data }) => {
       const { type, text, words, warnings = [], error } = JSON.parse(data);
-      if (type === "done" || error) return resolve({ ...said, failure: error?.message });
-      view.guess(type === "partial" && text, words[0]?.start);
-      said.warnings.push(...warnings);
+      if (type === "done" || error) return resolve({ ...finals, failure: error?.message });
+      view.showPartial(type === "partial" && text, words[0]?.start);
+      finals.warnings.push(...warnings);
       if (type !== "final" || !words.length) return;
-      said.words.push(...words);
-      said.segments.push(toSegment(text, words));
-      view.add(said.segments.at(-1), said.words);
+      finals.words.push(...words);
+      finals.segments.push(toSegment(text, words));
+      view.add(finals.segments.at(-1), finals.words);
     };
   });
 }
@@ -79,11 +79,11 @@ function toSegment(text, words) {
 }
 
 /** In the shape of `/transcribe`'s answer, with a segment for each turn. */
-function toTranscript(said, { language, model }, rate, samples) {
-  const text = said.segments.reduce((before, { text }) => {
+function toTranscript(finals, { language, model }, rate, samples) {
+  const text = finals.segments.reduce((before, { text }) => {
     const isSpaced = before && !UNSPACED.test(before.at(-1) + text[0]);
     return before + (isSpaced ? " " : "") + text;
   }, "");
   const duration = Number((samples / rate).toFixed(3));
-  return { text, language: language || null, model, sample_rate: rate, samples, duration, ...said };
+  return { text, language: language || null, model, sample_rate: rate, samples, duration, ...finals };
 }

@@ -7,7 +7,7 @@ const CAUSES = {
 };
 const INSECURE = "Browsers allow the microphone only on localhost or over HTTPS.";
 
-/** `listen(onBlock, onLost)` starts the blocks, and `close()` ends them and frees the device. */
+/** `start(onBlock, onLost)` starts the blocks, and `close()` ends them and frees the device. */
 export async function openMicrophone() {
   if (!isSecureContext) throw new Error(INSECURE);
   // These filters are made for calls, and cut into words.
@@ -20,7 +20,7 @@ export async function openMicrophone() {
   let node;
   return {
     rate: context.sampleRate,
-    async listen(onBlock, onLost) {
+    async start(onBlock, onLost) {
       await context.audioWorklet.addModule(new URL("capture.js", import.meta.url));
       const mono = { channelCount: 1, channelCountMode: "explicit", numberOfOutputs: 0 };
       node = new AudioWorkletNode(context, "capture", mono);

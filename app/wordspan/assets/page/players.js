@@ -18,8 +18,8 @@ export class SamplePlayer {
 
   get time() {
     const { fromS, toS, startedAt = Infinity } = this.#run;
-    const heardS = this.#context.currentTime - (this.#context.outputLatency ?? 0) - startedAt;
-    return Math.min(fromS + Math.max(heardS, 0), toS);
+    const playedS = this.#context.currentTime - (this.#context.outputLatency ?? 0) - startedAt;
+    return Math.min(fromS + Math.max(playedS, 0), toS);
   }
 
   async play(fromS, toS) {

@@ -27,13 +27,13 @@ function open(handlers, { isLive }) {
 
 export function showLive() {
   const ignore = () => {};
-  return open({ onChoose: ignore, onHear: ignore, onPlayFrom: ignore }, { isLive: true });
+  return open({ onChoose: ignore, onPlayWord: ignore, onPlayFrom: ignore }, { isLive: true });
 }
 
 export function showResult(file, transcript, { isRecorded, onError }) {
   const handlers = {
     onChoose: (index) => deck.choose(index),
-    onHear: (index) => deck.hear(index),
+    onPlayWord: (index) => deck.playWord(index),
     onPlayFrom: (index) => deck.playFrom(index),
   };
   const view = open(handlers, { isLive: false });
@@ -60,6 +60,6 @@ export function showResult(file, transcript, { isRecorded, onError }) {
 
 function facts({ duration, words, language, model }) {
   const length = duration < 60 ? `${duration.toFixed(1)} s` : clock(Math.round(duration));
-  const said = `${count(words.length)} ${words.length === 1 ? "word" : "words"}`;
-  return [length, said, language && languageName(language), model].filter(Boolean).join(" · ");
+  const size = `${count(words.length)} ${words.length === 1 ? "word" : "words"}`;
+  return [length, size, language && languageName(language), model].filter(Boolean).join(" · ");
 }

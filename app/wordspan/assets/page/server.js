@@ -9,7 +9,7 @@ const LABELS = { ready: "Ready", draining: "Shutting down", away: "Not connected
 
 let unlocking = null;
 
-/** Resolves once a request would be served. `onWait` hears what the server is doing meanwhile. */
+/** Resolves once a request would be served. `onWait` is given what the server is doing meanwhile. */
 export async function admitted(signal, onWait) {
   for (;;) {
     const { status, models, error } = await api.readiness();

@@ -12,19 +12,19 @@ export class TranscriptView {
   #spans = [];
   #indices = new Map();
   #rowStarts = [];
-  #marked = {};
+  #highlighted = {};
   #partial;
   #scrolledAt = -Infinity;
 
   /** Each handler gets a word's index. */
-  constructor(root, { onChoose, onHear, onPlayFrom }, signal) {
+  constructor(root, { onChoose, onPlayWord, onPlayFrom }, signal) {
     this.#root = root;
     root.replaceChildren();
     const on = (target, type, listener) => target.addEventListener(type, listener, { signal });
     on(root, "click", ({ target }) => {
       const index = this.#indices.get(target);
       if (index === undefined || !getSelection().isCollapsed) return;
-      (target.matches(".stamp") ? onPlayFrom : onHear)(index);
+      (target.matches(".stamp") ? onPlayFrom : onPlayWord)(index);
     });
     on(root, "mousedown", (event) => {
       if (event.detail > 1) event.preventDefault(); // A second click selects nothing.
@@ -33,7 +33,7 @@ export class TranscriptView {
       const index = this.#indices.get(event.target);
       if (index === undefined || event.altKey || event.ctrlKey || event.metaKey) return;
       const next = this.#neighbour(index, event.key);
-      if (event.key === "Enter" && event.target.matches(".word")) onHear(index);
+      if (event.key === "Enter" && event.target.matches(".word")) onPlayWord(index);
       if (next === undefined) return;
       event.preventDefault();
       onChoose(next);
@@ -84,7 +84,7 @@ export class TranscriptView {
   }
 
   /** Words that may still change. They replace the last such. */
-  guess(text, startS) {
+  showPartial(text, startS) {
     this.#partial?.remove();
     if (!text) return;
     const stamp = element("button", { className: "stamp", disabled: true }, clock(startS));
@@ -96,25 +96,25 @@ export class TranscriptView {
 
   /** The chosen word is the transcript's one stop for the Tab key, and takes the focus along. */
   choose(index) {
-    (this.#marked.chosen ?? this.#spans[0]).tabIndex = -1;
-    const span = this.#mark("chosen", index);
+    (this.#highlighted.chosen ?? this.#spans[0]).tabIndex = -1;
+    const span = this.#highlight("chosen", index);
     span.tabIndex = 0;
     if (document.activeElement.matches(".word")) span.focus({ preventScroll: true });
   }
 
   light(index) {
-    if (this.#spans[index] !== this.#marked.current) this.#follow(this.#mark("current", index));
+    if (this.#spans[index] !== this.#highlighted.current) this.#follow(this.#highlight("current", index));
   }
 
   reveal(index) {
     this.#spans[index]?.scrollIntoView({ block: "nearest" });
   }
 
-  #mark(name, index) {
-    this.#marked[name]?.classList.remove(name);
-    this.#marked[name] = this.#spans[index];
-    this.#marked[name]?.classList.add(name);
-    return this.#marked[name];
+  #highlight(name, index) {
+    this.#highlighted[name]?.classList.remove(name);
+    this.#highlighted[name] = this.#spans[index];
+    this.#highlighted[name]?.classList.add(name);
+    return this.#highlighted[name];
   }
 
   #follow(target) {

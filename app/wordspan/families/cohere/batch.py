@@ -4,6 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
+import numpy as np
+
+from wordspan.audio.energy import runs
+
+# People repeat themselves too, but seldom this often and for this long.
+MIN_REPEATS, MIN_LOOP_TOKENS = 4, 32
+
 
 @dataclass(frozen=True)
 class Lane:
@@ -64,3 +71,24 @@ class RaggedBatch:
             return replace(lane, ended=True)
         probabilities = (*lane.probabilities, probability)
         return replace(lane, ids=(*lane.ids, token_id), probabilities=probabilities)
+
+
+@dataclass(frozen=True)
+class Loop:
+    """Tokens that a lane repeats, as a decoder does once it has lost its place in the audio."""
+
+    start: int
+    end: int
+    period: int
+
+
+def find_loop(ids: Sequence[int]) -> Loop | None:
+    """The longest, at its shortest period."""
+    array = np.array(ids)
+    loops = [
+        Loop(start, end + period, period)
+        for period in range(1, len(ids) // MIN_REPEATS + 1)
+        for start, end in runs(array[period:] == array[:-period])
+        if end + period - start >= max(MIN_REPEATS * period, MIN_LOOP_TOKENS)
+    ]
+    return max(loops, key=lambda loop: loop.end - loop.start, default=None)

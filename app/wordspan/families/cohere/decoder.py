@@ -1,19 +1,24 @@
-"""The step graph, together with the key-value caches that the host keeps for it."""
+"""The step graph with its key-value caches, and the times that its attention gives to tokens."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from wordspan.arrays import Floats
-from wordspan.families.base import Parts
-from wordspan.families.cohere.sizes import BLOCK, cache_lengths, in_blocks
-from wordspan.families.spec import Arch
+from wordspan.families.base import Resources
+from wordspan.families.cohere.spec import CACHE_BLOCK, CohereArch, CohereSpec, in_blocks
+from wordspan.words.tokens import Token, log_probability
+
+FLOOR = 1e-6
+# Some frames draw attention whatever is being said. Discounting them in full would in turn favour
+# the frames that nothing attends to.
+DISCOUNT = 0.5
 
 
 class Cache:
     """Every layer's keys and values in every lane, laid out as the step graph multiplies them."""
 
-    def __init__(self, arch: Arch, lanes: int, length: int) -> None:
+    def __init__(self, arch: CohereArch, lanes: int, length: int) -> None:
         outer, size = (arch.decoder_layers, lanes, arch.decoder_heads), arch.decoder_head_size
         self._row_shape = arch.decoder_layers, 2, arch.decoder_heads, size
         self._keys = np.zeros((*outer, size, length), np.float32)
@@ -42,7 +47,7 @@ class Cache:
 
 def _longer(array: Floats, axis: int) -> Floats:
     padding = [(0, 0)] * array.ndim
-    padding[axis] = 0, BLOCK
+    padding[axis] = 0, CACHE_BLOCK
     return np.pad(array, padding)
 
 
@@ -52,12 +57,15 @@ class Decoder:
     Given a bucket, it fills that bucket's fixed shapes, idle lanes included.
     """
 
-    def __init__(self, parts: Parts, encoded: Sequence[Floats], bucket: int | None) -> None:
-        assert parts.embedding is not None
-        spec, self._session, self._embedding = parts.spec, parts.sessions["step"], parts.embedding
-        free_lengths = in_blocks(max(map(len, encoded))), BLOCK
-        frames, positions = cache_lengths(spec, bucket) if bucket else free_lengths
-        self._arch, self._lanes = spec.arch, spec.lanes if bucket else len(encoded)
+    def __init__(
+        self, resources: Resources[CohereSpec], encoded: Sequence[Floats], bucket: int | None
+    ) -> None:
+        assert resources.embedding is not None
+        spec, self._embedding = resources.spec, resources.embedding
+        self._session = resources.sessions["step"]
+        free_lengths = in_blocks(max(map(len, encoded))), CACHE_BLOCK
+        frames, positions = spec.cache_lengths(bucket) if bucket else free_lengths
+        self._arch, self._lanes = spec.arch, spec.decode.lanes if bucket else len(encoded)
         self._cross = Cache(spec.arch, self._lanes, frames)
         self._self = Cache(spec.arch, self._lanes, positions)
         self._position = 0
@@ -79,3 +87,32 @@ class Decoder:
             self._self.write(lane, self._position, outputs["rows"][lane, None])
         self._position += 1
         return outputs["logits"][:used], outputs["attention"][:used].mean(axis=(1, 2))
+
+
+def timed_tokens(
+    ids: Sequence[int], probabilities: Sequence[float], attention: Floats, frame_samples: int
+) -> list[Token]:
+    """Give each token one frame, somewhere inside its word, as a CTC spike is.
+
+    `attention` is `[steps, frames]`. It may have a last step for the end token.
+    """
+    if len(probabilities) != len(ids):
+        raise ValueError(f"there are {len(ids)} ids, but {len(probabilities)} probabilities")
+    scores = np.log(attention + FLOOR) - DISCOUNT * np.log(attention.mean(axis=0) + FLOOR)
+    starts = [frame * frame_samples for frame in monotonic_path(scores)[: len(ids)]]
+    return [
+        Token(token_id, start, start + frame_samples, log_probability(probability))
+        for token_id, probability, start in zip(ids, probabilities, starts, strict=True)
+    ]
+
+
+def monotonic_path(scores: Floats) -> list[int]:
+    """A column for each row, never before the last row's, with the highest total score."""
+    totals = scores.astype(np.float64)
+    for row in range(1, len(totals)):
+        totals[row] += np.maximum.accumulate(totals[row - 1])
+    path, latest = [], totals.shape[1] - 1
+    for row_totals in totals[::-1]:
+        latest = int(row_totals[: latest + 1].argmax())
+        path.append(latest)
+    return path[::-1]

@@ -2,80 +2,66 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from wordspan.arrays import Floats
+from wordspan.audio.energy import STEP_S, activity
 from wordspan.audio.windows import Window
-from wordspan.errors import ModelError, OptionError
-from wordspan.families.base import Decoded, Parts, bucket_for, encode, finite
-from wordspan.families.cohere.batch import Lane, RaggedBatch
-from wordspan.families.cohere.decoder import Decoder
-from wordspan.families.cohere.loops import find_loop
-from wordspan.families.cohere.prompt import DEFAULT_LANGUAGE, language_tag, piece_id, prompt_ids
-from wordspan.families.cohere.silence import trimmed
-from wordspan.families.cohere.sizes import token_limit
+from wordspan.errors import ModelError
+from wordspan.families.base import Hypothesis, Resources, bucket_for, finite
+from wordspan.families.cohere.batch import Lane, RaggedBatch, find_loop
+from wordspan.families.cohere.decoder import Decoder, timed_tokens
+from wordspan.families.cohere.spec import CohereSpec, prompt_ids
+from wordspan.families.fastconformer import encode_samples
 from wordspan.options import Options
-from wordspan.words.attention import place
 from wordspan.words.keywords.bonus import KeywordBonus
-from wordspan.words.keywords.tree import KeywordTree, keyword_tree
-from wordspan.words.spelling import Piece, spell
-from wordspan.words.tokens import Token
+from wordspan.words.keywords.tree import keyword_tree
+
+# The model hallucinates on silence, so any more than an utterance usually has is trimmed.
+USUAL_SILENCE_S = 0.6
+KEPT_SILENCE_S = 0.32  # A word's edge may be too soft to be detected.
 
 CUT_SHORT = "the model reached its limit of {limit} tokens, so the last words may be missing."
 STUCK = "the model got stuck repeating itself. The repeats are left out, and words may be missing."
 REPEATS = "the model repeats itself at length, which may not be what was said."
 
 
-@dataclass(frozen=True, eq=False)
-class Hypothesis:
-    lane: Lane
-    attention: Floats
-    """`[steps, frames]`: where the decoder looked as it chose each token, and then the end."""
-
-
 class AttentionDriver:
-    def __init__(self, parts: Parts) -> None:
-        self._parts, self._spec = parts, parts.spec
+    def __init__(self, resources: Resources[CohereSpec]) -> None:
+        self._resources, self._spec = resources, resources.spec
         try:
             self._prompts = {
-                (language, marks): prompt_ids(parts.vocabulary, language, punctuation=marks)
-                for language in parts.spec.languages
-                for marks in (True, False)
+                (language, on): prompt_ids(resources.vocabulary, language, punctuation=on)
+                for language in self._spec.languages
+                for on in (True, False)
             }
         except ValueError as error:
             raise ModelError(f"The model can't be prompted: {error}.") from error
 
     def decode(
         self, windows: Sequence[Floats], options: Options, classes: Sequence[int]
-    ) -> list[Decoded]:
-        if classes:
-            raise ValueError("an attention decoder has no class probabilities for each frame")
-        language = self._language(options)
-        prompt = self._prompts[language, options.punctuation]
-        keywords = keyword_tree(options.keywords, options.language)
-        decoded: dict[int, Decoded] = {}
-        spoken = [trimmed(samples, self._spec) for samples in windows]
-        for bucket, indices in self._batches(spoken):
-            encoded = [self._encode(spoken[index].samples) for index in indices]
-            hypotheses = self._generate(encoded, prompt, bucket, keywords)
-            for index, found in zip(indices, hypotheses, strict=True):
-                decoded[index] = self._decoded(found, spoken[index], language)
-        return [decoded[index] for index in range(len(windows))]
+    ) -> list[Hypothesis]:
+        spec, encoder = self._spec, self._resources.sessions["encoder"]
+        language = spec.prompt_language(options.language)
+        trimmed, hypotheses = [_trimmed(samples, spec) for samples in windows], {}
+        for bucket, indices in self._batches(trimmed):
+            encoded = [encode_samples(trimmed[index].samples, spec, encoder) for index in indices]
+            generated = self._generate(encoded, bucket, options)
+            for index, (lane, attention) in zip(indices, generated, strict=True):
+                hypotheses[index] = self._hypothesis(lane, attention, trimmed[index], language)
+        return [hypotheses[index] for index in range(len(windows))]
 
     def _generate(
-        self,
-        encoded: Sequence[Floats],
-        prompt: Sequence[int],
-        bucket: int | None,
-        keywords: KeywordTree | None,
-    ) -> list[Hypothesis]:
-        decode, limits = self._spec.decode, [token_limit(self._spec, len(e)) for e in encoded]
+        self, encoded: Sequence[Floats], bucket: int | None, options: Options
+    ) -> Iterator[tuple[Lane, Floats]]:
+        """Each lane, with its cross-attention as `[steps, frames]`."""
+        prompt = self._prompts[self._spec.prompt_language(options.language), options.punctuation]
+        tree = keyword_tree(options.keywords, options.language)
+        decode, limits = self._spec.decode, [self._spec.token_limit(len(e)) for e in encoded]
         batch = RaggedBatch(limits, decode.eos_token_id, decode.pad_token_id)
-        decoder, looks = Decoder(self._parts, encoded, bucket), list[Floats]()
-        bonuses = [KeywordBonus(keywords, self._pieces) if keywords else None for _ in encoded]
+        decoder, attentions = Decoder(self._resources, encoded, bucket), list[Floats]()
+        bonuses = [KeywordBonus(tree, self._resources.pieces) if tree else None for _ in encoded]
         if not batch.finished:
             for token_id in prompt[:-1]:
                 decoder.step(batch.next_inputs(token_id))
@@ -83,11 +69,12 @@ class AttentionDriver:
             logits, attention = decoder.step(batch.next_inputs(prompt[-1]))
             ids, probabilities = zip(*map(self._choose, batch.lanes, logits, bonuses), strict=True)
             batch.step(ids, probabilities)
-            looks.append(attention)
-        return [
-            Hypothesis(lane, _own_attention(looks, index, lane, len(encoded[index])))
-            for index, lane in enumerate(batch.lanes)
-        ]
+            attentions.append(attention)
+        for index, lane in enumerate(batch.lanes):
+            # Without the steps after the lane had finished, or the frames that pad it.
+            steps, frames = len(lane.ids) + lane.ended, len(encoded[index])
+            rows = [attention[index, :frames] for attention in attentions[:steps]]
+            yield lane, np.array(rows, np.float32).reshape(steps, frames)
 
     def _choose(self, lane: Lane, logits: Floats, bonus: KeywordBonus | None) -> tuple[int, float]:
         """A lane's next token, and the model's own probability of it, which no bonus raises."""
@@ -97,55 +84,29 @@ class AttentionDriver:
         choice = bonus.choose(logits) if bonus else int(logits.argmax())
         return choice, float(odds[choice]) / float(odds.sum())
 
-    @cached_property
-    def _pieces(self) -> Sequence[Piece]:
-        return spell(self._parts.vocabulary, self._spec.decode.vocab)
-
-    def _language(self, options: Options) -> str:
-        """The model can't tell by itself, and fails quietly on a tag that it wasn't taught."""
-        known = self._spec.languages
-        language = options.language or (DEFAULT_LANGUAGE if DEFAULT_LANGUAGE in known else known[0])
-        if language not in known:
-            message = f"The model has no language {language!r}; it has {', '.join(known)}."
-            raise OptionError(message, "language")
-        return language
-
     def _batches(self, windows: Sequence[Window]) -> Iterator[tuple[int | None, list[int]]]:
         """Which windows decode together: those of one bucket, so that none changes its graph."""
         by_bucket: defaultdict[int | None, list[int]] = defaultdict(list)
         for index, window in enumerate(windows):
             mel_frames = len(window.samples) // self._spec.audio.hop_length
-            by_bucket[bucket_for(self._parts.sessions["step"], mel_frames)].append(index)
+            by_bucket[bucket_for(self._resources.sessions["step"], mel_frames)].append(index)
         for bucket, indices in by_bucket.items():
-            for first in range(0, len(indices), self._spec.lanes):
-                yield bucket, indices[first : first + self._spec.lanes]
+            for first in range(0, len(indices), self._spec.batch_size):
+                yield bucket, indices[first : first + self._spec.batch_size]
 
-    def _encode(self, samples: Floats) -> Floats:
-        features = self._parts.frontend(samples, self._spec.audio)
-        frames = -(-len(features) // self._spec.subsampling)
-        return encode(self._parts.sessions["encoder"], features, frames) if frames else features
-
-    def _decoded(self, found: Hypothesis, window: Window, language: str) -> Decoded:
-        lane, vocabulary = found.lane, self._parts.vocabulary
+    def _hypothesis(
+        self, lane: Lane, attention: Floats, window: Window, language: str
+    ) -> Hypothesis:
         if not lane.ids:
-            return Decoded([])
-        kept, warnings = _judge(lane)
-        attention, frame = found.attention[: kept + lane.ended], self._spec.frame_samples
-        tokens = place(lane.ids[:kept], lane.probabilities[:kept], attention, frame)
-        # The prompt's tag leads, so that the answer says which language it was written in.
-        tag = Token(piece_id(language_tag(language), vocabulary), 0, 1, 0.0)
-        tokens = [token.within(window.start, window.end) for token in (tag, *tokens)]
-        return Decoded(tokens, warnings=warnings)
+            return Hypothesis([])
+        kept, warnings = _usable(lane)
+        attention, frame = attention[: kept + lane.ended], self._spec.frame_samples
+        tokens = timed_tokens(lane.ids[:kept], lane.probabilities[:kept], attention, frame)
+        tokens = [token.within(window.start, window.end) for token in tokens]
+        return Hypothesis(tokens, language, warnings=warnings)
 
 
-def _own_attention(looks: Sequence[Floats], index: int, lane: Lane, frames: int) -> Floats:
-    """Without the steps after the lane had finished, or the frames that pad it."""
-    steps = len(lane.ids) + lane.ended
-    rows = [look[index, :frames] for look in looks[:steps]]
-    return np.array(rows, np.float32).reshape(steps, frames)
-
-
-def _judge(lane: Lane) -> tuple[int, tuple[str, ...]]:
+def _usable(lane: Lane) -> tuple[int, tuple[str, ...]]:
     """How many of a lane's tokens to keep, and what to warn of."""
     loop, count = find_loop(lane.ids), len(lane.ids)
     if lane.finish_reason == "eos":
@@ -153,3 +114,16 @@ def _judge(lane: Lane) -> tuple[int, tuple[str, ...]]:
     if loop and loop.end == count:
         return loop.start + loop.period, (STUCK,)
     return count, (*((REPEATS,) if loop else ()), CUT_SHORT.format(limit=lane.limit))
+
+
+def _trimmed(samples: Floats, spec: CohereSpec) -> Window:
+    """Without long silence at either end. Empty when there is nothing else."""
+    rate = spec.audio.sample_rate
+    spoken = np.flatnonzero(activity(samples, rate)) * round(STEP_S * rate)
+    if not len(spoken):
+        return Window(0, samples[:0])
+    first, last, kept = int(spoken[0]), int(spoken[-1]), round(KEPT_SILENCE_S * rate)
+    start = first - kept if first > USUAL_SILENCE_S * rate else 0
+    start -= start % spec.frame_samples  # Tokens stay on the window's grid of frames.
+    end = last + kept if len(samples) - last > USUAL_SILENCE_S * rate else len(samples)
+    return Window(start, samples[start:end])

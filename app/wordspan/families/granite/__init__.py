@@ -1,16 +1,8 @@
 """IBM's Granite Speech 5 CTC."""
 
 from wordspan.families.base import Family
-from wordspan.families.granite.config import check, describe
 from wordspan.families.granite.driver import CtcDriver
-from wordspan.families.granite.features import features
 from wordspan.families.granite.network import encoder
+from wordspan.families.granite.spec import GraniteSpec, describe
 
-GRANITE = Family(
-    model_type="granite_speech5_ctc",
-    describe=describe,
-    check=check,
-    networks={"encoder": encoder},
-    frontends={"granite": features},
-    drivers={"ctc_greedy": CtcDriver},
-)
+GRANITE = Family(GraniteSpec, describe, {"encoder": encoder}, CtcDriver)

@@ -2,53 +2,93 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from itertools import groupby
 
 import numpy as np
 
 from wordspan.arrays import Floats
-from wordspan.families.base import Decoded, Parts, encode
-from wordspan.families.granite.padding import padded, padding_frames
+from wordspan.audio.energy import decibels, power
+from wordspan.families.base import Hypothesis, Resources, encode
+from wordspan.families.granite.features import features
+from wordspan.families.granite.spec import GraniteSpec
 from wordspan.options import Options
-from wordspan.words.ctc import collapse
 from wordspan.words.keywords.spotting import spot
 from wordspan.words.keywords.tree import KeywordTree, keyword_tree
-from wordspan.words.spelling import Piece, spell
+from wordspan.words.tokens import Token, log_probability
+
+# Granite misrecognises audio that is cut tightly, so that is padded with silence.
+SHORT_S, PADDING_S = 1.5, 0.96  # A clip this short gets this much on both sides.
+TAIL_S = 0.16  # Without it, a word that runs to the audio's end is often lost.
+LAST_STEPS, SPEECH_DB = 10, 30.0  # Speech runs to the end if these steps come this near the peak.
+FADE_S = 0.03  # A hard cut against silence is a click, which sounds like a consonant.
 
 
 @dataclass(frozen=True)
 class CtcDriver:
-    parts: Parts
+    resources: Resources[GraniteSpec]
 
     def decode(
         self, windows: Sequence[Floats], options: Options, classes: Sequence[int]
-    ) -> list[Decoded]:
+    ) -> list[Hypothesis]:
         keywords = keyword_tree(options.keywords, options.language)
         return [self._decode(samples, keywords, classes) for samples in windows]
 
     def log_probs(self, samples: Floats) -> Floats:
         """`[frames, vocab]`. Audio shorter than a frame has none."""
-        spec = self.parts.spec
-        features = self.parts.frontend(samples, spec.audio)
-        frames = len(features) // spec.subsampling
+        spec = self.resources.spec
+        mel = features(samples, spec.audio)
+        frames = len(mel) // spec.subsampling
         if not frames:
             return np.zeros((0, spec.decode.vocab), np.float32)
-        return encode(self.parts.sessions["encoder"], features, frames, spec.subsampling)
-
-    @cached_property
-    def _pieces(self) -> Sequence[Piece]:
-        return spell(self.parts.vocabulary, self.parts.spec.decode.vocab)
+        return encode(self.resources.sessions["encoder"], mel, frames, spec.subsampling)
 
     def _decode(
-        self, samples: Floats, keywords: KeywordTree | None, classes: Sequence[int]
-    ) -> Decoded:
-        spec = self.parts.spec
-        frame, (before, after) = spec.frame_samples, padding_frames(samples, spec)
-        log_probs = self.log_probs(padded(samples, before, after, spec))
-        best = spot(log_probs, keywords, self._pieces) if keywords else log_probs.argmax(axis=1)
+        self, samples: Floats, tree: KeywordTree | None, classes: Sequence[int]
+    ) -> Hypothesis:
+        spec = self.resources.spec
+        frame, (before, after) = spec.frame_samples, _padding_frames(samples, spec)
+        log_probs = self.log_probs(_padded(samples, before, after, spec))
+        best = spot(log_probs, tree, self.resources.pieces) if tree else log_probs.argmax(axis=1)
         probabilities = np.exp(log_probs[np.arange(len(best)), best])
         tokens = collapse(best.tolist(), probabilities.tolist(), spec.decode.blank_token_id, frame)
-        return Decoded(
+        return Hypothesis(
             [token.within(-before * frame, len(samples)) for token in tokens],
-            log_probs[before : len(best) - after, list(classes)] if classes else None,
+            log_probs=log_probs[before : len(best) - after, list(classes)] if classes else None,
         )
+
+
+def collapse(
+    classes: Sequence[int], probabilities: Sequence[float], blank: int, frame_samples: int
+) -> list[Token]:
+    """One token for each run of frames whose best class is the same, and not blank."""
+    if len(classes) != len(probabilities):
+        raise ValueError(f"{len(classes)} ids came with {len(probabilities)} probabilities")
+    tokens, end = [], 0
+    for best, run in groupby(classes):
+        start, end = end, end + len(list(run))
+        if best != blank:
+            log_prob = sum(map(log_probability, probabilities[start:end]))
+            span = start * frame_samples, end * frame_samples
+            tokens.append(Token(best, *span, log_prob, end - start))
+    return tokens
+
+
+def _padding_frames(samples: Floats, spec: GraniteSpec) -> tuple[int, int]:
+    """Before and after, as far as the longest window has room."""
+    rate, frame = spec.audio.sample_rate, spec.frame_samples
+    room = max(spec.window_samples - len(samples), 0)
+    if len(samples) < SHORT_S * rate:
+        frames = min(round(PADDING_S * rate), room // 2) // frame if len(samples) else 0
+        return frames, frames
+    level_db = decibels(power(samples, rate))
+    ends_in_speech = level_db[-LAST_STEPS:].max() > level_db.max() - SPEECH_DB
+    return 0, min(round(TAIL_S * rate), room) // frame if ends_in_speech else 0
+
+
+def _padded(samples: Floats, before: int, after: int, spec: GraniteSpec) -> Floats:
+    if not after:
+        return samples
+    position = np.arange(len(samples), dtype=np.float32)
+    gain = np.minimum(position / (FADE_S * spec.audio.sample_rate), 1)
+    faded = (samples - samples.mean()) * gain[::-1] * (gain if before else 1)
+    return np.pad(faded, (before * spec.frame_samples, after * spec.frame_samples))

@@ -1,4 +1,4 @@
-"""Granite 5's encoder: a conformer that attends within blocks, and hears its own first guess."""
+"""Granite 5's encoder: a conformer that attends within blocks, with self-conditioned CTC."""
 
 from wordspan.families.conformer import (
     convolution,
@@ -8,15 +8,14 @@ from wordspan.families.conformer import (
     linear,
     relative_shift,
 )
-from wordspan.families.spec import Arch, ModelSpec
-from wordspan.graph.ops import Graph, Tensor
-from wordspan.graph.weights import Weights
+from wordspan.families.granite.spec import GraniteArch, GraniteSpec
+from wordspan.graph import Graph, Tensor, Weights
 
 # A short clip's one block is shorter too. In whole vectors, its sums round as a full block's do.
 BLOCK_STEP = 16
 
 
-def encoder(g: Graph, spec: ModelSpec, weights: Weights, mel_frames: int | None) -> None:
+def encoder(g: Graph, spec: GraniteSpec, weights: Weights, mel_frames: int | None) -> None:
     """`features` and their `mask` to `log_probs`, `[encoder frames, vocab]`.
 
     The length must be a whole number of encoder frames. `None` leaves it free.
@@ -35,7 +34,7 @@ def encoder(g: Graph, spec: ModelSpec, weights: Weights, mel_frames: int | None)
     g.output("log_probs", g.log_softmax(linear(x, w / "out")))
 
 
-def _block(x: Tensor, mask: Tensor, w: Weights, arch: Arch, *, halves: bool) -> Tensor:
+def _block(x: Tensor, mask: Tensor, w: Weights, arch: GraniteArch, *, halves: bool) -> Tensor:
     x = x + half_feed_forward(layer_norm(x, w / "norm_feed_forward1"), w / "feed_forward1")
     x = x + _attention(layer_norm(x, w / "norm_self_att"), mask, w / "self_attn", arch)
     stride = 2 if halves else 1
@@ -47,7 +46,7 @@ def _block(x: Tensor, mask: Tensor, w: Weights, arch: Arch, *, halves: bool) -> 
     return layer_norm(x, w / "norm_out")
 
 
-def _attention(x: Tensor, mask: Tensor, w: Weights, arch: Arch) -> Tensor:
+def _attention(x: Tensor, mask: Tensor, w: Weights, arch: GraniteArch) -> Tensor:
     """Self-attention inside disjoint blocks of frames, with Shaw's relative positions."""
     g, longest, heads = x.graph, arch.attention_block, arch.enc_heads
     positions = (w / "rel_pos_emb")["weight"]

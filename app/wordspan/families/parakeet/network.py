@@ -2,21 +2,20 @@
 
 from wordspan.families.conformer import linear
 from wordspan.families.fastconformer import fastconformer
-from wordspan.families.spec import ModelSpec
-from wordspan.graph.ops import Graph, Tensor
-from wordspan.graph.weights import Weights
+from wordspan.families.parakeet.spec import ParakeetSpec
+from wordspan.graph import Graph, Tensor, Weights
 
 # A blank leaves the prediction network as it was, so one step also answers for the frames after it.
 STEP_FRAMES = 8
 
 
-def encoder(g: Graph, spec: ModelSpec, weights: Weights, mel_frames: int | None) -> None:
+def encoder(g: Graph, spec: ParakeetSpec, weights: Weights, mel_frames: int | None) -> None:
     """`features` and their `mask` to `frames`, `[encoder frames, decoder_hidden]`."""
     x = fastconformer(g, spec, weights / "encoder", mel_frames)
     g.output("frames", linear(x, weights / "encoder_projector", sensitive=True))
 
 
-def step(g: Graph, spec: ModelSpec, weights: Weights, mel_frames: int | None) -> None:
+def step(g: Graph, spec: ParakeetSpec, weights: Weights, mel_frames: int | None) -> None:
     """The last token's `embedding`, the LSTM's state before it and the next `frames` go in.
 
     The state after it comes out, with each frame's `logits` for the tokens and then the durations.
@@ -36,6 +35,6 @@ def _lstm_cell(x: Tensor, h: Tensor, c: Tensor, w: Weights, layer: int) -> tuple
     g, bias = x.graph, w[f"bias_ih_l{layer}"] + w[f"bias_hh_l{layer}"]
     gates = g.linear(x, w[f"weight_ih_l{layer}"], bias) + g.linear(h, w[f"weight_hh_l{layer}"])
     size = len(bias) // 4
-    admit, keep, candidate, show = (g.slice(gates, 1, i * size, (i + 1) * size) for i in range(4))
-    c = g.sigmoid(keep) * c + g.sigmoid(admit) * g.tanh(candidate)
-    return g.sigmoid(show) * g.tanh(c), c
+    in_gate, forget, cell, out = (g.slice(gates, 1, i * size, (i + 1) * size) for i in range(4))
+    c = g.sigmoid(forget) * c + g.sigmoid(in_gate) * g.tanh(cell)
+    return g.sigmoid(out) * g.tanh(c), c

@@ -1,39 +1,136 @@
-"""Looking ahead for a keyword, wherever the transducer is about to start a word.
+"""The transducer's search: its state, and a look ahead for keywords wherever a word starts.
 
-A bonus paid piece by piece would lure greedy decoding into keywords that it can't finish. The step
-graph is stateless, so each keyword is tried to its end instead, and one that fails leaves no trace.
+A bonus paid piece by piece would lead greedy decoding into keywords that it can't finish. The step
+graph is stateless, so each keyword is tried to its end instead, and one that fails changes nothing.
 """
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from heapq import heappop, heappush
 
-from wordspan.families.parakeet.hypothesis import Hypothesis, Step
-from wordspan.words.keywords.tree import KeywordTree, Match, Trail, rivals
+import numpy as np
+
+from wordspan.arrays import Floats
+from wordspan.families.base import Resources, finite
+from wordspan.families.parakeet.network import STEP_FRAMES
+from wordspan.families.parakeet.spec import ParakeetSpec
+from wordspan.words.keywords.tree import KeywordTree, Match, Prefix, top_classes
 from wordspan.words.spelling import EDGE, Piece, is_boundary
 
 # Less than in CTC: a transducer is less sure of itself, and is easily led once a word has begun.
-BONUS_PER_PIECE, MAX_REGRET = 1.5, 5.5
+BONUS_PER_PIECE, MAX_PENALTY = 1.5, 5.5
 MAX_TRIES = 48  # For each word, however many keywords there are.
 
 
 @dataclass(frozen=True)
+class Step:
+    """One output of the joint: a token or a blank."""
+
+    frame: int
+    id: int
+    duration: int
+    log_prob: float
+
+
+@dataclass(frozen=True, eq=False)
+class DecoderState:
+    """Runs the step graph once at most, and remembers what was tried from here."""
+
+    resources: Resources[ParakeetSpec]
+    frames: Floats
+    last: int
+    lstm: Mapping[str, Floats]
+    """The prediction network's state, before `last`."""
+    frame: int = 0
+    emitted_here: int = 0
+    ahead: Mapping[str, Floats] | None = None
+    """The step graph's outputs from this frame on, if a run before the last blank gave them."""
+    _tried: dict[Step, "DecoderState"] = field(default_factory=dict, init=False)
+
+    @classmethod
+    def start(cls, resources: Resources[ParakeetSpec], frames: Floats) -> "DecoderState":
+        assert resources.embedding is not None
+        decode, zeros = resources.spec.decode, np.zeros_like(resources.embedding[:1])
+        lstm = dict.fromkeys(decode.pred_state, zeros)
+        return cls(resources, frames, decode.blank_token_id, lstm)
+
+    @property
+    def is_done(self) -> bool:
+        return self.frame >= len(self.frames)
+
+    @property
+    def logits(self) -> Floats:
+        """Of the tokens and the blank."""
+        return np.asarray(self._outputs["logits"][0, : self.resources.spec.decode.vocab])
+
+    @cached_property
+    def best(self) -> int:
+        return int(self.logits.argmax())
+
+    def step(self, token: int) -> Step:
+        decode, logits = self.resources.spec.decode, self.logits
+        log_prob = float(logits[token] - logits[self.best]) + self._best_log_prob
+        duration = decode.durations[self._outputs["logits"][0, decode.vocab :].argmax()]
+        # A blank that stayed put would repeat for ever.
+        least = int(token == decode.blank_token_id)
+        return Step(self.frame, token, max(duration, least), log_prob)
+
+    def after(self, step: Step) -> "DecoderState":
+        if step not in self._tried:
+            self._tried[step] = self._advanced(step)
+        return self._tried[step]
+
+    def _advanced(self, step: Step) -> "DecoderState":
+        decode, outputs = self.resources.spec.decode, self._outputs
+        is_blank = step.id == decode.blank_token_id
+        emitted = self.emitted_here + (not is_blank)
+        advance = step.duration or int(emitted == decode.max_symbols_per_step)
+        moved = replace(self, frame=self.frame + advance, emitted_here=0 if advance else emitted)
+        if is_blank:
+            logits = outputs["logits"][advance:]
+            return replace(moved, ahead={**outputs, "logits": logits} if len(logits) else None)
+        lstm = {name: outputs[f"{name}_out"] for name in self.lstm}
+        return replace(moved, last=step.id, lstm=lstm, ahead=None)
+
+    @cached_property
+    def _best_log_prob(self) -> float:
+        return -float(np.log(np.exp(self.logits - self.logits[self.best]).sum()))
+
+    @cached_property
+    def _outputs(self) -> Mapping[str, Floats]:
+        return self.ahead or self._run()
+
+    def _run(self) -> Mapping[str, Floats]:
+        session, table = self.resources.sessions["step"], self.resources.embedding
+        assert table is not None
+        # The step graph of an older bundle takes one frame.
+        name, count = ("frames", STEP_FRAMES) if "frames" in session.inputs else ("frame", 1)
+        frames = self.frames.take(range(self.frame, self.frame + count), axis=0, mode="clip")
+        outputs = session.run({name: frames, "embedding": table[self.last, None], **self.lstm})
+        finite(outputs["logits"])
+        return outputs
+
+
+@dataclass(frozen=True)
 class _Branch:
-    trail: Trail
+    prefix: Prefix
     steps: tuple[Step, ...]
-    at: Hypothesis
+    state: DecoderState
     last: Piece
 
     def __lt__(self, other: "_Branch") -> bool:
-        return self.trail.regret < other.trail.regret
+        return self.prefix.penalty < other.prefix.penalty
 
 
-def keyword_steps(at: Hypothesis, tree: KeywordTree, pieces: Sequence[Piece]) -> tuple[Step, ...]:
+def keyword_steps(
+    state: DecoderState, tree: KeywordTree, pieces: Sequence[Piece]
+) -> tuple[Step, ...]:
     """Those that spell the keyword which wins from here. Mostly there are none."""
-    last, best = EDGE if pieces[at.last].is_blank else pieces[at.last], pieces[at.best]
+    last, best = EDGE if pieces[state.last].is_blank else pieces[state.last], pieces[state.best]
     if not best.letters or not is_boundary(last, best):
         return ()
-    finished = _finished(_Branch(Trail(), (), at, last), tree, pieces)
+    finished = _finished(_Branch(Prefix(), (), state, last), tree, pieces)
     winner = min(finished, key=lambda found: found[0], default=None)
     return winner[1] if winner else ()
 
@@ -41,7 +138,7 @@ def keyword_steps(at: Hypothesis, tree: KeywordTree, pieces: Sequence[Piece]) ->
 def _finished(
     root: _Branch, tree: KeywordTree, pieces: Sequence[Piece]
 ) -> Iterator[tuple[Match, tuple[Step, ...]]]:
-    """The ways to spell a whole keyword. The branch with the least regret is tried first."""
+    """The ways to spell a whole keyword. The branch with the least penalty is tried first."""
     branches = [root]
     for _ in range(MAX_TRIES):
         if not branches:
@@ -49,40 +146,40 @@ def _finished(
         branch = heappop(branches)
         if ending := _ending(branch, tree, pieces):
             yield ending
-        for grown in _grow(branch, tree, pieces):
-            heappush(branches, grown)
+        for expanded in _expand(branch, tree, pieces):
+            heappush(branches, expanded)
 
 
-def _grow(branch: _Branch, tree: KeywordTree, pieces: Sequence[Piece]) -> Iterator[_Branch]:
-    if branch.at.is_done:
+def _expand(branch: _Branch, tree: KeywordTree, pieces: Sequence[Piece]) -> Iterator[_Branch]:
+    if branch.state.is_done:
         return
-    best = pieces[branch.at.best]
-    has_moved_on = best.opens and not (best.letters and tree.follow(branch.trail, best))
-    for token, regret in _rivals(branch):
+    best = pieces[branch.state.best]
+    has_moved_on = best.opens and not (best.letters and tree.extend(branch.prefix, best))
+    for token, penalty in _candidates(branch):
         piece = pieces[token]
         may_follow = branch.steps or is_boundary(branch.last, piece)
-        if may_follow and (trail := tree.follow(branch.trail, piece, regret)):
-            step, last = branch.at.step(token), branch.last if piece.is_blank else piece
+        if may_follow and (prefix := tree.extend(branch.prefix, piece, penalty)):
+            step, last = branch.state.step(token), branch.last if piece.is_blank else piece
             if piece.letters and not piece.opens and has_moved_on:
                 step = replace(step, duration=0)  # The predicted one is that of the next word.
-            yield _Branch(trail, (*branch.steps, step), branch.at.after(step), last)
+            yield _Branch(prefix, (*branch.steps, step), branch.state.after(step), last)
 
 
 def _ending(
     branch: _Branch, tree: KeywordTree, pieces: Sequence[Piece]
 ) -> tuple[Match, tuple[Step, ...]] | None:
     """A keyword must end a word. If the model would go on with it, the next token is forced too."""
-    if not (match := tree.match(branch.trail, BONUS_PER_PIECE)):
+    if not (match := tree.match(branch.prefix, BONUS_PER_PIECE)):
         return None
-    if branch.at.is_done:
+    if branch.state.is_done:
         return match, branch.steps
-    for token, regret in _rivals(branch):
+    for token, penalty in _candidates(branch):
         if not pieces[token].is_blank and is_boundary(branch.last, pieces[token]):
-            trail = replace(branch.trail, regret=branch.trail.regret + regret)
-            steps = (*branch.steps, branch.at.step(token)) if regret else branch.steps
-            return (match, steps) if (match := tree.match(trail, BONUS_PER_PIECE)) else None
+            prefix = replace(branch.prefix, penalty=branch.prefix.penalty + penalty)
+            steps = (*branch.steps, branch.state.step(token)) if penalty else branch.steps
+            return (match, steps) if (match := tree.match(prefix, BONUS_PER_PIECE)) else None
     return None
 
 
-def _rivals(branch: _Branch) -> list[tuple[int, float]]:
-    return rivals(branch.at.logits, MAX_REGRET - branch.trail.regret)
+def _candidates(branch: _Branch) -> list[tuple[int, float]]:
+    return top_classes(branch.state.logits, MAX_PENALTY - branch.prefix.penalty)

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wordspan.arrays import Floats
-from wordspan.words.alignment.script import Written
+from wordspan.words.alignment.reference import ReferenceWord
 from wordspan.words.spelling import Piece
 
-SILENT = 0
-"""The unit of the blank, and of every piece that is not said."""
+BLANK = 0
+"""The unit of the blank, and of every piece that is not spoken."""
 KEPT_PER_FRAME = 24
 MAX_PIECE_LETTERS = 24
 
@@ -50,8 +50,8 @@ class Emissions:
 
     @property
     def silence(self) -> Floats:
-        """For each frame, the probability that nothing is said."""
-        return self.table(np.array([SILENT]))[:, 0]
+        """For each frame, the probability that nothing is spoken."""
+        return self.table(np.array([BLANK]))[:, 0]
 
     def table(self, units: NDArray[np.intp]) -> Floats:
         """`[frames, units]` probabilities, for units in ascending order."""
@@ -63,12 +63,12 @@ class Emissions:
 
 
 class Alphabet:
-    """A *unit* is all the pieces that differ only in case, accents and closing marks."""
+    """A *unit* is all the pieces that differ only in case, accents and trailing punctuation."""
 
-    def __init__(self, words: Sequence[Written], pieces: Sequence[Piece]) -> None:
+    def __init__(self, words: Sequence[ReferenceWord], pieces: Sequence[Piece]) -> None:
         known = {piece.letters for piece in pieces}
         wanted = {b"", *filter(known.__contains__, _parts(words))}
-        numbers = {(b"", False): SILENT}
+        numbers = {(b"", False): BLANK}
         units = {
             index: numbers.setdefault((p.letters, p.opens and bool(p.letters)), len(numbers))
             for index, p in enumerate(pieces)
@@ -101,7 +101,7 @@ def substrings(letters: bytes) -> Iterator[tuple[int, int]]:
             yield start, end
 
 
-def compounds(words: Sequence[Written], first: int) -> Iterator[tuple[int, bytes]]:
+def compounds(words: Sequence[ReferenceWord], first: int) -> Iterator[tuple[int, bytes]]:
     """Runs of words that could be one piece, as "to day" is. Yields their ends and letters."""
     letters = b""
     for end, word in enumerate(words[first : first + MAX_PIECE_LETTERS], first + 1):
@@ -112,7 +112,7 @@ def compounds(words: Sequence[Written], first: int) -> Iterator[tuple[int, bytes
             yield end, letters
 
 
-def _parts(words: Sequence[Written]) -> Iterator[bytes]:
+def _parts(words: Sequence[ReferenceWord]) -> Iterator[bytes]:
     spoken = [word for word in words if word.spellings]
     for letters in {spelling for word in spoken for spelling in word.spellings}:
         yield from (letters[start:end] for start, end in substrings(letters))

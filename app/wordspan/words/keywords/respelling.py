@@ -1,4 +1,4 @@
-"""Writing each keyword that was heard as the user typed it."""
+"""Writing each keyword that was recognised as the user typed it."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 from wordspan.words.characters import APOSTROPHES
-from wordspan.words.keywords.tree import Keyword, KeywordTree, Trail
+from wordspan.words.keywords.tree import Keyword, KeywordTree, Prefix
 from wordspan.words.spelling import EDGE, Piece, fold, is_boundary
 from wordspan.words.tokens import Token
 
@@ -17,18 +17,18 @@ CONTRACTION = re.compile(rf"[{APOSTROPHES}]t\b")  # "Don" is in "Don's", but not
 def respell(tokens: Sequence[Token], tree: KeywordTree) -> list[Token]:
     """Rendered tokens, with those that spell a keyword rewritten. The longest keyword wins."""
     pieces = [Piece.of_text(token.text) for token in tokens]
-    written: list[Token] = []
+    rewritten: list[Token] = []
     start = 0
     while start < len(tokens):
         matches = list(_matches(tokens, pieces, start, tree))
         if not matches:
-            written.append(tokens[start])
+            rewritten.append(tokens[start])
             start += 1
             continue
         end, keyword = matches[-1]
-        written += _rewritten(tokens[start:end], keyword, written[-1:], tokens[end : end + 1])
+        rewritten += _rewritten(tokens[start:end], keyword, rewritten[-1:], tokens[end : end + 1])
         start = end
-    return written
+    return rewritten
 
 
 def _matches(
@@ -37,17 +37,17 @@ def _matches(
     """The keywords that begin at `start`, the shortest first, each with the token after it."""
     if not is_boundary(pieces[start - 1] if start else EDGE, pieces[start]):
         return
-    trail, end = tree.follow(Trail(), pieces[start]), start + 1
-    while trail:
+    prefix, end = tree.extend(Prefix(), pieces[start]), start + 1
+    while prefix:
         following = pieces[end] if end < len(pieces) else EDGE
         is_whole = pieces[end - 1].letters and is_boundary(pieces[end - 1], following)
         if (
             is_whole
-            and (match := tree.match(trail, heard=_text(tokens[start:end])))
+            and (match := tree.match(prefix, decoded=_text(tokens[start:end])))
             and _is_apart(tokens, start, end, match.keyword)
         ):
             yield end, match.keyword
-        trail, end = tree.follow(trail, following) if end < len(pieces) else None, end + 1
+        prefix, end = tree.extend(prefix, following) if end < len(pieces) else None, end + 1
 
 
 def _is_apart(tokens: Sequence[Token], start: int, end: int, keyword: Keyword) -> bool:
@@ -62,14 +62,14 @@ def _rewritten(
     tokens: Sequence[Token], keyword: Keyword, before: Sequence[Token], after: Sequence[Token]
 ) -> list[Token]:
     """A token for each typed word, with the times and the probabilities of the pieces in it."""
-    heard = _text(tokens)
-    said = [index for index, char in enumerate(heard) if fold(char)]
-    opening, closing = heard[: said[0]], heard[said[-1] + 1 :]
+    decoded = _text(tokens)
+    spoken = [index for index, char in enumerate(decoded) if fold(char)]
+    opening, closing = decoded[: spoken[0]], decoded[spoken[-1] + 1 :]
     words = list(keyword.words)
     # The "." of "Acme Inc." and the "¿" of "¿Qué?" may be the model's too. Once is enough.
     words[0] = opening + _without_shared_end(words[0][::-1], (_text(before) + opening)[::-1])[::-1]
     words[-1] = _without_shared_end(words[-1], closing + _text(after)) + closing
-    if " ".join(words) == heard and all(map(str.isalnum, keyword.words)):
+    if " ".join(words) == decoded and all(map(str.isalnum, keyword.words)):
         return list(tokens)
     spans = pairwise((0, *keyword.ends))
     return [
@@ -79,7 +79,7 @@ def _rewritten(
 
 
 def _without_shared_end(word: str, following: str) -> str:
-    """`word` without the marks at its end with which `following` begins."""
+    """`word` without the punctuation at its end with which `following` begins."""
     shared = (n for n in range(len(word), 0, -1) if following.startswith(word[-n:]))
     return word[: -next((n for n in shared if not fold(word[-n:])), -len(word))]
 

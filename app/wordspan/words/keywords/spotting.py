@@ -1,7 +1,7 @@
 """Spotting keywords in CTC's frames, in the manner of NeMo's word spotter.
 
-Trails start wherever a word of the greedy path starts, follow the pieces that each frame leaves
-open, and must end where a greedy word ends. So a keyword replaces whole words, and pays for every
+Paths start wherever a word of the greedy path starts, follow the likely pieces of each
+frame, and must end where a greedy word ends. So a keyword replaces whole words, and pays for every
 sound in them that it leaves out.
 """
 
@@ -14,23 +14,23 @@ from numpy.typing import NDArray
 from rapidfuzz.distance.Levenshtein import distance
 
 from wordspan.arrays import Floats
-from wordspan.words.keywords.tree import MAX_BONUS, KeywordTree, Match, Trail, rivals
+from wordspan.words.keywords.tree import MAX_BONUS, KeywordTree, Match, Prefix, top_classes
 from wordspan.words.spelling import EDGE, Piece, is_boundary
 
 BONUS_PER_PIECE = 4.0
 BEAM = 32
-# A word of this many pieces is one that the model spells by ear.
-GUESSED_PIECES, GUESSED_LETTERS, LETTERS_PER_EDIT = 4, 6, 3
-MAX_IDLE_FRAMES = 12  # No keyword has a pause of a second in it.
+# A word of this many pieces is one that the model doesn't know, and spells phonetically.
+PHONETIC_PIECES, PHONETIC_LETTERS, LETTERS_PER_EDIT = 4, 6, 3
+MAX_BLANK_FRAMES = 12  # No keyword has a pause of a second in it.
 
 
 @dataclass(frozen=True)
 class _Path:
-    trail: Trail
+    prefix: Prefix
     start: int
     classes: tuple[int, ...]
     """One for each frame from `start` on."""
-    idle: int = 0
+    blanks: int = 0
 
     @property
     def end(self) -> int:
@@ -58,68 +58,68 @@ def _spotted(
     in_run = [False, *(a == b and not pieces[a].is_blank for a, b in pairwise(greedy)), False]
     paths: list[_Path] = []
     for frame, row in enumerate(log_probs):
-        choices = rivals(row)
-        grown = [p for path in paths for p in _grow(path, choices, tree, pieces)]
+        candidates = top_classes(row)
+        expanded = [p for path in paths for p in _expand(path, candidates, tree, pieces)]
         if not in_run[frame] and is_boundary(before[frame], after[frame]):
-            grown += [
-                _Path(trail, frame, (choice,))
-                for choice, regret in choices
-                if is_boundary(before[frame], pieces[choice])
-                and (trail := tree.follow(Trail(), pieces[choice], regret))
+            expanded += [
+                _Path(prefix, frame, (token,))
+                for token, penalty in candidates
+                if is_boundary(before[frame], pieces[token])
+                and (prefix := tree.extend(Prefix(), pieces[token], penalty))
             ]
-        paths = _fittest(grown)
+        paths = _pruned(expanded)
         if not in_run[frame + 1] and is_boundary(before[frame + 1], after[frame + 1]):
-            for path in (path for path in paths if tree.is_spelled(path.trail)):
-                heard = [pieces[index] for index, _ in groupby(greedy[path.start : path.end])]
-                least = MAX_BONUS if _is_other_spelling(path.trail.letters, heard) else 0
-                match = tree.match(path.trail, BONUS_PER_PIECE, least_bonus=least)
+            for path in (path for path in paths if tree.is_spelled(path.prefix)):
+                decoded = [pieces[index] for index, _ in groupby(greedy[path.start : path.end])]
+                least = MAX_BONUS if _is_other_spelling(path.prefix.letters, decoded) else 0
+                match = tree.match(path.prefix, BONUS_PER_PIECE, least=least)
                 if match and _replaces_words(path, greedy, after[frame + 1], pieces):
                     yield match, path
 
 
-def _is_other_spelling(letters: bytes, heard: Sequence[Piece]) -> bool:
-    """Whether the model spelled the keyword by ear, as it writes "Kowlun" for "Kowloon".
+def _is_other_spelling(letters: bytes, decoded: Sequence[Piece]) -> bool:
+    """Whether the model spelled the keyword phonetically, as it writes "Kowlun" for "Kowloon".
 
     It is then surer of its letters than the sound warrants. Where the two differ at either end,
     they are more likely two forms of a word, or two words.
     """
-    parts = [piece.letters for piece in heard if piece.letters]
-    if len(parts) < GUESSED_PIECES or sum(piece.spaced for piece in heard) > 1:
+    parts = [piece.letters for piece in decoded if piece.letters]
+    if len(parts) < PHONETIC_PIECES or sum(piece.spaced for piece in decoded) > 1:
         return False
-    typed, guess = (word.decode(errors="replace") for word in (letters, b"".join(parts)))
+    typed, spelled = (word.decode(errors="replace") for word in (letters, b"".join(parts)))
     return (
-        len(typed) >= GUESSED_LETTERS
-        and (typed[0], typed[-1]) == (guess[0], guess[-1])
-        and distance(typed, guess) <= len(typed) // LETTERS_PER_EDIT
+        len(typed) >= PHONETIC_LETTERS
+        and (typed[0], typed[-1]) == (spelled[0], spelled[-1])
+        and distance(typed, spelled) <= len(typed) // LETTERS_PER_EDIT
     )
 
 
 def _replaces_words(path: _Path, greedy: list[int], after: Piece, pieces: Sequence[Piece]) -> bool:
-    """Whether something was heard in the path's frames, and what follows stays a word apart."""
+    """Whether the greedy path has letters in these frames, and what follows stays a word apart."""
     last = next(pieces[index] for index in reversed(path.classes) if not pieces[index].is_blank)
-    heard = any(pieces[index].letters for index in greedy[path.start : path.end])
-    return heard and is_boundary(last, after)
+    has_letters = any(pieces[index].letters for index in greedy[path.start : path.end])
+    return has_letters and is_boundary(last, after)
 
 
 def _latest(classes: Sequence[int], pieces: Sequence[Piece]) -> list[Piece]:
     """For the start of each frame, and for the end, the last piece so far that is no blank."""
-    heard = (pieces[index] for index in classes)
-    return list(accumulate(heard, lambda old, new: old if new.is_blank else new, initial=EDGE))
+    decoded = (pieces[index] for index in classes)
+    return list(accumulate(decoded, lambda old, new: old if new.is_blank else new, initial=EDGE))
 
 
-def _grow(
-    path: _Path, choices: Sequence[tuple[int, float]], tree: KeywordTree, pieces: Sequence[Piece]
+def _expand(
+    path: _Path, candidates: Sequence[tuple[int, float]], tree: KeywordTree, pieces: Sequence[Piece]
 ) -> Iterator[_Path]:
-    for choice, regret in choices:
-        piece = Piece() if choice == path.classes[-1] else pieces[choice]  # A run is one piece.
-        idle = 0 if piece.letters else path.idle + 1
-        if idle <= MAX_IDLE_FRAMES and (trail := tree.follow(path.trail, piece, regret)):
-            yield _Path(trail, path.start, (*path.classes, choice), idle)
+    for token, penalty in candidates:
+        piece = Piece() if token == path.classes[-1] else pieces[token]  # A run is one piece.
+        blanks = 0 if piece.letters else path.blanks + 1
+        if blanks <= MAX_BLANK_FRAMES and (prefix := tree.extend(path.prefix, piece, penalty)):
+            yield _Path(prefix, path.start, (*path.classes, token), blanks)
 
 
-def _fittest(paths: Sequence[_Path]) -> list[_Path]:
-    """Of paths with the same future, the one with the least regret; and of those, a beam."""
+def _pruned(paths: Sequence[_Path]) -> list[_Path]:
+    """Of paths in the same state, the one with the least penalty; and of those, a beam."""
     best: dict[tuple[bytes, frozenset[int], int], _Path] = {}
-    for path in sorted(paths, key=lambda path: path.trail.regret):
-        best.setdefault((path.trail.letters, path.trail.spaces, path.classes[-1]), path)
+    for path in sorted(paths, key=lambda path: path.prefix.penalty):
+        best.setdefault((path.prefix.letters, path.prefix.spaces, path.classes[-1]), path)
     return list(best.values())[:BEAM]

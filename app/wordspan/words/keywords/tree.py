@@ -1,7 +1,7 @@
-"""The keywords as a prefix tree, and how far a decoder may stray from its best guess for one.
+"""The keywords as a prefix tree, and how far a decoder may leave its greedy path for one.
 
-A decoder's *regret* is the log probability that it gives up by taking another piece than its best.
-A keyword earns its bonus only once it is spelled to its end, and wins if that covers the regret.
+A path's penalty is the log probability that it gives up by taking other tokens than the best.
+A keyword earns its bonus only once it is spelled to its end, and wins if that covers the penalty.
 """
 
 import math
@@ -25,7 +25,7 @@ from wordspan.words.spelling import Piece, fold, separates
 BONUS_PER_LETTER, FREE_LETTERS, MAX_BONUS = 2.0, 2.5, 15.0
 # For each space that only one side has. "Wordspan" can afford "word span"; "Avery" not "a very".
 SPACE_COST = 5.5
-MAX_RIVALS = 96
+MAX_CLASSES = 96
 MAX_ACRONYM_LETTERS, MAX_NUMERALS, MAX_WAYS = 6, 2, 12
 NUMERAL = re.compile(r"\d{1,6}")
 CACHED_LISTS = 16
@@ -34,25 +34,25 @@ CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z0-9])")
 
 @dataclass(frozen=True, slots=True)
 class Keyword:
-    """One way to say what the user typed."""
+    """One pronunciation of what the user typed."""
 
     words: tuple[str, ...]
     """As typed."""
     ends: tuple[int, ...]
-    """For each word, how many letters have been said by its end."""
+    """For each word, how many letters have been spoken by its end."""
     spaces: tuple[int, ...]
     """After how many letters there is a space."""
     bonus: float
 
 
 @dataclass(frozen=True)
-class Trail:
-    """A way into the tree: its pieces spell the start of a keyword."""
+class Prefix:
+    """A path into the tree, whose pieces spell the start of a keyword."""
 
     letters: bytes = b""
     spaces: frozenset[int] = frozenset()
     pieces: int = 0
-    regret: float = 0.0
+    penalty: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -69,48 +69,47 @@ class KeywordTree:
     def __init__(self, keywords: Iterable[str], language: str) -> None:
         self._keywords: defaultdict[bytes, list[Keyword]] = defaultdict(list)
         for typed in keywords:
-            for letters, keyword in _ways_to_say(typed, language):
+            for letters, keyword in _pronunciations(typed, language):
                 self._keywords[letters].append(keyword)
         # Sorted, the spellings are the tree: those under one prefix lie side by side.
         self._spellings = sorted(self._keywords)
 
-    def follow(self, trail: Trail, piece: Piece, regret: float = 0.0) -> Trail | None:
-        """The trail after one more piece, if a keyword can still come of it."""
-        letters, regret = trail.letters + piece.letters, trail.regret + regret
-        if regret > MAX_BONUS or not letters or not self._has_prefix(letters):
+    def extend(self, prefix: Prefix, piece: Piece, penalty: float = 0.0) -> Prefix | None:
+        """The prefix after one more piece, if a keyword can still come of it."""
+        letters, penalty = prefix.letters + piece.letters, prefix.penalty + penalty
+        if penalty > MAX_BONUS or not letters or not self._has_prefix(letters):
             return None
-        spaces = trail.spaces
-        if piece.spaced and trail.letters:
-            spaces |= {len(trail.letters)}
-        return Trail(letters, spaces, trail.pieces + bool(piece.letters), regret)
+        spaces = prefix.spaces
+        if piece.spaced and prefix.letters:
+            spaces |= {len(prefix.letters)}
+        return Prefix(letters, spaces, prefix.pieces + bool(piece.letters), penalty)
 
     def match(
-        self,
-        trail: Trail,
-        bonus_per_piece: float = math.inf,
-        heard: str = "",
-        least_bonus: float = 0.0,
+        self, prefix: Prefix, per_piece: float = math.inf, decoded: str = "", least: float = 0.0
     ) -> Match | None:
-        """The keyword that a trail spells, if its bonus covers the cost.
+        """The keyword that a prefix spells, if its bonus covers the cost.
 
-        A model knows a word of few pieces, and seldom misses it. So the pieces cap the bonus too.
-        Of two keywords with the same letters, the one that is written more like `heard` wins.
+        A model knows a word of few pieces, and seldom misses it. So the bonus is at most
+        `per_piece` for each, unless that is under `least`. Of two keywords with the same letters,
+        the one that is written more like `decoded` wins.
         """
-        if trail.regret > max(bonus_per_piece * trail.pieces, least_bonus):
+        if prefix.penalty > max(per_piece * prefix.pieces, least):
             return None
         matches = (
-            Match(k, trail.regret + SPACE_COST * len(trail.spaces.symmetric_difference(k.spaces)))
-            for k in self._keywords.get(trail.letters, ())
+            Match(
+                k, prefix.penalty + SPACE_COST * len(prefix.spaces.symmetric_difference(k.spaces))
+            )
+            for k in self._keywords.get(prefix.letters, ())
         )
-        affordable = (m for m in matches if m.cost <= max(m.keyword.bonus, least_bonus))
+        affordable = (m for m in matches if m.cost <= max(m.keyword.bonus, least))
         return min(
             affordable,
-            key=lambda m: (m.cost, distance(" ".join(m.keyword.words), heard.strip())),
+            key=lambda m: (m.cost, distance(" ".join(m.keyword.words), decoded.strip())),
             default=None,
         )
 
-    def is_spelled(self, trail: Trail) -> bool:
-        return trail.letters in self._keywords
+    def is_spelled(self, prefix: Prefix) -> bool:
+        return prefix.letters in self._keywords
 
     def _has_prefix(self, letters: bytes) -> bool:
         index = bisect_left(self._spellings, letters)
@@ -123,22 +122,22 @@ def keyword_tree(keywords: tuple[str, ...], language: str | None) -> KeywordTree
     return KeywordTree(keywords, language or "en") if keywords else None
 
 
-def rivals(scores: Floats, within: float = MAX_BONUS) -> list[tuple[int, float]]:
-    """The classes that a bonus could lift to the top, each with its regret, the best first."""
+def top_classes(scores: Floats, within: float = MAX_BONUS) -> list[tuple[int, float]]:
+    """The classes that a bonus could lift to the top, each with its penalty, the best first."""
     best = scores.max()
     near = np.flatnonzero(scores >= best - within)
-    near = near[np.argsort(-scores[near], kind="stable")[:MAX_RIVALS]]
+    near = near[np.argsort(-scores[near], kind="stable")[:MAX_CLASSES]]
     return list(zip(near.tolist(), (best - scores[near]).tolist(), strict=True))
 
 
-def _ways_to_say(typed: str, language: str) -> Iterator[tuple[bytes, Keyword]]:
+def _pronunciations(typed: str, language: str) -> Iterator[tuple[bytes, Keyword]]:
     words = _words(typed)
     # The ways to say a string of numerals multiply, so one is taken only as it is typed.
     is_plain = len(NUMERAL.findall(typed)) > MAX_NUMERALS
     ways = [_spellings([word] if is_plain else _readings(word, language)) for word in words]
-    for said in islice(product(*ways), MAX_WAYS):
-        runs = [run for word in said for run in word]
-        letters, ends = b"".join(runs), accumulate(len(b"".join(word)) for word in said)
+    for spoken in islice(product(*ways), MAX_WAYS):
+        runs = [run for word in spoken for run in word]
+        letters, ends = b"".join(runs), accumulate(len(b"".join(word)) for word in spoken)
         spaces = accumulate(map(len, runs[:-1]))
         yield letters, Keyword(words, tuple(ends), tuple(spaces), _bonus(letters.decode()))
 
@@ -150,7 +149,7 @@ def _spellings(ways: Iterable[str]) -> list[tuple[bytes, ...]]:
 
 
 def _words(typed: str) -> tuple[str, ...]:
-    """A mark that stands alone stays with a neighbour, since it has no sound to be timed by."""
+    """Punctuation that stands alone stays with a neighbour, having no sound to be timed by."""
     words: list[str] = []
     for word in typed.split():
         if words and not (fold(word) and fold(words[-1])):

@@ -1,0 +1,51 @@
+"""This machine: its system, its processor, and how many cores a process may really use."""
+
+import math
+import os
+import platform
+import subprocess
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+
+CPU_INFO = Path("/proc/cpuinfo")
+CGROUPS, OWN_CGROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
+# Each holds microseconds: the quota and its period. Version 2 first, then version 1.
+QUOTA_FILES = (("cpu.max",), ("cpu.cfs_quota_us", "cpu.cfs_period_us"))
+
+
+def macos_version() -> int:
+    """The major version, or 0 on any other system."""
+    return int(platform.mac_ver()[0].partition(".")[0] or 0)
+
+
+@cache
+def machine_key() -> str:
+    """On a Mac, the OS build and the device model. Elsewhere, the processor's model."""
+    if macos_version():
+        commands = (["sw_vers", "-buildVersion"], ["sysctl", "-n", "hw.model"])
+        return " ".join(subprocess.check_output(c, text=True).strip() for c in commands)
+    lines = CPU_INFO.read_text().splitlines() if CPU_INFO.exists() else []
+    model = {line for line in lines if line.startswith(("model", "cpu family", "CPU part"))}
+    return " ".join([platform.machine(), *sorted(model)])
+
+
+def usable_cores() -> int:
+    """The smaller of the CPU affinity and the cgroup's quota. `os.cpu_count` knows neither."""
+    cores = (
+        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    )
+    return min([cores, *quotas(CGROUPS, OWN_CGROUPS.read_text() if OWN_CGROUPS.exists() else "")])
+
+
+def quotas(root: Path, memberships: str) -> Iterator[int]:
+    """In cores. A quota may be set on the process's own group, or on any above it."""
+    for membership in memberships.splitlines():
+        _, controllers, group = membership.split(":", 2)
+        for folder in (Path(group), *Path(group).parents):
+            for names in QUOTA_FILES:
+                paths = [root / controllers / folder.relative_to("/") / name for name in names]
+                if all(map(os.path.exists, paths)):
+                    quota, period = " ".join(path.read_text() for path in paths).split()
+                    if quota.isdigit():
+                        yield math.ceil(int(quota) / int(period))

@@ -1,0 +1,77 @@
+"""The cache of built things. An entry is either whole or absent."""
+
+import hashlib
+import logging
+import os
+import shutil
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from uuid import uuid4
+
+from filelock import FileLock, Timeout
+from platformdirs import user_cache_path
+
+from wordspan.errors import ModelError
+
+log = logging.getLogger(__name__)
+
+
+class CacheError(ModelError):
+    """The cache can't be written to."""
+
+
+def entry(label: str, *key: str) -> Path:
+    """`key` is everything that shapes the entry's content."""
+    root = Path(os.environ.get("WORDSPAN_CACHE") or user_cache_path("wordspan"))
+    digest = hashlib.sha256("\0".join(key).encode()).hexdigest()[:16]
+    return root.expanduser().absolute() / f"{label}-{digest}"
+
+
+def create_once(folder: Path, fill: Callable[[Path], None]) -> None:
+    """Have `fill` write the folder's content, unless another process has or is about to."""
+    if folder.is_dir():
+        return
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(folder.with_name(f".{folder.name}.lock"))
+        try:
+            lock.acquire(blocking=False)
+            lock.release()
+        except Timeout:
+            log.info("Waiting for another process to finish %s", folder)
+        with lock:
+            if not folder.is_dir():
+                write_whole(folder, fill)
+    except OSError as error:
+        raise CacheError(
+            f"Can't write to the cache at {folder.parent}: {error.strerror or error}. "
+            "Set WORDSPAN_CACHE to move it."
+        ) from error
+
+
+def cached_folder(label: str, key: Sequence[str], fill: Callable[[Path], None]) -> Path:
+    """How a backend keeps what depends on the machine."""
+    create_once(folder := entry(label, *key), fill)
+    return folder
+
+
+def write_whole(folder: Path, fill: Callable[[Path], None]) -> None:
+    """Write under another name and rename, so that an interruption leaves no half of it."""
+    partial = folder.with_name(f".{folder.name}.partial")
+    shutil.rmtree(partial, ignore_errors=True)  # Left by a process that was killed.
+    partial.mkdir()
+    try:
+        fill(partial)
+        for path in filter(Path.is_file, partial.rglob("*")):
+            with path.open("rb") as file:
+                os.fsync(file)
+        partial.rename(folder)
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)
+
+
+def write_file(path: Path, text: str) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.{uuid4().hex}")
+    partial.write_text(text, "utf-8")
+    partial.replace(path)

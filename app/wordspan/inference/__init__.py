@@ -1,0 +1,1 @@
+"""A loaded model: it runs a job, checks itself, and falls back."""

@@ -1,0 +1,128 @@
+"""A spawned process that runs functions on request, so that a native crash ends nothing else.
+
+It may keep one result as its state, which every later function gets as its first argument.
+Messages are pickles with a length in front, over the child's standard input and output. An open
+file goes beside them as a descriptor, so that it needs no name and can't be left behind.
+"""
+
+import ctypes
+import logging
+import os
+import pickle
+import signal
+import socket
+import struct
+import subprocess
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass
+from queue import SimpleQueue
+from typing import IO, TypeVar, cast
+
+from wordspan.errors import WordspanError
+from wordspan.logs import log_to_stderr
+
+log = logging.getLogger(__name__)
+Result = TypeVar("Result")
+
+LENGTH = struct.Struct("!Q")
+COMMAND = (sys.executable, "-P", "-c", f"from {__name__} import main; main()")
+PR_SET_PDEATHSIG = 1
+
+
+class ChildDiedError(WordspanError):
+    """The process ended before it answered."""
+
+
+class ChildFailedError(WordspanError):
+    """The call raised something that no user can mend. The child has logged the traceback."""
+
+
+@dataclass(frozen=True)
+class Descriptor:
+    """As an argument of a call, it is open in the child until that call returns."""
+
+    fd: int
+
+
+def run_isolated(function: Callable[[], Result]) -> Result:
+    """Call `function` in a child of its own, and wait. A crash there is an exception here."""
+    with subprocess.Popen(
+        COMMAND, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True
+    ) as process:
+        assert process.stdin is not None
+        assert process.stdout is not None
+        process.stdin.write(encode_message((function, (), False)))
+        process.stdin.flush()
+        if (reply := _read_message(process.stdout)) is None:
+            raise ChildDiedError(exit_reason(process.pid, process.wait()))
+    return cast(Result, decode_reply(reply))
+
+
+def exit_reason(pid: int, status: int) -> str:
+    how = f"exit status {status}" if status >= 0 else signal.strsignal(-status)
+    return f"Process {pid} ended: {how}."
+
+
+def decode_reply(reply: bytes) -> object:
+    result = pickle.loads(reply)
+    if isinstance(result, WordspanError):
+        raise result
+    return result
+
+
+def _read_message(pipe: IO[bytes]) -> bytes | None:
+    header = pipe.read(LENGTH.size)
+    return pipe.read(*LENGTH.unpack(header)) if len(header) == LENGTH.size else None
+
+
+def encode_message(message: object) -> bytes:
+    data = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
+    return LENGTH.pack(len(data)) + data
+
+
+def main() -> None:
+    log_to_stderr()
+    if sys.platform == "linux":  # This ends even a child that is stuck with the GIL.
+        ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # A stray print must not end up among the replies.
+    requests: SimpleQueue[bytes] = SimpleQueue()
+    threading.Thread(target=_read_requests, args=(requests,), daemon=True).start()
+    state: list[object] = []
+    while True:
+        function, args, keep = pickle.loads(requests.get())
+        with ExitStack() as received:
+            args = [_receive(received) if isinstance(arg, Descriptor) else arg for arg in args]
+            reply = _attempt(function, *state, *args)
+        if keep and not isinstance(reply, WordspanError):
+            state, reply = [reply], None
+        replies.write(encode_message(reply))
+        replies.flush()
+
+
+def _receive(stack: ExitStack) -> Descriptor:
+    with socket.socket(fileno=os.dup(int(sys.argv[1]))) as descriptors:
+        _, (fd,), *_ = socket.recv_fds(descriptors, 1, 1)
+    stack.callback(os.close, fd)
+    return Descriptor(fd)
+
+
+def _attempt(function: Callable[..., object], *args: object) -> object:
+    try:
+        return function(*args)
+    except WordspanError as error:
+        return error
+    except Exception as error:
+        log.exception("A call failed in process %d.", os.getpid())
+        return ChildFailedError(f"An internal error ({type(error).__name__}); see the log.")
+
+
+def _read_requests(requests: SimpleQueue[bytes]) -> None:
+    """The pipe closes however the parent ends, and the child then ends too, even in mid-call."""
+    pipe = os.fdopen(0, "rb")
+    while request := _read_message(pipe):
+        requests.put(request)
+    os._exit(0)

@@ -1,0 +1,24 @@
+"""The unit of work, as an executor sees it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from wordspan.audio.windows import Window
+from wordspan.inference.model import Model
+
+Output = TypeVar("Output")
+
+Models = Mapping[str, Model]
+"""Those that an executor has loaded, by the names under which they are served."""
+
+
+@dataclass(frozen=True)
+class Job(Generic[Output]):
+    task: Callable[[Models, Sequence[Window]], Sequence[Output]]
+    """It holds its options, and gives an output for each window. It must pickle."""
+    windows: tuple[Window, ...]
+
+
+def run_job(models: Models, job: Job[Output]) -> Sequence[Output]:
+    return job.task(models, job.windows)

@@ -1,0 +1,59 @@
+"""A bundle loaded into memory."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from wordspan.audio.windows import Window
+from wordspan.bundles.bundle import Bundle
+from wordspan.bundles.cache import CacheError, cached_folder
+from wordspan.errors import ModelError
+from wordspan.families.base import Hypothesis, Resources
+from wordspan.families.spec import ModelSpec
+from wordspan.options import Options
+from wordspan.words.keywords.respelling import respell
+from wordspan.words.keywords.tree import keyword_tree
+from wordspan.words.language import tagged
+from wordspan.words.tokens import render
+
+
+class Model:
+    def __init__(self, bundle: Bundle, threads: int) -> None:
+        self.bundle, self.spec = bundle, bundle.spec
+        try:
+            self.resources = _load(bundle, threads)
+        except CacheError:
+            raise
+        except Exception as error:  # A runtime's errors share no base class.
+            reason = str(error).strip().partition("\n")[0]
+            raise ModelError(
+                f"Can't load {bundle.folder} ({reason}). Delete that folder and build it again."
+            ) from error
+        self._driver = bundle.manifest.model_family.driver(self.resources)
+
+    def recognize(
+        self, windows: Sequence[Window], options: Options, classes: Sequence[int] = ()
+    ) -> list[Hypothesis]:
+        """A hypothesis for each window, with its tokens rendered."""
+        hypotheses = self._driver.decode([window.samples for window in windows], options, classes)
+        return [self._rendered(hypothesis, options) for hypothesis in hypotheses]
+
+    def _rendered(self, hypothesis: Hypothesis, options: Options) -> Hypothesis:
+        vocabulary = self.resources.vocabulary
+        tokens = list(render(hypothesis.tokens, vocabulary))
+        if keywords := keyword_tree(options.keywords, options.language):
+            tokens = respell(tokens, keywords)
+        language = hypothesis.language or tagged(hypothesis.tokens, vocabulary, self.spec.languages)
+        return replace(hypothesis, tokens=tokens, language=language)
+
+
+def _load(bundle: Bundle, threads: int) -> Resources[ModelSpec]:
+    backend, vocabulary = bundle.manifest.backend, bundle.read_vocabulary()
+    graphs = bundle.manifest.graphs(bundle.folder, bundle.compute_units)
+    sessions = {role: backend.open(graph, threads, cached_folder) for role, graph in graphs.items()}
+    embedding = None
+    if name := bundle.manifest.artifacts.host.embed:
+        table = np.fromfile(bundle.folder / name, "<f2")
+        embedding = table.astype(np.float32).reshape(bundle.spec.arch.vocab, -1)
+    return Resources(bundle.spec, sessions, vocabulary, embedding)

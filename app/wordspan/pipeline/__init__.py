@@ -1,0 +1,1 @@
+"""The runner, its sinks, and the public `Transcriber`. Start at `runner.py`."""

@@ -1,0 +1,101 @@
+"""The sink that times a known text in a recording."""
+
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from wordspan.audio.reader import AudioInfo
+from wordspan.audio.windows import Window
+from wordspan.bundles.bundle import Bundle
+from wordspan.errors import OptionError
+from wordspan.families.base import Hypothesis
+from wordspan.families.spec import ModelSpec
+from wordspan.options import DEFAULT_MODEL, Options
+from wordspan.pipeline.result import Progress
+from wordspan.words import clock
+from wordspan.words.alignment.forced import ForcedAligner
+from wordspan.words.alignment.gaps import Placed, place_unspoken, unmatched
+from wordspan.words.alignment.reference import typed_words
+from wordspan.words.characters import join
+from wordspan.words.refine import Energy, fitted_scorers, refine
+from wordspan.words.spelling import piece_table
+from wordspan.words.word import TimedWord
+
+MISSING_RUN_WORDS = 4  # Fewer in a row may just be names that the model doesn't know.
+MAX_WARNINGS = 20
+MIN_WORD_SAMPLES = 160  # Even punctuation that stands alone needs a span.
+
+
+def check_can_align(name: str, spec: ModelSpec) -> None:
+    if not spec.is_ctc:
+        message = f"Aligning needs a CTC model, such as {DEFAULT_MODEL}; {name} is not one."
+        raise OptionError(message, "model")
+
+
+class AlignmentSink:
+    """Of each window it keeps the emissions and the energy, but not the audio."""
+
+    def __init__(self, bundle: Bundle, options: Options, text: str) -> None:
+        spec, language = bundle.spec, options.language or "en"
+        pieces = piece_table(bundle.read_vocabulary(), spec.decode.vocab)
+        words = typed_words(text, language)
+        self._aligner = ForcedAligner(words, language, pieces, spec.frame_samples)
+        self._spec, self._spans, self._words = spec, options.spans, self._aligner.words
+        self._windows: list[tuple[range, Energy]] = []
+        self.classes, self.warnings = self._aligner.classes, list[str]()
+
+    def add(self, window: Window, hypothesis: Hypothesis) -> Progress:
+        rate = self._spec.audio.sample_rate
+        self._aligner.add(window, hypothesis.tokens, hypothesis.log_probs)
+        self._windows.append((range(window.start, window.end), Energy.of(window.samples, rate)))
+        self.warnings += hypothesis.warnings
+        return Progress(window.end / rate)
+
+    def finish(self, audio: AudioInfo) -> list[Sequence[TimedWord]]:
+        samples = clock.rescale(audio.samples, audio.sample_rate, self._spec.audio.sample_rate)
+        self._check_length(samples)
+        placed = self._aligner.align()
+        if self._spans == "refined":
+            placed = self._refined(placed)
+        words = place_unspoken(self._words, placed, samples, self._spec.frame_samples)
+        self.warnings += self._missing(words)
+        return [words]
+
+    def _check_length(self, samples: int) -> None:
+        """CTC emits one piece a frame at most, and a word is a piece at least."""
+        count = sum(bool(word.spellings) for word in self._words)
+        most = -(-samples // self._spec.frame_samples)
+        if count > most or len(self._words) > samples // MIN_WORD_SAMPLES:
+            seconds = samples / self._spec.audio.sample_rate
+            raise OptionError(
+                f"The text is too long for the audio: {len(self._words)} words can't be said in "
+                f"{seconds:.1f} s. Check that the two belong together.",
+                "text",
+            )
+
+    def _refined(self, placed: Placed) -> Placed:
+        """Speech that is not in the text is refined too, so that no word spreads over it."""
+        words = [*filter(None, placed), *unmatched(self._aligner.greedy, placed)]
+        words.sort(key=lambda word: word.start)
+        starts, scorers = [word.start for word in words], fitted_scorers("ctc")
+        refined, covered = {}, 0
+        for window, energy in self._windows:
+            inside = words[bisect_left(starts, window.start) : bisect_left(starts, window.stop)]
+            moved = refine([word.shifted(-window.start) for word in inside], energy, scorers)
+            # Where two windows overlap, each is trusted up to the middle.
+            seam, covered = (window.start + covered) // 2, window.stop
+            for old, new in zip(inside, moved, strict=True):
+                if old.start >= seam:
+                    refined[old] = new.shifted(window.start)
+        return [word and refined.get(word, word) for word in placed]
+
+    def _missing(self, words: Sequence[TimedWord]) -> Iterator[str]:
+        spoken = (w for w, typed in zip(words, self._words, strict=True) if typed.spellings)
+        runs = [list(run) for sure, run in groupby(spoken, lambda w: w.confidence > 0) if not sure]
+        runs = [run for run in runs if len(run) >= min(MISSING_RUN_WORDS, len(words))]
+        for run in runs[:MAX_WARNINGS]:
+            opening = join(word.text for word in run[:MISSING_RUN_WORDS])
+            at_s = run[0].start / self._spec.audio.sample_rate
+            yield f"Near {at_s:.1f} s, {len(run)} words of the text were not heard: {opening}…"
+        if more := runs[MAX_WARNINGS:]:
+            yield f"Later, {sum(map(len, more))} more words of the text were not heard."

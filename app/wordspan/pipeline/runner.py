@@ -1,0 +1,139 @@
+"""The one pipeline: a source's windows go through an executor, and in order to a sink.
+
+Python, the command line, the routes and the live streams differ only in those three. What holds
+for every answer is decided here.
+"""
+
+import math
+from collections import Counter
+from collections.abc import AsyncGenerator, AsyncIterable, Awaitable, Callable
+from contextlib import aclosing
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Protocol, TypeVar
+
+from wordspan.audio.reader import AudioInfo
+from wordspan.audio.windows import Window, WindowSpec
+from wordspan.bundles.bundle import Bundle
+from wordspan.families.base import Hypothesis
+from wordspan.families.spec import ModelSpec
+from wordspan.inference.job import Job
+from wordspan.inference.recognition import Recognition
+from wordspan.options import Options
+from wordspan.pipeline.alignment import AlignmentSink, check_can_align
+from wordspan.pipeline.executor import Executor, Priority, Source
+from wordspan.pipeline.result import Progress, Result, to_segments
+from wordspan.pipeline.transcript import TranscriptSink
+from wordspan.words.alignment.reference import normalize_text
+from wordspan.words.characters import join
+from wordspan.words.language import identify
+
+OVERLAP_S = 1.6
+
+Update = TypeVar("Update")
+Update_co = TypeVar("Update_co", covariant=True)
+Report = Callable[[Update], Awaitable[None]]
+Windows = AsyncIterable[Window]
+RecordingSink = TranscriptSink | AlignmentSink
+
+
+class Sink(Protocol[Update_co]):
+    classes: tuple[int, ...]
+    """Ids whose log probabilities it needs for each frame."""
+
+    def add(self, window: Window, hypothesis: Hypothesis) -> Update_co:
+        """Take the next window, and return what there is to report."""
+
+
+async def ignore(update: object) -> None:
+    """A `Report` for a caller who wants only the result."""
+
+
+@dataclass(frozen=True)
+class Runner:
+    """One request. Cancelling a coroutine of its withdraws the work that is left."""
+
+    executor: Executor
+    bundle: Bundle
+    options: Options
+
+    async def transcribe(self, source: Source, report: Report[Progress] = ignore) -> Result:
+        return await self._run_whole(source, TranscriptSink(self.bundle.spec, self.options), report)
+
+    async def align(self, source: Source, text: str, report: Report[Progress] = ignore) -> Result:
+        check_can_align(self.bundle.name, self.bundle.spec)
+        text = await self.executor.offload(partial(normalize_text, text))
+        language = await self.executor.offload(partial(self.language, text, Counter()))
+        options = replace(self.options, language=language)
+        sink = await self.executor.offload(partial(AlignmentSink, self.bundle, options, text))
+        result = await replace(self, options=options)._run_whole(source, sink, report)
+        return replace(result, text=text)
+
+    async def run(
+        self, windows: Windows, sink: Sink[Update], report: Report[Update], priority: Priority
+    ) -> Counter[str]:
+        """Recognise the windows into the sink. Returns how many had each language tag."""
+        task = Recognition(self.bundle.name, self.options, sink.classes, self._retimer())
+        jobs, tags = _jobs(task, windows, self.bundle.spec.batch_size), Counter[str]()
+        async with aclosing(jobs), aclosing(self.executor.map(jobs, priority)) as hypotheses:
+            async for window, hypothesis in hypotheses:
+                if hypothesis.language:
+                    tags[hypothesis.language] += 1
+                hypothesis = replace(hypothesis, warnings=self._located(window, hypothesis))
+                await report(await self.executor.offload(partial(sink.add, window, hypothesis)))
+        return tags
+
+    def language(self, text: str, tags: Counter[str]) -> str | None:
+        """The request's, else the model's commonest tag, else the one that fits the text."""
+        if len(self.options.languages) > 1:
+            return identify(text, self.options.languages)
+        tag = max(tags, key=tags.__getitem__, default=None)
+        return self.options.language or tag or identify(text, self.bundle.languages)
+
+    def _retimer(self) -> str | None:
+        """Attention times words only roughly. The first CTC model with the language does better."""
+        if self.bundle.spec.is_frame_synchronous:
+            return None
+        language = self.bundle.spec.prompt_language(self.options.language)
+        able = (b for b in self.executor.bundles if b.spec.is_ctc and language in b.languages)
+        return next((bundle.name for bundle in able), None)
+
+    def _located(self, window: Window, hypothesis: Hypothesis) -> tuple[str, ...]:
+        rate = self.bundle.spec.audio.sample_rate
+        where = f"From {window.start / rate:.1f} to {window.end / rate:.1f} s"
+        return tuple(f"{where}, {warning}" for warning in hypothesis.warnings)
+
+    async def _run_whole(
+        self, source: Source, sink: RecordingSink, report: Report[Progress]
+    ) -> Result:
+        spec, split = window_spec(self.bundle.spec), self.options.channels == "split"
+        async with aclosing(source.windows(spec, split=split)) as windows:
+            tags = await self.run(windows, sink, report, Priority.FILE)
+        return await self.executor.offload(partial(self._result, sink, source.info, tags))
+
+    def _result(self, sink: RecordingSink, audio: AudioInfo, tags: Counter[str]) -> Result:
+        segments = to_segments(sink.finish(audio), audio, self.options)
+        text = join(word.text for segment in segments for word in segment)
+        language, warnings = self.language(text, tags), (*audio.warnings, *sink.warnings)
+        return Result(text, language, self.bundle.name, audio, segments, warnings)
+
+
+def window_spec(spec: ModelSpec, longest_s: float = math.inf) -> WindowSpec:
+    """Windows overlap only for a model whose times are exact enough to stitch them by."""
+    rate, frame = spec.audio.sample_rate, spec.frame_samples
+    longest = round(min(spec.window_samples, longest_s * rate))
+    overlap = min(round(OVERLAP_S * rate), longest // 8) // frame * frame
+    return WindowSpec(rate, longest, frame, overlap if spec.is_frame_synchronous else 0)
+
+
+async def _jobs(task: Recognition, windows: Windows, size: int) -> AsyncGenerator[Job[Hypothesis]]:
+    """Of the windows that hold audio, `size` at a time."""
+    batch: tuple[Window, ...] = ()
+    async for window in windows:
+        if len(window.samples):
+            batch += (window,)
+        if len(batch) == size:
+            yield Job(task, batch)
+            batch = ()
+    if batch:
+        yield Job(task, batch)

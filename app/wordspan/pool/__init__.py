@@ -1,1 +1,0 @@
-"""The pipeline, run in supervised child processes. Knows nothing of HTTP."""

@@ -1,0 +1,1 @@
+"""A thin file or folder for each protocol."""

@@ -1,0 +1,159 @@
+"""A result in the shapes that OpenAI gives it. These classes are also the routes' schemas."""
+
+import math
+import zlib
+from collections.abc import Collection, Iterator, Sequence
+from statistics import fmean
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+
+from wordspan.options import LANGUAGE_NAMES
+from wordspan.pipeline.result import Result
+from wordspan.words.characters import join, strip_punctuation
+from wordspan.words.segments import to_segment
+from wordspan.words.tokens import Token
+from wordspan.words.transcript import to_word
+from wordspan.words.word import TimedWord
+
+LEAST_LOG_PROB = -100.0  # JSON has no infinity.
+SEEK_PER_S = 100  # Whisper counts mel frames.
+WARNINGS = "What may be missing. Not OpenAI's, but a client must be able to learn of it."
+
+
+class Body(BaseModel):
+    def to_json(self) -> dict[str, Any]:
+        return self.model_dump(exclude_none=True)
+
+
+class Language(BaseModel):
+    code: str
+
+
+class Usage(BaseModel):
+    type: Literal["duration"] = "duration"
+    seconds: int
+
+
+class Logprob(BaseModel):
+    token: str
+    logprob: float
+    bytes: list[int]
+
+
+class Transcription(Body):
+    text: str
+    languages: list[Language] | None = None
+    usage: Usage | None = None
+    warnings: list[str] | None = Field(default=None, description=WARNINGS)
+    logprobs: list[Logprob] | None = None
+
+
+class TranscriptionWord(BaseModel):
+    word: str
+    start: float
+    end: float
+
+
+class TranscriptionSegment(BaseModel):
+    id: int
+    seek: int
+    start: float
+    end: float
+    text: str
+    tokens: list[int]
+    temperature: float = 0.0
+    avg_logprob: float
+    compression_ratio: float
+    no_speech_prob: float = Field(description="The chance that not one of its words was said.")
+
+
+class VerboseTranscription(Body):
+    task: Literal["transcribe"] = "transcribe"
+    language: str
+    duration: float
+    text: str
+    segments: list[TranscriptionSegment] | None = None
+    words: list[TranscriptionWord] | None = None
+    usage: Usage
+    warnings: list[str] | None = Field(default=None, description=WARNINGS)
+
+
+class Delta(Body):
+    delta: str
+    logprobs: list[Logprob] | None = None
+
+
+def transcription(
+    words: Sequence[TimedWord],
+    language: str | None,
+    duration_s: float,
+    warnings: Sequence[str],
+    *,
+    logprobs: bool,
+) -> Transcription:
+    return Transcription(
+        text=_continuation(words),
+        languages=[Language(code=language)] if language else None,
+        usage=Usage(seconds=math.ceil(duration_s)),
+        warnings=list(warnings) or None,
+        logprobs=list(_logprobs(words)) if logprobs else None,
+    )
+
+
+def verbose_transcription(result: Result, granularities: Collection[str]) -> VerboseTranscription:
+    return VerboseTranscription(
+        language=LANGUAGE_NAMES.get(result.language or "", result.language or ""),
+        duration=result.duration_s,
+        text=result.text,
+        segments=list(_segments(result)) if "segment" in granularities else None,
+        words=list(_words(result)) if "word" in granularities else None,
+        usage=Usage(seconds=math.ceil(result.duration_s)),
+        warnings=list(result.warnings) or None,
+    )
+
+
+def delta(words: Sequence[TimedWord], before: Sequence[TimedWord], *, logprobs: bool) -> Delta:
+    tokens = list(_logprobs(words, before[-1:])) if logprobs else None
+    return Delta(delta=_continuation(words, before[-1:]), logprobs=tokens)
+
+
+def _continuation(words: Sequence[TimedWord], last: Sequence[TimedWord] = ()) -> str:
+    """What the words add to a text that ends with `last`, which is one word or none."""
+    return join(word.text for word in (*last, *words))[sum(len(word.text) for word in last) :]
+
+
+def _logprobs(words: Sequence[TimedWord], last: Sequence[TimedWord] = ()) -> Iterator[Logprob]:
+    """The tokens, which join to the words' continuation."""
+    for word in words:
+        space, last = _continuation([word], last).removesuffix(word.text), [word]
+        for index, token in enumerate(word.tokens):
+            text = ("" if index else space) + token.text.strip()
+            yield Logprob(token=text, logprob=_log_prob(token), bytes=[*text.encode()])
+
+
+def _words(result: Result) -> Iterator[TranscriptionWord]:
+    for word in map(to_word, result.words):
+        yield TranscriptionWord(word=strip_punctuation(word.word), start=word.start, end=word.end)
+
+
+def _segments(result: Result) -> Iterator[TranscriptionSegment]:
+    for index, run in enumerate(result.segments):
+        words = list(map(to_word, run))
+        segment, tokens = to_segment(words), [token for word in run for token in word.tokens]
+        utf8, last = segment.text.encode(), result.segments[index - 1][-1:]
+        yield TranscriptionSegment(
+            id=index,
+            seek=round(segment.start * SEEK_PER_S),
+            start=segment.start,
+            end=segment.end,
+            text=_continuation(run, last) if index else f" {segment.text}",
+            tokens=[token.id for token in tokens],
+            avg_logprob=round(fmean(map(_log_prob, tokens)), 6),
+            compression_ratio=round(len(utf8) / len(zlib.compress(utf8)), 6),
+            no_speech_prob=round(math.prod(1 - word.confidence for word in words), 6),
+        )
+
+
+def _log_prob(token: Token) -> float:
+    return round(max(token.log_prob / token.count, LEAST_LOG_PROB), 6)

@@ -1,0 +1,127 @@
+"""`POST /v1/audio/transcriptions`."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Literal, get_args
+
+from fastapi import FastAPI, Request, Response
+from fastapi.responses import JSONResponse, PlainTextResponse
+
+from wordspan.errors import OptionError
+from wordspan.options import one_of
+from wordspan.pipeline.result import Result
+from wordspan.server.errors import RequestError, error_responses
+from wordspan.server.fields import Fields, field_schemas, form_content
+from wordspan.server.routes.openai import formats
+from wordspan.server.routes.openai.models import read_options, served_name
+from wordspan.server.routes.transcribe import SCHEMAS, Work
+from wordspan.server.sse import SendEvent
+from wordspan.server.uploads import UploadReceiver
+from wordspan.serving.service import Service
+from wordspan.words.word import TimedWord
+from wordspan.words.writers import WRITERS
+
+Format = Literal["json", "text", "srt", "vtt", "verbose_json"]
+Granularity = Literal["word", "segment"]
+Include = Literal["logprobs"]
+
+
+@dataclass(frozen=True)
+class ResponseOptions:
+    response_format: Format = "json"
+    timestamp_granularities: Sequence[Granularity] = ("segment",)
+    include: Sequence[Include] = ()
+    stream: bool = False
+
+
+FIELDS = {name: SCHEMAS[name] for name in ("model", "language", "languages", "keywords")}
+FIELDS |= field_schemas(ResponseOptions)
+FORM = {name + "[]" * (schema.get("type") == "array"): schema for name, schema in FIELDS.items()}
+WITHOUT_EFFECT = ("prompt", "temperature", "chunking_strategy")
+FOR_SPEAKERS = ("known_speaker_names", "known_speaker_references")
+
+
+def add_routes(api: FastAPI, service: Service, uploads: UploadReceiver) -> None:
+    @api.post(
+        "/v1/audio/transcriptions",
+        response_model=formats.Transcription | formats.VerboseTranscription,
+        responses=error_responses(),
+        openapi_extra={"requestBody": {"content": form_content(FORM)}},
+    )
+    async def create_transcription(request: Request) -> Response:
+        """OpenAI's route. Its own model names mean the default model."""
+        async with uploads.receive(request, raw=False) as upload:
+            fields = _fields(upload.fields)
+            bundle = service.bundle(served_name(service, fields.one("model")))
+            given = fields.one("language"), fields.all("languages"), fields.all("keywords")
+            options, wanted = read_options(bundle, *given), _response_options(fields)
+            work = partial(service.transcribe, upload.file, bundle, options)
+            if wanted.stream:
+                return uploads.event_stream(upload, partial(_send_events, work, wanted))
+            result = await work()
+        return await asyncio.to_thread(_answer, result, wanted)
+
+    @api.post("/v1/audio/translations", include_in_schema=False)
+    async def create_translation() -> None:
+        message = "Wordspan doesn't translate. /v1/audio/transcriptions gives the words as spoken."
+        raise RequestError(400, message, code="unsupported")
+
+
+def _fields(pairs: Sequence[tuple[str, str]]) -> Fields:
+    for name, value in pairs:
+        if name.startswith(FOR_SPEAKERS) or (name, value) == ("response_format", "diarized_json"):
+            message = "Wordspan doesn't tell speakers apart, so it has no diarized_json."
+            raise RequestError(400, message, name.partition("[")[0], "unsupported")
+    flat = (pair for pair in pairs if not pair[0].startswith("chunking_strategy["))
+    return Fields(flat, (*FIELDS, *WITHOUT_EFFECT))
+
+
+def _response_options(fields: Fields) -> ResponseOptions:
+    fields.number("temperature", 0, 1)
+    default, name = ResponseOptions(), "timestamp_granularities"
+    given = fields.one("response_format") or default.response_format
+    form: Format = one_of("response_format", given, get_args(Format))
+    granularities = [one_of(name, given, get_args(Granularity)) for given in fields.all(name)]
+    include = [one_of("include", given, get_args(Include)) for given in fields.all("include")]
+    stream = fields.flag("stream", default=default.stream)
+    for option, is_asked, its_formats in [
+        (name, "word" in granularities, ["verbose_json"]),
+        ("include", bool(include), ["json"]),
+        ("stream", stream, ["json", "text"]),
+    ]:
+        if is_asked and form not in its_formats:
+            raise OptionError(f"{option} needs response_format {' or '.join(its_formats)}.", option)
+    return ResponseOptions(form, granularities or default.timestamp_granularities, include, stream)
+
+
+def _answer(result: Result, wanted: ResponseOptions) -> Response:
+    match wanted.response_format:
+        case "json":
+            return JSONResponse(_transcription(result, wanted).to_json())
+        case "verbose_json":
+            body = formats.verbose_transcription(result, wanted.timestamp_granularities)
+            return JSONResponse(body.to_json())
+    return PlainTextResponse(WRITERS[wanted.response_format](result.to_transcript()))
+
+
+def _transcription(result: Result, wanted: ResponseOptions) -> formats.Transcription:
+    facts = result.language, result.duration_s, result.warnings
+    return formats.transcription(result.words, *facts, logprobs=bool(wanted.include))
+
+
+async def _send_events(work: Work, wanted: ResponseOptions, send: SendEvent) -> None:
+    sent: list[TimedWord] = []
+
+    async def send_delta(words: Sequence[TimedWord]) -> None:
+        if words:
+            delta = formats.delta(words, sent, logprobs=bool(wanted.include))
+            sent.extend(words)
+            await send({"type": "transcript.text.delta", **delta.to_json()})
+
+    result = await work(lambda progress: send_delta(progress.words))
+    await send_delta(result.words[len(sent) :])
+    body = await asyncio.to_thread(lambda: _transcription(result, wanted).to_json())
+    del body["usage"]  # Here the SDK knows only a count of tokens.
+    await send({"type": "transcript.text.done", **body})

@@ -1,0 +1,85 @@
+"""`WS /stream`."""
+
+from functools import partial
+from typing import Literal
+
+from fastapi import FastAPI, WebSocket
+from pydantic import BaseModel, ValidationError
+
+from wordspan.audio.pcm import PcmFormat
+from wordspan.audio.recording import MAX_RATE_HZ, MIN_RATE_HZ
+from wordspan.errors import OptionError
+from wordspan.pipeline.live.events import Event, Failed, Final, Partial
+from wordspan.pipeline.live.sink import StreamConfig
+from wordspan.pipeline.live.stream import LiveStream
+from wordspan.pipeline.live.turns import MAX_SILENCE_MS, VadOptions
+from wordspan.server.admission import Admission
+from wordspan.server.errors import RequestError
+from wordspan.server.fields import Fields
+from wordspan.server.sockets import receive, send, websocket_session
+from wordspan.serving.service import Service
+from wordspan.words.characters import join
+from wordspan.words.transcript import to_json, to_word
+
+OPTIONS = (
+    "sample_rate", "model", "language", "keywords", "spans", "punctuation", "silence_ms", "partials"
+)  # fmt: skip
+
+
+class End(BaseModel):
+    type: Literal["end"]
+
+
+def add_routes(api: FastAPI, service: Service, admission: Admission) -> None:
+    @api.websocket("/stream")
+    async def stream(socket: WebSocket) -> None:
+        async with websocket_session(socket, admission, _error_message):
+            fields = Fields(socket.query_params.multi_items(), OPTIONS)
+            live = service.open_stream(_config(fields, service))
+            await live.run(_receive_audio(socket, live, admission), partial(_send_event, socket))
+            await send(socket, {"type": "done"})
+
+
+def _error_message(error: RequestError) -> dict[str, object]:
+    return {"type": "error", **error.body}
+
+
+def _config(fields: Fields, service: Service) -> StreamConfig:
+    rate = fields.number("sample_rate", MIN_RATE_HZ, MAX_RATE_HZ)
+    if rate is None or not rate.is_integer():
+        message = "sample_rate must be given in whole Hz, as in /stream?sample_rate=16000."
+        raise OptionError(message, "sample_rate")
+    silence_ms = fields.number("silence_ms", 0, MAX_SILENCE_MS)
+    bundle = service.bundle(fields.one("model"))
+    return StreamConfig(
+        bundle,
+        fields.options(bundle),
+        PcmFormat(int(rate)),
+        VadOptions() if silence_ms is None else VadOptions(silence_ms=round(silence_ms)),
+        partials=fields.flag("partials", default=True),
+    )
+
+
+async def _receive_audio(socket: WebSocket, live: LiveStream, admission: Admission) -> None:
+    async with admission.until_input_deadline():
+        while isinstance(message := await receive(socket), bytes):
+            await live.feed(message)
+    try:
+        End.model_validate_json(message)
+    except ValidationError:
+        complaint = 'Audio goes in binary frames, and the only text frame is {"type": "end"}.'
+        raise RequestError(400, complaint, code="invalid_event") from None
+
+
+async def _send_event(socket: WebSocket, event: Event) -> None:
+    if isinstance(event, Failed):
+        raise event.error
+    if isinstance(event, Partial | Final):
+        message: dict[str, object] = {
+            "type": "final" if isinstance(event, Final) else "partial",
+            "text": join(word.text for word in event.words),
+            "words": [to_json(to_word(word)) for word in event.words],
+        }
+        if isinstance(event, Final) and event.warnings:
+            message["warnings"] = event.warnings
+        await send(socket, message)

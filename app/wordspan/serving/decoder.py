@@ -1,0 +1,127 @@
+"""Uploads as a runner's sources. FFmpeg runs in a child, which many recordings share."""
+
+import importlib
+import os
+import time
+from collections.abc import AsyncGenerator, Generator, Iterator
+from dataclasses import dataclass, field, replace
+from typing import IO
+from uuid import UUID, uuid4
+
+from wordspan.arrays import Floats
+from wordspan.audio.reader import AudioInfo, WindowReader
+from wordspan.audio.recording import Recording
+from wordspan.audio.source import open_recording
+from wordspan.audio.windows import Window, WindowSpec
+from wordspan.errors import AudioError, TooLongError
+from wordspan.inference.isolation import ChildDiedError, Descriptor
+from wordspan.pipeline.executor import withdraw
+from wordspan.serving.queue import Attempts
+from wordspan.serving.supervisor import Pool
+
+TIME_SLICE_S = 0.1
+
+
+@dataclass(frozen=True)
+class DecodeRequest:
+    """One pass over one file."""
+
+    spec: WindowSpec
+    split: bool
+    max_duration_s: float
+    id: UUID = field(default_factory=uuid4)
+
+
+@dataclass(frozen=True)
+class Decoded:
+    """What one step of decoding gave, which may be nothing."""
+
+    window: Window | None = None
+    index: int = 0
+    """Windows are numbered, so that a new process can skip to the first that its caller lacks."""
+    info: AudioInfo | None = None
+    """Once the file is done."""
+
+
+class PoolSource:
+    """The server's end."""
+
+    info: AudioInfo
+
+    def __init__(self, file: IO[bytes], decoder: Pool, max_duration_s: float) -> None:
+        self._file, self._decoder, self._max_duration_s = file, decoder, max_duration_s
+
+    async def windows(self, spec: WindowSpec, *, split: bool) -> AsyncGenerator[Window]:
+        request, file = DecodeRequest(spec, split, self._max_duration_s), self._file.fileno()
+        # A new decoder takes several slices to skip ahead to what killed the last one.
+        first, attempts = 0, Attempts()
+        try:
+            while True:
+                args = request, Descriptor(file), first
+                step = await self._decoder.submit(Decoder.read, *args, attempts=attempts)
+                if step.info:
+                    self.info = step.info
+                    return
+                if step.window:
+                    first, attempts = step.index + 1, Attempts()
+                    yield step.window
+        except ChildDiedError as error:
+            message = "The file crashes or hangs the audio decoder; it is probably damaged."
+            raise AudioError(message) from error
+        finally:
+            self._decoder.submit(Decoder.close, request).add_done_callback(withdraw)
+
+
+class Decoder:
+    """The child's end. Its open recordings take turns, a time slice each."""
+
+    def __init__(self) -> None:
+        importlib.import_module("wordspan.audio.decode")  # Now, not during the first request.
+        self._open: dict[DecodeRequest, Generator[Decoded]] = {}
+
+    def read(self, request: DecodeRequest, file: Descriptor, first: int) -> Decoded:
+        """Up to the next window from `first` on, the file's end, or the end of the time slice."""
+        if request not in self._open:
+            self._open[request] = _steps(request, file)
+        deadline = time.monotonic() + TIME_SLICE_S
+        for step in self._open[request]:
+            if step.info or (step.window and step.index >= first):
+                return step
+            if time.monotonic() > deadline:
+                break
+        return Decoded()
+
+    def close(self, request: DecodeRequest) -> None:
+        if steps := self._open.pop(request, None):
+            steps.close()
+
+
+def _steps(request: DecodeRequest, descriptor: Descriptor) -> Generator[Decoded]:
+    with open(os.dup(descriptor.fd), "rb") as file:
+        file.seek(0)
+        with open_recording(file) as recording:
+            if 0 < (recording.expected_s or 0) <= request.max_duration_s:
+                yield from _windows(recording, request)
+                return
+            # A header may be wrong. Counting is far quicker than transcribing up to the limit.
+            yield from (Decoded() for _ in _limited(recording, request.max_duration_s))
+        file.seek(0)
+        with open_recording(file) as recording:
+            yield from _windows(recording, request)
+
+
+def _windows(recording: Recording, request: DecodeRequest) -> Iterator[Decoded]:
+    limited = replace(recording, blocks=_limited(recording, request.max_duration_s))
+    reader = WindowReader(limited, request.spec, split=request.split)
+    for index, window in enumerate(reader):
+        yield Decoded(window if len(window.samples) else None, index)
+    yield Decoded(info=reader.info)
+
+
+def _limited(recording: Recording, max_s: float) -> Iterator[Floats]:
+    samples = 0
+    for block in recording.blocks:
+        samples += len(block)
+        if samples > max_s * recording.sample_rate:
+            raise TooLongError(max_s)
+        yield block

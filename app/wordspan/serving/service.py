@@ -1,0 +1,147 @@
+"""The served models, and the children that run the pipeline for many requests at once."""
+
+import asyncio
+import itertools
+import logging
+from functools import partial
+from typing import IO
+
+from wordspan.backends.machine import usable_cores
+from wordspan.bundles.bundle import Bundle
+from wordspan.bundles.source import served_name
+from wordspan.errors import OptionError, UnknownModelError, WordspanError
+from wordspan.inference.check import load_warm
+from wordspan.inference.prepare import LoadOptions, find_prepared, prepare
+from wordspan.options import Options
+from wordspan.pipeline.live.sink import StreamConfig
+from wordspan.pipeline.live.stream import LiveStream
+from wordspan.pipeline.result import Progress, Result
+from wordspan.pipeline.runner import Report, Runner, ignore
+from wordspan.serving.child import Child
+from wordspan.serving.decoder import Decoder, PoolSource
+from wordspan.serving.executor import PoolExecutor
+from wordspan.serving.supervisor import Backoff, Pool
+from wordspan.settings import Settings
+from wordspan.words.language import identify
+
+log = logging.getLogger(__name__)
+
+THREADS_PER_WORKER, CORES_PER_DECODER = 4, 8
+MAX_DEFAULT_WORKERS = 4  # Each holds its own copy of every model.
+
+
+class Service:
+    def __init__(self, settings: Settings) -> None:
+        """Refuses wrong settings at once. Everything slow is left to `run`."""
+        shared = settings.runtime, settings.precision, settings.compute_units
+        wanted = [LoadOptions(model, *shared) for model in settings.model]
+        workers, threads = share_cores(usable_cores(), settings.workers, settings.threads)
+        self._wanted = {served_name(options.model): options for options in wanted}
+        if len(self._wanted) < len(set(wanted)):
+            raise OptionError("Two of the models would be served under one name.", "model")
+        self._found = {name: find_prepared(options) for name, options in self._wanted.items()}
+        self.bundles: list[Bundle] = []
+        """Those that have been prepared so far. The first is the default."""
+        self.names = tuple(self._wanted)
+        self.audio_s = 0.0
+        """How much has been transcribed."""
+        models = partial(load_warm, self.bundles, threads)
+        self.workers = Pool(models, workers, settings.hang_s, settings.idle_unload_s)
+        self._executor = PoolExecutor(self.workers, self.bundles)
+        # A recording stays with one decoder, so each is a pool of its own.
+        self._decoders = [
+            Pool(Decoder, 1, settings.hang_s)
+            for _ in range(0, workers * threads, CORES_PER_DECODER)
+        ]
+        self._next_decoder = itertools.cycle(self._decoders)
+        self._max_duration_s = settings.max_duration_s
+        self._step: str | None = "Starting."
+        self._build_failure: str | None = None
+
+    async def transcribe(
+        self, file: IO[bytes], bundle: Bundle, options: Options, report: Report[Progress] = ignore
+    ) -> Result:
+        runner = Runner(self._executor, bundle, options)
+        result = await runner.transcribe(self._source(file), report)
+        self._count(result.duration_s)
+        return result
+
+    async def align(
+        self, file: IO[bytes], text: str, bundle: Bundle, options: Options, report: Report[Progress]
+    ) -> Result:
+        runner = Runner(self._executor, bundle, options)
+        result = await runner.align(self._source(file), text, report)
+        self._count(result.duration_s)
+        return result
+
+    def open_stream(self, config: StreamConfig) -> LiveStream:
+        return LiveStream(self._executor, config, self._max_duration_s, self._count)
+
+    def _source(self, file: IO[bytes]) -> PoolSource:
+        return PoolSource(file, next(self._next_decoder), self._max_duration_s)
+
+    def _count(self, seconds: float) -> None:
+        self.audio_s += seconds
+
+    @property
+    def failure(self) -> str | None:
+        """What has gone wrong, while it keeps requests from being served."""
+        failures = (pool.failure for pool in (self.workers, *self._decoders))
+        return self._build_failure or next(filter(None, failures), None)
+
+    @property
+    def waiting_for(self) -> str | None:
+        """Why requests can't be served now. `None` when they can."""
+        return self.failure or self._step
+
+    def bundle(self, model: str | None) -> Bundle:
+        """A served model. No name means the default."""
+        return self.bundles[self.names.index(self.name(model))]
+
+    def name(self, model: str | None) -> str:
+        if model and model not in self.names:
+            served = ", ".join(self.names)
+            raise UnknownModelError(f"Unknown model {model[:100]!r}. This server has: {served}.")
+        return model or self.names[0]
+
+    async def run(self) -> None:
+        """Prepare what isn't cached, then keep the children running until cancelled."""
+        for name, options in self._wanted.items():
+            self._step = f"Downloading, building and checking {name}."
+            self.bundles.append(self._found[name] or await self._prepare(options))
+        self._step = "Loading the models."
+        pools = [self.workers, *self._decoders]
+        async with asyncio.TaskGroup() as tasks:
+            for pool in pools:
+                tasks.create_task(pool.run())
+            await asyncio.to_thread(identify, "Load the identifier.", ("en", "fr"))
+            for pool in pools:
+                await pool.started.wait()
+            self._step = None
+            for bundle in self.bundles:
+                if bundle.fallbacks:
+                    log.warning("Using a fallback, since %s", bundle.fallbacks[0])
+                log.info("Ready: %s", bundle)
+
+    async def _prepare(self, options: LoadOptions) -> Bundle:
+        """In a child, which can be stopped in mid-download. A failure is tried again."""
+        backoff = Backoff()
+        while True:
+            child = await Child.spawn()
+            try:
+                bundle = await child.call(prepare, options)
+                self._build_failure = None
+                return bundle
+            except WordspanError as error:
+                if str(error) != self._build_failure:
+                    log.error("%s", error)
+                self._build_failure = str(error)
+            finally:
+                await child.stop()
+            await backoff.wait()
+
+
+def share_cores(cores: int, workers: int | None, threads: int | None) -> tuple[int, int]:
+    """Fill in whichever of `workers` and `threads` is missing, so that they use all `cores`."""
+    workers = workers or min(max(cores // (threads or THREADS_PER_WORKER), 1), MAX_DEFAULT_WORKERS)
+    return workers, threads or max(cores // workers, 1)

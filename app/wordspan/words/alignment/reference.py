@@ -1,0 +1,82 @@
+"""The reference, or text to be aligned: its words as typed, and how each may be spoken."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cache
+from unicodedata import category
+
+from wordspan.errors import OptionError
+from wordspan.words.characters import is_unspaced, opens
+from wordspan.words.readings import readings
+from wordspan.words.segments import SENTENCE_END
+from wordspan.words.spelling import SIGNS, fold, is_spoken
+
+MAX_TEXT_CHARS = 1_000_000  # About twenty hours of reading.
+MAX_WORD_CHARS = 100  # Anything longer, such as a link, is not read out as it is written.
+MAX_LETTERS = 200
+UNSPACED_LANGUAGES = ("ja", "zh")
+BYTE_ORDER_MARK = "\ufeff"
+WITHOUT_SIGNS = str.maketrans("", "", SIGNS)
+TITLES = {"mr": "mister", "mrs": "missus", "dr": "doctor", "st": "saint"}
+OTHER_FORM = {a.encode(): b for pair in TITLES.items() for a, b in (pair, pair[::-1])}
+
+
+@dataclass(frozen=True, slots=True)
+class ReferenceWord:
+    text: str
+    spellings: tuple[bytes, ...]
+    """The first is the word as typed. Punctuation that stands alone has none."""
+
+    @property
+    def ends_sentence(self) -> bool:
+        return bool(SENTENCE_END.search(self.text))
+
+
+def normalize_text(text: str) -> str:
+    """One line with single spaces, so that its layout changes nothing. Refuses what is no text."""
+    if len(text) > MAX_TEXT_CHARS:
+        message = f"The text has more than {MAX_TEXT_CHARS} characters; align it in parts."
+        raise OptionError(message, "text")
+    if "\0" in text:
+        raise OptionError("The text holds NUL characters; save it as plain UTF-8.", "text")
+    line = " ".join(text.replace(BYTE_ORDER_MARK, "").split())
+    if not any(map(is_spoken, line)):
+        cause = "has no letters or digits" if line else "is empty"
+        raise OptionError(f"The text {cause}; there are no words to align.", "text")
+    return line
+
+
+def typed_words(text: str, language: str) -> Iterable[str]:
+    """Where a language has spaces, they alone part its words, even those in another script."""
+    return split_words(text) if language in UNSPACED_LANGUAGES else text.split()
+
+
+def split_words(text: str) -> Iterator[str]:
+    """At spaces. In Japanese and Chinese each character is a word, with its punctuation."""
+    for run in text.split():
+        start, last_spoken = 0, ""
+        for index, char in enumerate("" if run.isascii() else run):
+            could_start = (is_spoken(char) and category(char)[0] != "M") or opens(char)
+            if could_start and last_spoken and (is_unspaced(last_spoken) or is_unspaced(char)):
+                yield run[start:index]
+                start, last_spoken = index, ""
+            if is_spoken(char) and category(char)[0] != "M":
+                last_spoken = char
+        yield run[start:]
+
+
+def reference_words(words: Iterable[str], language: str) -> list[ReferenceWord]:
+    @cache
+    def once(word: str) -> ReferenceWord:
+        return ReferenceWord(word, spellings(word, language))
+
+    return list(map(once, words))
+
+
+def spellings(word: str, language: str) -> tuple[bytes, ...]:
+    if len(word) > MAX_WORD_CHARS:
+        return ()
+    ways = [*readings(word, language), word.translate(WITHOUT_SIGNS)]
+    if language == "en":
+        ways.append(OTHER_FORM.get(fold(word), ""))
+    return tuple(dict.fromkeys(w for w in map(fold, ways) if 0 < len(w) <= MAX_LETTERS))

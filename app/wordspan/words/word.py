@@ -1,0 +1,126 @@
+"""The word that the pipeline works with, and grouping rendered tokens into words."""
+
+import math
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+from wordspan.words.characters import is_trailing_punctuation, is_unspaced, opens
+from wordspan.words.tokens import Token
+
+MODEL_RATE = 16_000
+ENDS_IN_PUNCTUATION = re.compile(r"(\w*)([.,;:?!…]+)$")
+LETTERS = re.compile(r"[^\W\d]*")
+DOMAINS = {"com", "org", "net", "edu", "gov", "io"}
+LOOKAHEAD = 4
+
+
+@dataclass(frozen=True, slots=True)
+class TimedWord:
+    """A word and the tokens that spell it. Later steps move its span; its tokens keep theirs."""
+
+    text: str
+    start: int
+    end: int
+    """Exclusive. Both count samples at `sample_rate`."""
+    tokens: tuple[Token, ...]
+    sample_rate: int = MODEL_RATE
+    channel: int | None = None
+
+    @property
+    def scored(self) -> list[Token]:
+        """Punctuation's frames often run through the pause after it, so they count for nothing."""
+        return [token for token in self.tokens if token.kind != "punctuation"]
+
+    @property
+    def confidence(self) -> float:
+        """The geometric mean of the probabilities."""
+        scored = self.scored
+        return math.exp(min(sum(t.log_prob for t in scored) / sum(t.count for t in scored), 0.0))
+
+    @property
+    def is_speaker_label(self) -> bool:
+        """Whether it only says who speaks, and was not itself spoken."""
+        return self.tokens[0].kind == "speaker"
+
+    def at_frames(self) -> "TimedWord":
+        """With the span of its tokens, as it had before refinement."""
+        scored = self.scored
+        return replace(self, start=scored[0].start, end=scored[-1].end)
+
+    def shifted(self, samples: int) -> "TimedWord":
+        tokens = tuple(token.shifted(samples) for token in self.tokens)
+        return replace(self, start=self.start + samples, end=self.end + samples, tokens=tokens)
+
+    def extended(self, tokens: Sequence[Token]) -> "TimedWord":
+        text = self.text + "".join(token.text.strip() for token in tokens)
+        return replace(self, text=text, tokens=(*self.tokens, *tokens))
+
+
+def group(tokens: Iterable[Token]) -> tuple[list[Token], list[TimedWord]]:
+    """The punctuation that comes before any word, and the words.
+
+    That punctuation belongs to the last word of the window before, if there is one.
+    """
+    leading, words, is_open = list[Token](), list[TimedWord](), False
+    for token in tokens:
+        if token.text[:1].isspace():
+            is_open = False
+        if not (text := token.text.strip()):
+            continue
+        if is_trailing_punctuation(text):
+            token = replace(token, kind="punctuation")
+            if words:
+                words[-1] = words[-1].extended([token])
+            else:
+                leading.append(token)
+        elif is_open and not _splits(words[-1].text, text):
+            words[-1] = replace(words[-1].extended([token]), end=token.end)
+        else:
+            words.append(TimedWord(text, token.start, token.end, (token,)))
+            is_open = token.kind != "speaker"
+    return leading, words
+
+
+def _splits(word: str, piece: str) -> bool:
+    """Whether `piece` starts a word without a space: in Japanese and Chinese, every piece does."""
+    if not is_unspaced(word[-1]) and not is_unspaced(piece[0]):
+        return False
+    return _has_letter(word) and (_has_letter(piece) or opens(piece[0]))
+
+
+def _has_letter(text: str) -> bool:
+    return any(char.isalnum() for char in text)
+
+
+def restore_spaces(
+    tokens: Sequence[Token], has_pause: Callable[[int, int], bool]
+) -> Iterator[Token]:
+    """Put back the space that a model leaves out after punctuation, as in "eyes.it is".
+
+    `has_pause` says whether the speaker stops between two samples.
+    """
+    word, spoken_until = "", 0
+    for index, token in enumerate(tokens):
+        ahead = "".join(later.text for later in tokens[index : index + LOOKAHEAD])
+        if token.text and _starts_word(word, ahead, partial(has_pause, spoken_until, token.start)):
+            token = replace(token, text=f" {token.text}")
+        word = (word + token.text).rpartition(" ")[2]
+        if any(char.isalnum() for char in token.text):
+            spoken_until = token.end
+        yield token
+
+
+def _starts_word(word: str, ahead: str, after_pause: Callable[[], bool]) -> bool:
+    ending, letters = ENDS_IN_PUNCTUATION.search(word), LETTERS.findall(ahead)[0]
+    if not ending or not letters or is_unspaced(letters[0]):
+        return False
+    before, punctuation = ending.groups()
+    if punctuation not in (".", ":"):
+        return True
+    # A full stop may be inside "U.S.", "Ph.D." or "example.com", where nobody pauses.
+    if (len(before) == 1 and before != "I") or word == "www." or letters in DOMAINS:
+        return False
+    starts_sentence = letters == "I" or (letters.istitle() and len(letters) > 1)
+    return (before[-1:].islower() and starts_sentence) or after_pause()

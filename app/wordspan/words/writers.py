@@ -1,0 +1,20 @@
+"""The output formats, for every interface. A writer takes a transcript and returns text."""
+
+import json
+from collections.abc import Callable
+
+from wordspan.words.subtitles import to_srt, to_vtt
+from wordspan.words.transcript import Transcript
+
+WRITERS: dict[str, Callable[[Transcript], str]] = {
+    "text": lambda transcript: f"{transcript.text}\n",
+    "json": lambda transcript: json.dumps(transcript.to_dict(), ensure_ascii=False) + "\n",
+    "srt": lambda transcript: to_srt(transcript.words),
+    "vtt": lambda transcript: to_vtt(transcript.words),
+}
+SUFFIXES = {name: name for name in WRITERS} | {"text": "txt"}
+SUBTITLE_FORMATS = {
+    "srt": (to_srt, "application/x-subrip; charset=utf-8"),
+    "vtt": (to_vtt, "text/vtt; charset=utf-8"),
+}
+"""Those that need only the words, with their media types."""

@@ -1,0 +1,24 @@
+import pytest
+
+from wordspan.backends.machine import quotas
+
+V1_QUOTA, V1_PERIOD = "cpu,cpuacct/cpu.cfs_quota_us", "cpu,cpuacct/cpu.cfs_period_us"
+
+
+@pytest.mark.parametrize(
+    ("memberships", "files", "expected"),
+    [
+        ("0::/\n", {"cpu.max": "150000 100000\n"}, [2]),
+        ("0::/\n", {"cpu.max": "max 100000\n"}, []),
+        ("0::/a/b\n", {"a/b/cpu.max": "400000 100000", "a/cpu.max": "50000 100000"}, [4, 1]),
+        ("5:memory:/x\n3:cpu,cpuacct:/x\n", {V1_QUOTA: "300000\n", V1_PERIOD: "100000\n"}, [3]),
+        ("3:cpu,cpuacct:/\n", {V1_QUOTA: "-1\n", V1_PERIOD: "100000\n"}, []),
+    ],
+)
+def test_a_quota_is_found_wherever_a_container_or_systemd_puts_it(
+    tmp_path, memberships, files, expected
+):
+    for name, content in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(content)
+    assert list(quotas(tmp_path, memberships)) == expected

@@ -1,0 +1,50 @@
+"""What a release has written opens, whole, in every later one."""
+
+import json
+
+import pytest
+
+import wordspan
+from support import stand_in
+from support.checkpoints import digits, digits_cohere, expected_rows
+from support.speech import DATA, shared
+from wordspan.bundles.bundle import Bundle
+from wordspan.bundles.manifest import read_bundle_manifest, read_manifest
+from wordspan.inference.model import Model
+
+SCHEMA_1 = "released/1e92481"
+
+
+@pytest.mark.parametrize("path", sorted(DATA.glob("released/*.json")), ids=lambda path: path.stem)
+def test_a_released_manifest_opens_whole(path):
+    assert read_manifest(path).fields() == json.loads(path.read_text())
+
+
+def test_every_released_bundle_opens_whole():
+    folders = sorted(shared("released").glob("*/*/"))
+    assert folders
+    for folder in folders:
+        written = json.loads((folder / "manifest.json").read_text())
+        assert read_bundle_manifest(folder).fields() == written
+
+
+@pytest.mark.parametrize(
+    ("name", "checkpoint"), [("digits-tdt-onnx", digits), ("digits-cohere-onnx", digits_cohere)]
+)
+def test_a_released_onnx_bundle_transcribes_as_its_checkpoint_does(name, checkpoint):
+    released, fresh = (
+        wordspan.load(folder, runtime="onnx")
+        for folder in (shared(f"{SCHEMA_1}/{name}"), checkpoint())
+    )
+    for audio in sorted({row["audio"] for row in expected_rows(checkpoint())})[-4:]:
+        words = released.transcribe(audio).words
+        assert words
+        assert words == fresh.transcribe(audio).words
+
+
+def test_a_released_core_ml_bundle_gives_the_references_text(tmp_path, monkeypatch):
+    stand_in.install_for_one_test(monkeypatch, tmp_path / "events")
+    folder = shared(f"{SCHEMA_1}/digits-tdt-coreml")
+    model = Model(Bundle(folder.name, read_bundle_manifest(folder), folder), threads=1)
+    for row in expected_rows(digits())[:4]:
+        assert wordspan.Transcriber(model).transcribe(row["audio"]).text == row["text"]

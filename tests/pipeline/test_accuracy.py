@@ -1,0 +1,58 @@
+"""The figures in docs/accuracy.md, on public recordings, over HTTP. `-s` prints them."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+from support.models import PARAKEET, need_weights
+from support.servers import running_server
+from support.speech import shared, speech_set
+
+pytestmark = pytest.mark.slow
+GRANITE = "granite-5-ctc"
+
+
+@pytest.fixture(scope="module", params=[GRANITE, PARAKEET])
+def served(request):
+    need_weights(request.param)
+    with running_server("--model", request.param) as server:
+        yield request.param, server
+
+
+def score(served, name, tmp_path):
+    model, server = served
+    rows = [row for row in speech_set(name) if model == GRANITE or row["language"] != "ja"]
+    manifest, url = tmp_path / "manifest.jsonl", str(server.client.base_url)
+    manifest.write_text("\n".join(json.dumps(row, default=str) for row in rows))
+    command = [sys.executable, shared("tools/score.py"), manifest, "--url", url]
+    figures = json.loads(subprocess.run(command, check=True, capture_output=True).stdout)
+    print(model, name, figures)
+    return figures
+
+
+def test_read_english(served, tmp_path):
+    figures = score(served, "librispeech", tmp_path)
+    assert figures["wer"] <= {GRANITE: 1.7, PARAKEET: 2.1}[served[0]]
+    assert figures["auroc"] >= 0.85
+
+
+def test_other_languages(served, tmp_path):
+    """Granite makes 22 errors in 840 words, which is 2.62."""
+    limit = {GRANITE: 2.7, PARAKEET: 3.3}[served[0]]
+    assert score(served, "multilingual", tmp_path)["wer"] <= limit
+
+
+def test_the_language_is_identified(server):
+    rows = speech_set("multilingual")
+    right = sum(
+        server.transcribe(r["audio"].read_bytes())["language"] == r["language"] for r in rows
+    )
+    print(f"language right in {right} of {len(rows)}")
+    assert right >= 0.95 * len(rows)
+
+
+@pytest.mark.parametrize(("name", "limit_ms"), [("aligned", 42), ("conversational", 115)])
+def test_word_boundaries(served, tmp_path, name, limit_ms):
+    assert score(served, name, tmp_path)["boundary_ms"] <= limit_ms

@@ -1,0 +1,122 @@
+"""Keywords, with real weights. The slow tests give the figures in docs/keywords.md with `-s`."""
+
+import json
+from collections import Counter
+
+import numpy as np
+import pytest
+from rapidfuzz.distance.Levenshtein import distance, editops
+from whisper_normalizer.english import EnglishTextNormalizer
+
+import wordspan
+from support.checkpoints import digits
+from support.keywords import ABSENT
+from support.models import PARAKEET, need_weights
+from support.promises import check_promises
+from support.servers import run_cli
+from support.speech import plain, speech_set
+from wordspan.audio.sample import PATH, TEXT
+from wordspan.options import DEFAULT_MODEL, MAX_KEYWORDS
+
+ENGLISH = EnglishTextNormalizer()
+
+
+def test_keywords_come_back_as_typed_at_the_same_times(transcriber):
+    baseline = transcriber.transcribe(PATH)
+    answer = transcriber.transcribe(PATH, keywords=["EveryWord", "Plâce In TIME", *ABSENT])
+    check_promises(answer.to_dict())
+    assert answer.text == "EveryWord has its Plâce In TIME. Can you transcribe where it begins?"
+    assert answer.words[0].start == pytest.approx(baseline.words[0].start, abs=0.03)
+    for word, twin in zip(answer.words[1:], baseline.words[2:], strict=True):
+        assert (word.start, word.end) == pytest.approx((twin.start, twin.end), abs=0.03)
+        assert word.confidence == twin.confidence
+
+
+def test_the_most_keywords_and_near_misses_change_nothing(transcriber):
+    near = ["palace", "world", "beginners", "Evelyn", "timer", "plates in time", "canoe"]
+    many = [f"{a} {b}" for a in ABSENT for b in ABSENT][: MAX_KEYWORDS - len(near)]
+    assert transcriber.transcribe(PATH, keywords=near + many) == transcriber.transcribe(PATH)
+
+
+def test_a_misrecognised_name_is_mended_and_is_less_sure(transcriber):
+    [row] = [row for row in speech_set("multilingual") if "Branduardi" in row["text"]]
+    assert "Branduardi" not in transcriber.transcribe(row["audio"]).text
+    words = transcriber.transcribe(row["audio"], keywords=["Branduardi", *ABSENT]).words
+    [name] = [word for word in words if word.word.startswith("Branduardi")]
+    assert 0.05 < name.confidence < 0.9
+
+
+def test_a_transducer_respells_its_keywords_and_ignores_absent_ones():
+    model = wordspan.load(digits())
+    for row in speech_set("digits-short")[:6]:
+        baseline = model.transcribe(row["audio"])
+        assert model.transcribe(row["audio"], keywords=ABSENT) == baseline
+        first = plain(baseline.text)[0].upper()
+        assert model.transcribe(row["audio"], keywords=first).text.startswith(first)
+
+
+def test_the_command_takes_keywords(transcriber):
+    done = run_cli(
+        "transcribe", PATH, "--keywords", "WORD", "--keywords", "In Time", "--format", "json"
+    )
+    assert json.loads(done.stdout)["text"] == TEXT.replace("word", "WORD").replace(
+        "in time", "In Time"
+    )
+
+
+class CachedEncoder:
+    """An encoder that needn't run again for the same clip with other keywords."""
+
+    def __init__(self, session):
+        self.session, self.buckets, self.features, self.output = session, (), None, None
+
+    def run(self, inputs):
+        if not np.array_equal(inputs["features"], self.features):
+            self.features, self.output = inputs["features"], self.session.run(inputs)
+        return self.output
+
+
+def units(text, language):
+    """As the accuracy figures count them."""
+    if language == "ja":
+        return list("".join(plain(text)))
+    return ENGLISH(text).split() if language == "en" else plain(text)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("name", "least_mended"), [(DEFAULT_MODEL, 0.6), (PARAKEET, 0.4)])
+def test_missed_words_are_mended_and_absent_ones_do_no_harm(name, least_mended):
+    need_weights(name)
+    transcriber, counts = wordspan.load(name, runtime="onnx"), Counter()
+    model = transcriber._model
+    model.resources.sessions["encoder"] = CachedEncoder(model.resources.sessions["encoder"])
+    for corpus in ("librispeech", "multilingual"):
+        counts["words"] = counts["added errors"] = 0
+        for row in (r for r in speech_set(corpus) if r["language"] in model.spec.languages):
+
+            def transcribe(keywords, row=row):
+                answer = transcriber.transcribe(row["audio"], keywords=keywords)
+                check_promises(answer.to_dict())
+                return units(answer.text, row["language"])
+
+            reference, baseline = units(row["text"], row["language"]), transcribe([])
+            assert not set(reference) & set(plain(" ".join(ABSENT)))
+            counts["words"] += len(reference)
+            counts["added errors"] += distance(reference, transcribe(ABSENT)) - distance(
+                reference, baseline
+            )
+            if missed := missed_words(reference, baseline):
+                counts["missed"] += len(missed)
+                counts["still missed"] += len(missed_words(reference, transcribe(missed + ABSENT)))
+        print(name, corpus, f"{counts['added errors']} more errors in {counts['words']} words")
+        assert 100 * counts["added errors"] / counts["words"] <= 0.05
+    mended = counts["missed"] - counts["still missed"]
+    print(name, f"mended {mended} of {counts['missed']}")
+    assert mended / counts["missed"] >= least_mended
+
+
+def missed_words(reference, hypothesis):
+    wrong = (
+        reference[edit.src_pos] for edit in editops(reference, hypothesis) if edit.tag != "insert"
+    )
+    return [word for word in wrong if len(word) > 4]

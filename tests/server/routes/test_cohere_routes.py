@@ -1,0 +1,181 @@
+"""The small Cohere checkpoint in every interface, alone and beside Granite."""
+
+import asyncio
+import base64
+import json
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import openai
+import pytest
+import soxr
+from wyoming.asr import Transcribe, Transcript
+from wyoming.audio import AudioChunk, AudioStop
+from wyoming.client import AsyncTcpClient
+
+from support.checkpoints import digits_cohere
+from support.live import pcm, stream, text_of
+from support.media import noise, sndfile
+from support.models import on_onnx, read_16k
+from support.promises import check_promises
+from support.servers import run_cli, running_server, wait_for
+from support.speech import SUPPORT, shared, speech_set
+from wordspan.options import DEFAULT_MODEL, Options
+from wordspan.pipeline.executor import LocalExecutor, LocalSource, run_sync
+from wordspan.pipeline.runner import Runner
+
+DIGITS = {
+    "en": "zero one two three four five six seven eight nine",
+    "fr": "zéro un deux trois quatre cinq six sept huit neuf",
+    "ja": "零 一 二 三 四 五 六 七 八 九",
+}
+
+
+@pytest.fixture(scope="module")
+def served():
+    with running_server("--model", digits_cohere(), "--wyoming-port", 0) as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def beside_granite():
+    with running_server("--model", digits_cohere(), "--model", DEFAULT_MODEL) as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def sdk(served):
+    with openai.OpenAI(base_url=f"http://127.0.0.1:{served.port}/v1", api_key="unused") as client:
+        yield client
+
+
+@pytest.fixture(scope="module")
+def one_seven():
+    return read_16k(speech_set("digits-short")[1]["audio"])
+
+
+def apart(clip, count):
+    """With silences so long that each time is a window of its own."""
+    return np.tile(np.concatenate([clip, noise(6, 1e-4)]), count)
+
+
+def score(server, language, folder, *options):
+    """The figures of `digits-short`, with its words spelled in `language`."""
+    spelling = dict(zip(DIGITS["en"].split(), DIGITS[language].split(), strict=True))
+    with (folder / "manifest.jsonl").open("w") as manifest:
+        for row in speech_set("digits-short"):
+            words = [word | {"word": spelling[word["word"]]} for word in row["words"]]
+            row |= {"words": words, "text": " ".join(word["word"] for word in words)}
+            row["normaliser"] = "ja" if language == "ja" else "basic"
+            print(json.dumps(row, default=str), file=manifest)
+    options = "--url", str(server.client.base_url), "-o", f"language={language}", *options
+    command = [sys.executable, shared("tools/score.py"), manifest.name, *options]
+    figures = json.loads(subprocess.run(command, check=True, capture_output=True).stdout)
+    print(language, figures)
+    return figures
+
+
+@pytest.mark.parametrize("language", DIGITS)
+@pytest.mark.parametrize("name", ["served", pytest.param("beside_granite", marks=pytest.mark.slow)])
+def test_words_and_their_boundaries_over_http(request, name, language, tmp_path):
+    figures = score(request.getfixturevalue(name), language, tmp_path)
+    assert figures["wer"] <= 10
+    assert figures["boundary_ms"] <= 150
+
+
+def test_the_language_is_english_unless_named_and_must_be_the_models(served, one_seven):
+    answer = served.transcribe(sndfile(one_seven), spans="frames")
+    assert (answer["text"], answer["language"], answer["warnings"]) == ("one seven.", "en", [])
+    check_promises(answer, refined=False)
+    assert served.transcribe(sndfile(one_seven), language="japanese")["text"] == "一七."
+    hiss = served.transcribe(sndfile(noise(3, 0.01)))
+    assert (hiss["text"], hiss["language"]) == ("", None)
+    refusal = served.client.post("/transcribe?language=de", content=sndfile(one_seven))
+    assert (refusal.status_code, refusal.json()["error"]["param"]) == (400, "language")
+
+
+def test_openais_route_answers_whole_and_in_deltas(sdk, one_seven):
+    request = {"file": sndfile(apart(one_seven, 5)), "model": "whisper-1", "language": "fr"}
+    whole = sdk.audio.transcriptions.create(
+        **request, response_format="verbose_json", timestamp_granularities=["word"]
+    )
+    assert (whole.language, [word.word for word in whole.words]) == ("french", ["un", "sept"] * 5)
+    *deltas, done = sdk.audio.transcriptions.create(**request, stream=True)
+    assert len(deltas) >= 5  # At least one for each window.
+    assert "".join(event.delta for event in deltas) == done.text == whole.text
+
+
+def test_a_stream_takes_the_language_keywords_and_punctuation(served, one_seven):
+    options = {"language": "fr", "keywords": "SEPT", "punctuation": "false"}
+    assert text_of(stream(served, apart(one_seven, 2), **options)) == "un SEPT un SEPT"
+
+
+def test_realtime_takes_the_language(sdk, one_seven):
+    wanted = {"transcription": {"model": "whisper-1", "language": "ja"}, "turn_detection": None}
+    audio = base64.b64encode(pcm(soxr.resample(one_seven, 16_000, 24_000))).decode()
+    with sdk.realtime.connect(extra_query={"intent": "transcription"}) as connection:
+        connection.session.update(session={"type": "transcription", "audio": {"input": wanted}})
+        connection.input_audio_buffer.append(audio=audio)
+        connection.input_audio_buffer.commit()
+        last = next(e for e in connection if e.type.endswith((".completed", ".failed", "error")))
+    assert last.transcript == "一七."
+
+
+@pytest.mark.parametrize(("language", "text"), [(None, "one seven."), ("fr", "un sept.")])
+def test_wyoming_takes_the_language(served, one_seven, language, text):
+    async def talk():
+        async with AsyncTcpClient("127.0.0.1", served.wyoming_port) as client:
+            chunk = AudioChunk(16_000, 2, 1, pcm(one_seven))
+            for message in Transcribe(language=language), chunk, AudioStop():
+                await client.write_event(message.event())
+            while (reply := await client.read_event()).type not in ("transcript", "error"):
+                pass
+        return Transcript.from_event(reply)
+
+    assert asyncio.run(talk()) == Transcript(text, language=language or "en")
+
+
+def test_the_command_gives_the_servers_answer(served, one_seven):
+    flags = "--model", digits_cohere(), "--language", "fr", "--no-punctuation", "--format", "json"
+    done = run_cli("transcribe", "-", *flags, stdin=sndfile(one_seven))
+    answer = served.transcribe(sndfile(one_seven), language="fr", punctuation=False)
+    assert (json.loads(done.stdout), answer["text"]) == (answer, "un sept")
+
+
+def test_granite_times_the_words_when_it_is_served_too(served, beside_granite, one_seven):
+    def transcribe(server, **options):
+        answer = server.transcribe(sndfile(apart(one_seven, 2)), spans="frames", **options)
+        check_promises(answer, refined=False)
+        words = [(word["word"], word["confidence"]) for word in answer["words"]]
+        return words, [(word["start"], word["end"]) for word in answer["words"]]
+
+    (words, by_attention), (same, by_ctc) = transcribe(served), transcribe(beside_granite)
+    assert same == words
+    assert by_ctc == transcribe(beside_granite, model=DEFAULT_MODEL)[1] != by_attention
+
+
+def test_the_same_models_in_this_process_give_the_servers_answer(
+    beside_granite, transcriber, one_seven
+):
+    cohere, audio = on_onnx(digits_cohere(), "fp32"), sndfile(apart(one_seven, 2))
+    runner = Runner(LocalExecutor(cohere, transcriber._model), cohere.bundle, Options())
+    result = run_sync(runner.transcribe(LocalSource(audio)))
+    assert result.to_transcript().to_dict() == beside_granite.transcribe(audio)
+
+
+@pytest.mark.slow
+def test_full_batches_are_no_hang_and_a_short_request_gets_in_between(one_seven, tmp_path):
+    log, paths = tmp_path / "lanes", [str(SUPPORT / "slow_lanes")]
+    env = {"PYTHONPATH": os.pathsep.join(paths + sys.path), "LANES_LOG": str(log), "LANE_S": "0.7"}
+    flags = "--model", digits_cohere(), "--workers", 1, "--hang-s", 2
+    with running_server(*flags, env=env) as server, ThreadPoolExecutor() as clients:
+        log.write_text("")
+        long = clients.submit(server.transcribe, sndfile(apart(one_seven, 10)))
+        wait_for(log.read_text)
+        assert server.transcribe(sndfile(one_seven))["text"] == "one seven."
+        assert len(long.result()["words"]) == 20
+        assert server.metric("wordspan_worker_restarts_total") == 0
+    assert log.read_text().split() == ["4", "1", "4", "2"]

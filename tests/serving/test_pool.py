@@ -1,0 +1,122 @@
+"""The queue, the supervisor and the sharing of cores, with no model."""
+
+import asyncio
+import os
+import sys
+import time
+from functools import partial
+
+import numpy as np
+import pytest
+
+from wordspan.audio.windows import Window
+from wordspan.inference.isolation import ChildDiedError, ChildFailedError
+from wordspan.inference.job import Job
+from wordspan.pipeline.executor import Priority
+from wordspan.serving.executor import PoolExecutor
+from wordspan.serving.queue import MAX_FILE_WAIT_S, Call, CallQueue
+from wordspan.serving.service import share_cores
+from wordspan.serving.supervisor import LONGEST_DELAY_S, Backoff, Pool
+
+
+def test_a_call_that_keeps_killing_its_worker_fails_alone():
+    async def scenario():
+        pool = Pool(int, 1, hang_s=60)  # Its state is the number 0.
+        running = asyncio.create_task(pool.run())
+        fatal, faulty, fine = pool.submit(os._exit), pool.submit(len), pool.submit(str)
+        results = await asyncio.gather(fatal, faulty, fine, return_exceptions=True)
+        assert await pool.submit(str) == "0"
+        running.cancel()
+        await asyncio.wait([running])
+        return results, pool.restarts
+
+    (fatal, faulty, fine), restarts = asyncio.run(scenario())
+    assert (type(fatal), type(faulty), fine, restarts) == (ChildDiedError, ChildFailedError, "0", 3)
+
+
+def test_a_large_call_has_longer_before_it_counts_as_hung_and_the_next_has_not():
+    async def scenario():
+        pool = Pool(partial(float, 0.5), 1, hang_s=0.01)  # Its state is how long it sleeps.
+        running = asyncio.create_task(pool.run())
+        await pool.submit(time.sleep, size=10_000)
+        assert pool.restarts == 0
+        with pytest.raises(ChildDiedError):
+            await pool.submit(time.sleep)
+        running.cancel()
+        await asyncio.wait([running])
+
+    asyncio.run(scenario())
+
+
+def test_restarts_back_off_until_a_call_succeeds(monkeypatch):
+    delays, backoff = [], Backoff()
+
+    async def sleep(seconds):
+        delays.append(seconds)
+
+    monkeypatch.setattr(asyncio, "sleep", sleep)
+    for _ in range(10):
+        asyncio.run(backoff.wait())
+    backoff.reset()
+    asyncio.run(backoff.wait())
+    assert delays == [0, 0.5, 1, 2, 4, 8, 16, 32, LONGEST_DELAY_S, LONGEST_DELAY_S, 0]
+
+
+def served(names, seconds_each=0.0, withdrawn=()):
+    """Calls are named by their priority and a number: F1 is a final, P1 a partial, W1 a window."""
+
+    async def order():
+        done, priorities = [], {"F": Priority.FINAL, "P": Priority.PARTIAL, "W": Priority.FILE}
+        queue = CallQueue(lambda: len(done) * seconds_each)
+        for name in names.split():
+            queue.put(call := Call(str, (name,), asyncio.Future(), priorities[name[0]]))
+            if name in withdrawn:
+                call.future.cancel()
+        while call := queue.pop():
+            done += call.args
+        return " ".join(done)
+
+    return asyncio.run(order())
+
+
+def test_finals_go_first_then_partials_then_files():
+    assert served("W1 P1 W2 F1 P2 F2", withdrawn=["P1"]) == "F1 F2 P2 W1 W2"
+
+
+def test_live_streams_do_not_starve_a_file():
+    assert served("W1 W2 F1 F2 F3 F4 F5", MAX_FILE_WAIT_S / 2) == "F1 F2 W1 F3 F4 W2 F5"
+
+
+@pytest.mark.parametrize(
+    ("cores", "workers", "threads", "expected"),
+    [
+        (2, None, None, (1, 2)),
+        (8, None, None, (2, 4)),
+        (64, None, None, (4, 16)),
+        (2, 3, None, (3, 1)),
+        (2, None, 1, (2, 1)),
+    ],
+)
+def test_cores_are_shared_among_workers(cores, workers, threads, expected):
+    assert share_cores(cores, workers, threads) == expected
+
+
+def peaks(models, windows):
+    return [float(window.samples.max()) for window in windows]
+
+
+def test_the_executor_runs_any_task_and_keeps_the_order(monkeypatch):
+    async def jobs():
+        for first in range(0, 12, 2):
+            yield Job(peaks, tuple(Window(n, np.full(9, n)) for n in (first, first + 1)))
+
+    async def scenario():
+        pool = Pool(dict, 2, hang_s=60)
+        running = asyncio.create_task(pool.run())
+        pairs = [pair async for pair in PoolExecutor(pool, []).map(jobs(), Priority.FILE)]
+        running.cancel()
+        await asyncio.wait([running])
+        return [(window.start, output) for window, output in pairs]
+
+    monkeypatch.setenv("PYTHONPATH", os.pathsep.join(sys.path))  # For a child to find this file.
+    assert asyncio.run(scenario()) == [(n, n) for n in range(12)]
