@@ -18,7 +18,7 @@ from wordspan.backends.base import GraphSpec
 from wordspan.backends.machine import usable_cores
 from wordspan.bundles.build import open_weights
 from wordspan.bundles.cache import cached_folder
-from wordspan.bundles.source import WEIGHTS_FILE, Source, locate
+from wordspan.bundles.source import WEIGHTS_FILE, ModelSource, locate
 from wordspan.families.base import Resources
 from wordspan.families.cohere import COHERE
 from wordspan.families.cohere.decoder import Decoder
@@ -27,7 +27,9 @@ ONNX = BACKENDS["onnx"]
 FRAMES, STEPS, ROUNDS = 375, 120, 3  # 30 s of speech, and about the tokens that it takes.
 
 
-def decoder_resources(source: Source, checkpoint: Path, precision: str, folder: Path) -> Resources:
+def decoder_resources(
+    source: ModelSource, checkpoint: Path, precision: str, folder: Path
+) -> Resources:
     spec, weights = source.manifest.spec, open_weights(checkpoint / WEIGHTS_FILE)
     graph = GraphSpec({key: folder / f"step{end}" for key, end in ONNX.suffixes.items()}, precision)
     ONNX.emit(lambda frames, g: COHERE.networks["step"](g, spec, weights, frames), graph)

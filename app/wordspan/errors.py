@@ -1,4 +1,4 @@
-"""The errors that a user can cause or mend. Each message is one line that names the cause."""
+"""The errors that a user can cause or fix. Each message is one line that names the cause."""
 
 
 class WordspanError(Exception):

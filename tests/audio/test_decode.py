@@ -158,7 +158,7 @@ def test_samples_that_are_not_numbers_count_as_silence():
     assert info.warnings[0].startswith("4 samples")
 
 
-def test_floats_at_the_scale_of_integers_are_sound():
+def test_floats_at_the_scale_of_integers_are_valid():
     [signal], info = read(speech() * 32_768, 16_000)
     assert (info.warnings, lag_and_likeness(signal, speech())[1] > 0.99) == ((), True)
 

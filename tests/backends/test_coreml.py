@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from support import stand_in
+from support import fake_coreml
 from support.checkpoints import (
     digits,
     digits_cohere,
@@ -87,7 +87,7 @@ def cohere_folder(tmp_path_factory):
 @pytest.fixture
 def cohere(cohere_folder, tmp_path, monkeypatch):
     """The bundle, on a stand-in for Core ML in this process."""
-    stand_in.install_for_one_test(monkeypatch, tmp_path / "events")
+    fake_coreml.install_for_one_test(monkeypatch, tmp_path / "events")
     return Bundle("digits", read_bundle_manifest(cohere_folder), cohere_folder)
 
 

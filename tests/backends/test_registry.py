@@ -10,14 +10,14 @@ import wordspan
 from support.tokens import GRANITE
 from wordspan.backends import BACKENDS, coreml
 from wordspan.backends.onnx import OnnxBackend
-from wordspan.bundles.source import Source
+from wordspan.bundles.source import ModelSource
 from wordspan.inference.prepare import LoadOptions, candidates
 
 ON_ONNX = ["onnx int8 cpuOnly", "onnx fp32 cpuOnly"]
 
 
 def order(**options):
-    bundles = candidates(Source(GRANITE), LoadOptions(GRANITE.name, **options))
+    bundles = candidates(ModelSource(GRANITE), LoadOptions(GRANITE.name, **options))
     return [f"{bundle.runtime} {bundle.precision} {bundle.device}" for bundle in bundles]
 
 

@@ -1,11 +1,12 @@
 """What a release has written opens, whole, in every later one."""
 
 import json
+import shutil
 
 import pytest
 
 import wordspan
-from support import stand_in
+from support import fake_coreml
 from support.checkpoints import digits, digits_cohere, expected_rows
 from support.speech import DATA, shared
 from wordspan.bundles.bundle import Bundle
@@ -33,7 +34,7 @@ def test_every_released_bundle_opens_whole():
 )
 def test_a_released_onnx_bundle_transcribes_as_its_checkpoint_does(name, checkpoint):
     released, fresh = (
-        wordspan.load(folder, runtime="onnx")
+        wordspan.load(folder, runtime="onnx", precision="int8")
         for folder in (shared(f"{SCHEMA_1}/{name}"), checkpoint())
     )
     for audio in sorted({row["audio"] for row in expected_rows(checkpoint())})[-4:]:
@@ -43,8 +44,19 @@ def test_a_released_onnx_bundle_transcribes_as_its_checkpoint_does(name, checkpo
 
 
 def test_a_released_core_ml_bundle_gives_the_references_text(tmp_path, monkeypatch):
-    stand_in.install_for_one_test(monkeypatch, tmp_path / "events")
+    fake_coreml.install_for_one_test(monkeypatch, tmp_path / "events")
     folder = shared(f"{SCHEMA_1}/digits-tdt-coreml")
     model = Model(Bundle(folder.name, read_bundle_manifest(folder), folder), threads=1)
     for row in expected_rows(digits())[:4]:
         assert wordspan.Transcriber(model).transcribe(row["audio"]).text == row["text"]
+
+
+@pytest.mark.parametrize("kept", [0, 0.5])
+def test_a_truncated_embedding_table_is_refused_when_it_loads(tmp_path, kept):
+    folder = shutil.copytree(
+        shared(f"{SCHEMA_1}/digits-tdt-onnx"), tmp_path / "bundle", copy_function=shutil.copyfile
+    )
+    [table] = folder.glob("*_embed_f16.bin")
+    table.write_bytes(table.read_bytes()[: int(table.stat().st_size * kept)])
+    with pytest.raises(wordspan.ModelError, match=r"artifacts\.host\.embed: .* is not"):
+        wordspan.load(folder)

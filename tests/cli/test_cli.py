@@ -70,6 +70,7 @@ def test_a_long_file_shows_progress_on_standard_error():
         (["transcribe", PATH, "--model", "whisper"], "granite-5-ctc"),
         (["transcribe", "a/x.wav", "b/x.wav", "--output-dir", "out"], "x.wav.txt"),
         (["pull", "whisper"], "Unknown model"),
+        (["verify", ""], "Unknown model"),
         (["serve", "--model", "whisper"], "Unknown model"),
         (["serve", "--precision", "int4"], "int8 or fp32"),
         pytest.param(

@@ -14,12 +14,12 @@ import numpy as np
 import pytest
 
 import wordspan
-from support import stand_in
+from support import fake_coreml
 from support.checkpoints import digits_cohere, expected_rows
+from support.invariants import check_invariants
 from support.keywords import ABSENT
 from support.media import noise
 from support.models import COHERE, need_weights, on_onnx, read_16k
-from support.promises import check_promises
 from support.speech import DATA, ROOT, plain, shared, speech_set
 from support.tokens import FRAME, assemble
 from wordspan.audio.sample import PATH, TEXT, read_sample
@@ -242,7 +242,7 @@ def test_a_long_files_windows_decode_together_and_do_not_overlap(clips):
 
     jobs.clear()
     without_pauses = noise(80, 0.02) + np.resize(clips[5], 80 * 16_000)
-    check_promises(transcriber.transcribe(without_pauses, sample_rate=16_000).to_dict())
+    check_invariants(transcriber.transcribe(without_pauses, sample_rate=16_000).to_dict())
     [job] = jobs
     assert [a.end - b.start for a, b in pairwise(job)] == [0, 0]
 
@@ -289,7 +289,7 @@ def test_the_real_size_builds_from_every_weight_and_runs(
     assert peak_gb <= 12
     assert largest_gb > 2
 
-    stand_in.install_for_one_test(monkeypatch, tmp_path / "events")
+    fake_coreml.install_for_one_test(monkeypatch, tmp_path / "events")
     resources = Model(Bundle(COHERE, manifest, tmp_path), threads=2).resources
     features = nemo_features(read_sample(), manifest.spec.audio)
     rows = encode(resources.sessions["encoder"], features, len(features) // 8)
@@ -306,5 +306,5 @@ def test_the_real_weights_give_the_published_words():
     transcriber, published = wordspan.load(COHERE), contract("expected.json")["with_audio"]
     transcript = transcriber.transcribe(shared(CONTRACT) / published["audio"]["file"])
     assert plain(transcript.text) == plain(published["text"])
-    check_promises(transcript.to_dict())
+    check_invariants(transcript.to_dict())
     assert transcriber.transcribe(PATH, punctuation=False).text.split() == plain(TEXT)

@@ -13,7 +13,7 @@ from wordspan.audio.windows import Window
 from wordspan.backends.onnx.emitter_int8 import Int8Graph, quantize_weight
 from wordspan.backends.onnx.session import OnnxSession
 from wordspan.bundles.build import open_weights
-from wordspan.bundles.source import WEIGHTS_FILE, Source
+from wordspan.bundles.source import WEIGHTS_FILE, ModelSource
 from wordspan.families.base import Resources
 from wordspan.families.granite.driver import CtcDriver
 from wordspan.families.granite.features import features
@@ -64,7 +64,7 @@ def test_masked_padding_changes_nothing(sessions, precision, length):
 
 
 def test_the_network_builds_at_a_fixed_length_too(sessions, tmp_path):
-    weights = open_weights(Source(GRANITE).fetch(GRANITE.name) / WEIGHTS_FILE)
+    weights = open_weights(ModelSource(GRANITE).fetch(GRANITE.name) / WEIGHTS_FILE)
     network = partial(encoder, spec=GRANITE.spec, weights=weights, mel_frames=512)
     Int8Graph.emit(network, tmp_path / "fixed.onnx", tmp_path / "fixed.weights")
     fixed = log_probs(Bucketed(OnnxSession(tmp_path / "fixed.onnx", 2), (512,)), 40_320)

@@ -23,7 +23,7 @@ SPEC = catalogue()[PARAKEET].spec
 BLANK, FRAME, RATE = 8192, 1280, 16_000
 
 
-class Script:
+class ScriptedGraphs:
     """Both graphs. The step answers with `(token, duration)` in turn, and counts in its state."""
 
     buckets, inputs = (), ("frame", "embedding", "h0", "c0", "h1", "c1")
@@ -47,15 +47,15 @@ class Script:
 
 
 def test_a_blank_keeps_the_state_and_advances_at_least_a_frame():
-    script = Script((BLANK, 0), (7, 2), (BLANK, 3), (8, 0), (BLANK, 1))
+    script = ScriptedGraphs((BLANK, 0), (7, 2), (BLANK, 3), (8, 0), (BLANK, 1))
     script.tokens(frames=7)
     assert script.seen == [(0, BLANK, 0), (1, BLANK, 0), (3, 7, 1), (6, 7, 1), (6, 8, 2)]
 
 
-class Ahead(Script):
+class MultiFrameStep(ScriptedGraphs):
     """A step that takes several frames. Frame 6 is a token the first time, and the rest blanks."""
 
-    inputs = ("frames", *Script.inputs[1:])
+    inputs = ("frames", *ScriptedGraphs.inputs[1:])
 
     def run(self, inputs):
         if "features" in inputs:
@@ -69,13 +69,13 @@ class Ahead(Script):
 
 
 def test_the_graph_runs_again_only_after_a_token_or_when_its_frames_are_used_up():
-    script = Ahead()
+    script = MultiFrameStep()
     assert [(t.id, t.start // FRAME) for t in script.tokens(frames=20)] == [(7, 6)]
     assert script.seen == [(0, BLANK), (8, 7), (16, 7)]
 
 
 def test_a_token_spans_its_duration_and_at_least_a_frame_and_repeats_are_kept():
-    found = Script((7, 0), (7, 3), (7, 1)).tokens(frames=4)
+    found = ScriptedGraphs((7, 0), (7, 3), (7, 1)).tokens(frames=4)
     assert [(t.id, t.start // FRAME, t.end // FRAME) for t in found] == [
         (7, 0, 1),
         (7, 0, 3),
@@ -84,32 +84,34 @@ def test_a_token_spans_its_duration_and_at_least_a_frame_and_repeats_are_kept():
 
 
 def test_the_manifest_limits_the_tokens_on_a_frame_and_names_the_durations():
-    assert [t.start for t in Script(*[(7, 0)] * 99).tokens(frames=2)] == [0] * 10 + [FRAME] * 10
+    assert [t.start for t in ScriptedGraphs(*[(7, 0)] * 99).tokens(frames=2)] == [0] * 10 + [
+        FRAME
+    ] * 10
     decode = SPEC.decode.model_copy(
         update={"max_symbols_per_step": 2, "durations": (0, 5, 6, 7, 8)}
     )
-    found = Script((7, 0), (7, 0), (7, 1), (7, 1)).tokens(
+    found = ScriptedGraphs((7, 0), (7, 0), (7, 1), (7, 1)).tokens(
         7, SPEC.model_copy(update={"decode": decode})
     )
     assert [token.start // FRAME for token in found] == [0, 0, 1, 6]
 
 
 def test_a_probability_is_over_the_token_logits_only():
-    [token] = Script((7, 1), peak=np.log(8192)).tokens(frames=1)
+    [token] = ScriptedGraphs((7, 1), peak=np.log(8192)).tokens(frames=1)
     assert np.exp(token.log_prob) == pytest.approx(0.5)
 
 
 def test_an_overflow_is_an_error_and_not_silence():
     with pytest.raises(WordspanError, match="not finite"):
-        Script((7, 1), peak=np.nan).tokens(frames=1)
+        ScriptedGraphs((7, 1), peak=np.nan).tokens(frames=1)
 
 
 @pytest.mark.parametrize("frames", [0, 0.01, 0.2])
 def test_less_than_two_mel_frames_run_nothing(frames):
-    assert Script().tokens(frames) == []
+    assert ScriptedGraphs().tokens(frames) == []
 
 
-class Speller(Script):
+class ScriptedLogits(ScriptedGraphs):
     """A step that answers by the last token, with logits for the pieces in `VOCABULARY`."""
 
     VOCABULARY = ("▁Kath", "rin", "ryn", "▁sat", "a")
@@ -152,7 +154,7 @@ class Speller(Script):
 def test_a_keyword_is_tried_to_its_end_and_changes_nothing_if_it_fails(
     after_kath, after_ryn, expected
 ):
-    script = Speller({"": {"▁Kath": 0}, "▁Kath": after_kath, "ryn": after_ryn})
+    script = ScriptedLogits({"": {"▁Kath": 0}, "▁Kath": after_kath, "ryn": after_ryn})
     assert script.spell("Kathryn") == [("▁Kath", 0, 1), *expected]
 
 
@@ -181,7 +183,7 @@ def test_verify_holds_a_model_to_a_corpus(tmp_path):
     assert "wer_max" in failed.stderr.splitlines()[-1]
 
 
-class Dropping:
+class DroppingModel:
     """Makes a word of each burst of noise, except in the first `dropped` seconds of each call."""
 
     resources = Resources(SPEC, {}, vocabulary=["▁word"])
@@ -201,20 +203,26 @@ class Dropping:
 @pytest.mark.parametrize(("count", "dropped"), [(8, [99]), (8, [99, 99]), (20, [5]), (64, [99])])
 def test_dropped_speech_is_recovered_on_the_same_clock(count, dropped):
     samples = bursts(count)
-    assert rescue(samples, Dropping(*dropped), Dropping.resources) == Dropping()(samples)
+    assert rescue(samples, DroppingModel(*dropped), DroppingModel.resources) == DroppingModel()(
+        samples
+    )
 
 
 def test_a_retry_of_low_confidence_is_discarded():
-    model = Dropping(99)
+    model = DroppingModel(99)
     assert (
-        rescue(bursts(8), lambda x: [replace(t, log_prob=-1) for t in model(x)], Dropping.resources)
+        rescue(
+            bursts(8),
+            lambda x: [replace(t, log_prob=-1) for t in model(x)],
+            DroppingModel.resources,
+        )
         == []
     )
 
 
 def test_retries_are_bounded():
-    model = Dropping(*[99] * 99)
-    assert rescue(bursts(64), model, Dropping.resources) == []
+    model = DroppingModel(*[99] * 99)
+    assert rescue(bursts(64), model, DroppingModel.resources) == []
     assert model.calls == 1 + MAX_RETRIES
 
 
@@ -224,6 +232,6 @@ def test_retries_are_bounded():
     ids=["silence", "hiss", "a long pause"],
 )
 def test_silence_costs_no_retries(samples):
-    model = Dropping()
-    rescue(samples, model, Dropping.resources)
+    model = DroppingModel()
+    rescue(samples, model, DroppingModel.resources)
     assert model.calls == 1

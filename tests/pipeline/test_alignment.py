@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 import wordspan
 from support.checkpoints import digits
+from support.invariants import check_invariants
 from support.media import music, speech
 from support.models import PARAKEET
-from support.promises import check_promises
 from support.recordings import RATE, boundary_ms, joined
 from support.servers import run_cli
 from support.speech import speech_set
@@ -53,7 +53,7 @@ def align(transcriber):
         replay = Encoded([window], AudioInfo(RATE, window.end))
         runner = Runner(replay, model.bundle, Options(spans=spans))
         answer = run_sync(runner.align(replay, text)).to_transcript()
-        check_promises(answer.to_dict(), refined=spans == "refined")
+        check_invariants(answer.to_dict(), refined=spans == "refined")
         return answer
 
     return aligned
@@ -68,7 +68,7 @@ def test_a_true_text_gets_the_transcripts_times(transcriber, clean):
 
 def test_spans_count_the_recordings_own_samples(transcriber, clean):
     answer = transcriber.align(speech(44_100), TEXT, sample_rate=44_100)
-    check_promises(answer.to_dict())
+    check_invariants(answer.to_dict())
     assert times(answer.words) == pytest.approx(times(clean.words), abs=0.03)
 
 
@@ -114,7 +114,7 @@ def test_speech_that_is_not_in_the_text_is_passed_over(align, clean):
     ),
     st.sampled_from(["refined", "frames"]),
 )
-def test_any_text_keeps_its_characters_and_the_promises(align, words, spans):
+def test_any_text_keeps_its_characters_and_the_invariants(align, words, spans):
     text = " ".join(["in", *words])
     assert align(text, spans).text.split() == text.replace("\ufeff", "").split()
 
@@ -139,7 +139,7 @@ def test_windows_that_overlap_lose_no_word(transcriber, clean):
 
 def test_silence_leaves_every_word_unsure_and_says_so(transcriber):
     answer = transcriber.align(np.zeros(RATE * 3, np.float32), "Hello there.", sample_rate=RATE)
-    check_promises(answer.to_dict())
+    check_invariants(answer.to_dict())
     assert [word.confidence for word in answer.words] == [0, 0]
     assert "not heard" in answer.warnings[0]
 
@@ -195,7 +195,7 @@ def test_a_wrong_call_is_one_line_and_status_2(tmp_path, content, flags, cause):
 def test_word_boundaries_in_one_long_file(transcriber, unread, limit_ms):
     samples, words = joined(speech_set("aligned"), unread)
     answer = transcriber.align(samples, " ".join(w[0] for w in words), sample_rate=RATE)
-    check_promises(answer.to_dict())
+    check_invariants(answer.to_dict())
     error_ms = boundary_ms(answer.words, words)
     unspoken = [f.confidence for f, (_, _, end) in zip(answer.words, words, strict=True) if not end]
     print(

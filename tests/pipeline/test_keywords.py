@@ -10,9 +10,9 @@ from whisper_normalizer.english import EnglishTextNormalizer
 
 import wordspan
 from support.checkpoints import digits
+from support.invariants import check_invariants
 from support.keywords import ABSENT
 from support.models import PARAKEET, need_weights
-from support.promises import check_promises
 from support.servers import run_cli
 from support.speech import plain, speech_set
 from wordspan.audio.sample import PATH, TEXT
@@ -24,8 +24,8 @@ ENGLISH = EnglishTextNormalizer()
 def test_keywords_come_back_as_typed_at_the_same_times(transcriber):
     baseline = transcriber.transcribe(PATH)
     answer = transcriber.transcribe(PATH, keywords=["EveryWord", "Plâce In TIME", *ABSENT])
-    check_promises(answer.to_dict())
-    assert answer.text == "EveryWord has its Plâce In TIME. Can you transcribe where it begins?"
+    check_invariants(answer.to_dict())
+    assert answer.text == "EveryWord has its Plâce In TIME. Can you hear where it begins?"
     assert answer.words[0].start == pytest.approx(baseline.words[0].start, abs=0.03)
     for word, twin in zip(answer.words[1:], baseline.words[2:], strict=True):
         assert (word.start, word.end) == pytest.approx((twin.start, twin.end), abs=0.03)
@@ -38,7 +38,7 @@ def test_the_most_keywords_and_near_misses_change_nothing(transcriber):
     assert transcriber.transcribe(PATH, keywords=near + many) == transcriber.transcribe(PATH)
 
 
-def test_a_misrecognised_name_is_mended_and_is_less_sure(transcriber):
+def test_a_misrecognised_name_is_recovered_and_is_less_sure(transcriber):
     [row] = [row for row in speech_set("multilingual") if "Branduardi" in row["text"]]
     assert "Branduardi" not in transcriber.transcribe(row["audio"]).text
     words = transcriber.transcribe(row["audio"], keywords=["Branduardi", *ABSENT]).words
@@ -84,8 +84,8 @@ def units(text, language):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("name", "least_mended"), [(DEFAULT_MODEL, 0.6), (PARAKEET, 0.4)])
-def test_missed_words_are_mended_and_absent_ones_do_no_harm(name, least_mended):
+@pytest.mark.parametrize(("name", "least_recovered"), [(DEFAULT_MODEL, 0.6), (PARAKEET, 0.4)])
+def test_missed_words_are_recovered_and_absent_ones_do_no_harm(name, least_recovered):
     need_weights(name)
     transcriber, counts = wordspan.load(name, runtime="onnx"), Counter()
     model = transcriber._model
@@ -96,7 +96,7 @@ def test_missed_words_are_mended_and_absent_ones_do_no_harm(name, least_mended):
 
             def transcribe(keywords, row=row):
                 answer = transcriber.transcribe(row["audio"], keywords=keywords)
-                check_promises(answer.to_dict())
+                check_invariants(answer.to_dict())
                 return units(answer.text, row["language"])
 
             reference, baseline = units(row["text"], row["language"]), transcribe([])
@@ -110,9 +110,9 @@ def test_missed_words_are_mended_and_absent_ones_do_no_harm(name, least_mended):
                 counts["still missed"] += len(missed_words(reference, transcribe(missed + ABSENT)))
         print(name, corpus, f"{counts['added errors']} more errors in {counts['words']} words")
         assert 100 * counts["added errors"] / counts["words"] <= 0.05
-    mended = counts["missed"] - counts["still missed"]
-    print(name, f"mended {mended} of {counts['missed']}")
-    assert mended / counts["missed"] >= least_mended
+    recovered = counts["missed"] - counts["still missed"]
+    print(name, f"recovered {recovered} of {counts['missed']}")
+    assert recovered / counts["missed"] >= least_recovered
 
 
 def missed_words(reference, hypothesis):

@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 import wordspan
+from support.invariants import check_invariants
 from support.media import noise, sndfile, speech
-from support.promises import check_promises
 from support.speech import plain, speech_set, word_errors
 from wordspan.audio.sample import PATH, TEXT
 
@@ -24,7 +24,7 @@ def expected(transcriber):
 def test_the_built_in_clip(expected):
     assert (expected.text, expected.language, expected.model) == (TEXT, "en", "granite-5-ctc")
     assert [segment.text[-1] for segment in expected.segments] == [".", "?"]
-    check_promises(expected.to_dict())
+    check_invariants(expected.to_dict())
 
 
 def test_words_hold_the_sound_and_the_pauses_belong_to_none(expected):
@@ -114,7 +114,7 @@ def test_long_audio_keeps_every_word_and_the_clock(transcriber, expected):
     assert np.abs(starts - [word.start for word in expected.words]).mean(axis=1).max() < 0.06
     assert len(reports) == 3
     assert reports[-1] == pytest.approx((transcript.duration,) * 2, abs=0.001)
-    check_promises(transcript.to_dict())
+    check_invariants(transcript.to_dict())
 
 
 def test_split_channels_are_transcribed_apart(transcriber):
@@ -125,7 +125,7 @@ def test_split_channels_are_transcribed_apart(transcriber):
     for channel in (0, 1):
         text = " ".join(word.word for word in transcript.words if word.channel == channel)
         assert plain(text) == plain(TEXT)
-    check_promises(transcript.to_dict())
+    check_invariants(transcript.to_dict())
 
 
 @pytest.mark.parametrize(
@@ -170,7 +170,7 @@ def test_ordinary_files_from_the_wild(transcriber):
     errors = words = 0
     for row in speech_set("wild"):
         transcript = transcriber.transcribe(row["audio"])
-        check_promises(transcript.to_dict())
+        check_invariants(transcript.to_dict())
         assert (transcript.sample_rate, transcript.warnings) == (row["sample_rate"], ())
         assert transcript.duration == pytest.approx(row["duration"], abs=0.002)
         if "text" in row:

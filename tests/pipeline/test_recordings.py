@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 import wordspan
+from support.invariants import check_invariants
 from support.media import music, noise, sndfile, speech, steady_sounds
 from support.models import PARAKEET, need_weights, read_16k
-from support.promises import check_promises
 from support.speech import CHAPTERS, chapter_of, plain, shared, speech_set, word_errors
 from wordspan.audio.sample import TEXT
 
@@ -22,7 +22,7 @@ def transcribe(request, transcriber):
 
     def transcribe(samples, rate=RATE):
         transcript = transcriber.transcribe(sndfile(samples, rate))
-        check_promises(transcript.to_dict())
+        check_invariants(transcript.to_dict())
         return transcript
 
     transcribe.model = request.param

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import wordspan
+from support.invariants import check_invariants
 from support.models import PARAKEET
-from support.promises import check_promises
 from support.speech import DATA, plain, word_errors
 from wordspan.options import DEFAULT_MODEL
 
@@ -43,7 +43,7 @@ def check_spans(words):
 
 
 def test_the_word_error_rate(transcript):
-    check_promises(transcript.to_dict())
+    check_invariants(transcript.to_dict())
     assert (transcript.language, transcript.warnings) == ("en", ())
     assert word_errors(TEXT, transcript.text) <= 0.02 * len(WORDS)
 

@@ -62,7 +62,7 @@ def test_restarts_back_off_until_a_call_succeeds(monkeypatch):
     assert delays == [0, 0.5, 1, 2, 4, 8, 16, 32, LONGEST_DELAY_S, LONGEST_DELAY_S, 0]
 
 
-def served(names, seconds_each=0.0, withdrawn=()):
+def served(names, seconds_each=0.0, cancelled=()):
     """Calls are named by their priority and a number: F1 is a final, P1 a partial, W1 a window."""
 
     async def order():
@@ -70,7 +70,7 @@ def served(names, seconds_each=0.0, withdrawn=()):
         queue = CallQueue(lambda: len(done) * seconds_each)
         for name in names.split():
             queue.put(call := Call(str, (name,), asyncio.Future(), priorities[name[0]]))
-            if name in withdrawn:
+            if name in cancelled:
                 call.future.cancel()
         while call := queue.pop():
             done += call.args
@@ -80,7 +80,7 @@ def served(names, seconds_each=0.0, withdrawn=()):
 
 
 def test_finals_go_first_then_partials_then_files():
-    assert served("W1 P1 W2 F1 P2 F2", withdrawn=["P1"]) == "F1 F2 P2 W1 W2"
+    assert served("W1 P1 W2 F1 P2 F2", cancelled=["P1"]) == "F1 F2 P2 W1 W2"
 
 
 def test_live_streams_do_not_starve_a_file():

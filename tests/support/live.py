@@ -56,7 +56,7 @@ def stream(server, samples, rate=SAMPLE_RATE, size=6400, **options):
 
 
 def final_words(messages, samples):
-    """Also holds every message to the promises of a stream."""
+    """Also holds every message to the invariants of a stream."""
     finals = []
     for message in messages:
         words = finals[-1:] + message["words"]

@@ -146,7 +146,7 @@ def refusal(reply, status):
 
 
 def on_a_mac(log, **settings):
-    """The environment in which `support.stand_in` plays Core ML, and writes to `log`."""
+    """The environment in which `support.fake_coreml` plays Core ML, and writes to `log`."""
     support = Path(__file__).parent
     log.touch()
     return {

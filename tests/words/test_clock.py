@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from support.promises import check_promises
+from support.invariants import check_invariants
 from support.tokens import FRAME, assemble, tokens
 from wordspan.words.clock import rescale
 from wordspan.words.tokens import Token
@@ -36,7 +36,7 @@ def test_a_window_adds_its_offset_without_drift_after_many_hours():
 def test_a_word_never_passes_the_end_of_the_audio_and_is_never_empty(spans):
     transcript = assemble((0, tokens(" a", " b", " c")), samples=FRAME + 5, spans=spans)
     assert transcript.words[-1].end_sample == FRAME + 5
-    check_promises(transcript.to_dict(), refined=spans == "refined")
+    check_invariants(transcript.to_dict(), refined=spans == "refined")
 
 
 @given(
@@ -48,7 +48,7 @@ def test_a_word_never_passes_the_end_of_the_audio_and_is_never_empty(spans):
     shortfall=st.integers(0, FRAME - 100),
     spans=st.sampled_from(["frames", "refined"]),
 )
-def test_any_tokens_keep_the_promises(steps, rate, shortfall, spans):
+def test_any_tokens_keep_the_invariants(steps, rate, shortfall, spans):
     found, frame = [], 0
     for text, advance, length, log_prob in steps:
         frame += advance
@@ -56,4 +56,4 @@ def test_any_tokens_keep_the_promises(steps, rate, shortfall, spans):
     samples = rescale((101 + frame) * FRAME - shortfall, 16_000, rate)
     windows = (0, found), (100 * FRAME, found)
     transcript = assemble(*windows, rate=rate, samples=samples, spans=spans)
-    check_promises(transcript.to_dict(), refined=spans == "refined")
+    check_invariants(transcript.to_dict(), refined=spans == "refined")

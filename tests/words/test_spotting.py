@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from support.frames import IDS, PIECES, frames, rendered
-from support.promises import check_promises
+from support.invariants import check_invariants
 from support.tokens import FRAME, assemble, tokens
 from wordspan.words.keywords.bonus import KeywordBonus
 from wordspan.words.keywords.respelling import respell
@@ -112,10 +112,10 @@ ODD = st.text("aAé 東.'-ʻ㎏\u0301&1ß", min_size=1, max_size=4)
 
 
 @given(st.lists(ODD, max_size=8), st.lists(ODD.map(str.strip).filter(bool), min_size=1, max_size=4))
-def test_respelling_keeps_the_promises_and_invents_no_confidence(texts, keywords):
+def test_respelling_keeps_the_invariants_and_invents_no_confidence(texts, keywords):
     keywords = (*keywords, "".join(texts[1:3]).upper().strip() or "a")
     answer = assemble((0, respell(tokens(*texts), keyword_tree(keywords, None))))
-    check_promises(answer.to_dict(), refined=False)
+    check_invariants(answer.to_dict(), refined=False)
     assert all(word.confidence == 0.5 for word in answer.words)
 
 

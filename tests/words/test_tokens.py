@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from support.promises import check_promises
+from support.invariants import check_invariants
 from support.tokens import FRAME, assemble
 from wordspan.words.tokens import Token, render
 
@@ -92,9 +92,9 @@ PIECES = ["▁", "▁a", "b", ".", "«", "語", "", "<unk>", "<|spkchange|>", "<
     st.lists(st.sampled_from([*PIECES, *as_bytes("é語".encode())]), max_size=30),
     st.sampled_from(["frames", "refined"]),
 )
-def test_any_pieces_keep_the_promises_and_every_speaker_label(pieces, spans):
+def test_any_pieces_keep_the_invariants_and_every_speaker_label(pieces, spans):
     transcript = answer(pieces, spans=spans)
-    check_promises(transcript.to_dict(), refined=spans == "refined")
+    check_invariants(transcript.to_dict(), refined=spans == "refined")
     assert transcript.text == transcript.text.strip()
     assert "<" not in transcript.text
     for piece, label in ("<|spkchange|>", "[SPEAKER_TURN]"), ("<|spk3|>", "[Speaker 3]"):

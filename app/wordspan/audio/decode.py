@@ -26,7 +26,7 @@ TAG_SIGNATURES = (b"ID3", b"TAG", b"APETAGEX", b"LYRICS")  # Among packets, thes
 PADDING_BYTES = 8192  # Nor are this many zeros at the very end.
 SHORTEST_GAP_S = 0.2  # Live timestamps jitter by less. Smaller losses count once they add up.
 RESTART_S = 1.0  # Timestamps that jump back further have begun again, as in a chained Ogg.
-# Gaps are filled for this long, and beyond it only as long as there is sound.
+# Gaps are filled for this long, and beyond it only as long as there is audio.
 SPARE_SILENCE_S = 60.0
 
 
@@ -161,12 +161,12 @@ def _samples(
     warnings: list[str],
 ) -> Iterator[Floats]:
     """Float samples at one rate and layout. Silence stands in for a gap, to keep the clock."""
-    sound = silence = 0
+    audio = silence = 0
     for kind, run in groupby(decoded, _kind):
         if kind is None:
-            damage.gaps_at_s.append((sound + silence) / rate)
+            damage.gaps_at_s.append((audio + silence) / rate)
             missing_s = sum(gap.seconds for gap in run if isinstance(gap, _Gap))
-            missing = round(min(missing_s * rate, SPARE_SILENCE_S * rate + sound - silence))
+            missing = round(min(missing_s * rate, SPARE_SILENCE_S * rate + audio - silence))
             silence += missing
             damage.unfilled_s += missing_s - missing / rate
             for start in range(0, missing, BLOCK_SAMPLES):
@@ -174,9 +174,9 @@ def _samples(
                 yield np.zeros((length, layout.nb_channels), np.float32)
         else:
             for samples in _convert((f for f in run if isinstance(f, av.AudioFrame)), rate, layout):
-                sound += len(samples)
+                audio += len(samples)
                 yield samples
-    warnings += damage.warnings((sound + silence) / rate)
+    warnings += damage.warnings((audio + silence) / rate)
 
 
 def _kind(item: av.AudioFrame | _Gap) -> tuple[str, str, int] | None:
@@ -197,12 +197,12 @@ def _convert(run: Iterable[av.AudioFrame], rate: int, layout: av.AudioLayout) ->
             yield np.asarray(frame.to_ndarray(), np.float32).reshape(-1, channels)
 
 
-def _batched(pieces: Iterable[Floats]) -> Iterator[Floats]:
+def _batched(blocks: Iterable[Floats]) -> Iterator[Floats]:
     """Codec frames last a few milliseconds; later stages are cheaper on longer blocks."""
     batch, length = [], 0
-    for piece in pieces:
-        batch.append(piece)
-        length += len(piece)
+    for block in blocks:
+        batch.append(block)
+        length += len(block)
         if length >= BLOCK_SAMPLES:
             yield np.concatenate(batch)
             batch, length = [], 0

@@ -77,10 +77,9 @@ def activity(samples: Floats, sample_rate: int, within_db: float = np.inf) -> ND
     smooth = sliding(np.mean, power, SMOOTHING_STEPS)
     bands_db, total_db = decibels(smooth), decibels(smooth[:, 1:].sum(axis=1))
     # Digital silence says nothing of the noise: hiss after it would all rise above such a floor.
-    is_live = sliding(np.min, total_db, 2 * SHORTEST_STEPS + 1) > SILENT_DB + 1
-    floors_db = np.percentile(
-        bands_db[is_live] if is_live.any() else bands_db, FLOOR_PERCENTILE, axis=0
-    )
+    has_signal = sliding(np.min, total_db, 2 * SHORTEST_STEPS + 1) > SILENT_DB + 1
+    measured_db = bands_db[has_signal] if has_signal.any() else bands_db
+    floors_db = np.percentile(measured_db, FLOOR_PERCENTILE, axis=0)
     floors_db = np.maximum(floors_db, floors_db.max() - LEAKAGE_DB)
     rises = (bands_db - floors_db)[:, 1:].max(axis=1) > RISE_DB
     lasts = sliding(np.max, sliding(np.min, rises, SHORTEST_STEPS, "constant"), SHORTEST_STEPS)

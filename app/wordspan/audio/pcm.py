@@ -1,4 +1,4 @@
-"""Raw audio as a live sender gives it: in pieces of any size, at its own rate."""
+"""Raw audio as a live sender gives it: in chunks of any size, at its own rate."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -33,7 +33,7 @@ class PcmFormat:
 
 
 class PcmReader:
-    """Bytes to mono samples at a model's rate. A sample may be split between two pieces."""
+    """Bytes to mono samples at a model's rate. A sample may be split between two chunks."""
 
     def __init__(self, pcm: PcmFormat, sample_rate: int) -> None:
         self._pcm, self._rest = pcm, b""
@@ -41,8 +41,8 @@ class PcmReader:
         self.samples = 0
         """How many the sender has sent, at its own rate."""
 
-    def feed(self, piece: bytes) -> Floats:
-        data = self._rest + piece
+    def feed(self, chunk: bytes) -> Floats:
+        data = self._rest + chunk
         whole = len(data) - len(data) % self._pcm.frame_bytes
         self._rest = data[whole:]
         frames = decode(data[:whole], self._pcm.encoding).reshape(-1, self._pcm.channels)

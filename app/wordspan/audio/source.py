@@ -40,9 +40,8 @@ def _seekable(source: str | os.PathLike[str] | bytes | IO[bytes], stack: ExitSta
         except OSError as error:
             raise AudioError(f"Can't read the file: {error.strerror}.") from error
     if isinstance(source, io.TextIOBase) or not hasattr(source, "read"):
-        raise TypeError(
-            f"audio must be a path, bytes, a binary file or an array, not {type(source).__name__}"
-        )
+        kind = type(source).__name__
+        raise TypeError(f"audio must be a path, bytes, a binary file or an array, not {kind}")
     if source.seekable() and source.tell() == 0:
         return source
     copy = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115

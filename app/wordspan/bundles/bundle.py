@@ -10,13 +10,15 @@ from wordspan.backends.base import Backend
 from wordspan.bundles import cache
 from wordspan.bundles.checkpoint import for_target, read_vocabulary
 from wordspan.bundles.manifest import Manifest
-from wordspan.bundles.source import Source
+from wordspan.bundles.source import ModelSource
 from wordspan.families.spec import ModelSpec
 
 # The code that decides what a built graph holds. A change to it makes a new cache entry.
 GRAPH_SOURCES = (
     "graph/*.py",
+    "backends/*/__init__.py",
     "backends/*/emitter*.py",
+    "families/*/__init__.py",
     "families/*conformer.py",
     "families/*/network.py",
     "families/*/spec.py",
@@ -65,7 +67,7 @@ class Bundle:
         return f"{self.name} on {self.runtime}{device} in {self.precision}"
 
 
-def in_cache(source: Source, name: str, backend: Backend, precision: str) -> Bundle:
+def in_cache(source: ModelSource, name: str, backend: Backend, precision: str) -> Bundle:
     """Keyed by everything that shapes it."""
     manifest = for_target(source.manifest, backend, precision)
     shape = {key: value for key, value in manifest.fields().items() if key not in PROSE_KEYS}

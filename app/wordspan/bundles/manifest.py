@@ -139,7 +139,7 @@ class Manifest(Section):
         return {key: value for dump in dumps for key, value in dump.items()}
 
     @model_validator(mode="after")
-    def _can_be_obeyed(self) -> Self:
+    def _is_consistent(self) -> Self:
         _require_among("target.backend", self.target.backend, BACKENDS)
         family, graphs = self.model_family, self.artifacts.graphs
         roles = sorted(graph.role for graph in graphs.values())

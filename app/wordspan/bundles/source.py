@@ -31,7 +31,7 @@ def is_in_catalogue(manifest: Manifest) -> bool:
 
 
 @dataclass(frozen=True)
-class Source:
+class ModelSource:
     manifest: Manifest
     checkpoint: Path | None = None
     bundle: Path | None = None
@@ -67,17 +67,17 @@ def served_name(model: str) -> str:
     return Path(os.path.abspath(folder)).name if folder else model
 
 
-def locate(model: str) -> Source:
+def locate(model: str) -> ModelSource:
     return locate_offline(model) or _download_configs(model)
 
 
-def locate_offline(model: str) -> Source | None:
+def locate_offline(model: str) -> ModelSource | None:
     """`None` for a hub id that has not been downloaded."""
     known = catalogue()
     if folder := _folder(model):
         return _in_folder(folder.resolve(), served_name(model))
     if manifest := known.get(model) or {m.source: m for m in known.values()}.get(model):
-        return Source(manifest)
+        return ModelSource(manifest)
     if not HUB_ID.fullmatch(model) or ".." in model or "--" in model:
         raise UnknownModelError(
             f"Unknown model {model!r}. Give a folder, a hub id, or one of: {', '.join(known)}."
@@ -96,19 +96,19 @@ def _folder(model: str) -> Path | None:
     return Path(path) if os.path.isdir(path) and model not in catalogue() else None
 
 
-def _in_folder(folder: Path, name: str) -> Source:
+def _in_folder(folder: Path, name: str) -> ModelSource:
     if (folder / MANIFEST_FILE).exists():
-        return Source(read_bundle_manifest(folder), bundle=folder)
+        return ModelSource(read_bundle_manifest(folder), bundle=folder)
     for file in (CONFIG_FILE, WEIGHTS_FILE):
         if not (folder / file).exists():
             raise ModelError(
                 f"{folder} has no {MANIFEST_FILE}, as a bundle does, "
                 f"and no {file}, as a checkpoint does."
             )
-    return Source(describe(folder, name, source=name), checkpoint=folder)
+    return ModelSource(describe(folder, name, source=name), checkpoint=folder)
 
 
-def _download_configs(repository: str) -> Source:
+def _download_configs(repository: str) -> ModelSource:
     """Everything but the weights, all at one revision."""
     from wordspan.bundles import hub
 
@@ -125,5 +125,5 @@ def _download_configs(repository: str) -> Source:
     return _on_hub(repository, config.parent)
 
 
-def _on_hub(repository: str, snapshot: Path) -> Source:
-    return Source(describe(snapshot, repository.partition("/")[2], repository, snapshot.name))
+def _on_hub(repository: str, snapshot: Path) -> ModelSource:
+    return ModelSource(describe(snapshot, repository.partition("/")[2], repository, snapshot.name))

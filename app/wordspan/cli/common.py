@@ -28,16 +28,15 @@ Runtime = Annotated[str | None, setting("runtime", _RUNTIMES)]
 Precision = Annotated[str | None, setting("precision", _PRECISIONS)]
 ComputeUnits = Annotated[str | None, setting("compute_units", _DEVICES)]
 Threads = Annotated[int | None, setting("threads")]
-ModelName = Annotated[
-    str, typer.Argument(help="A name from `wordspan models`, a hub id or a folder.")
-]
+ModelName = Annotated[str, typer.Argument(help="A name from `wordspan models`, hub id or folder.")]
 
 
 def load_options(model: str | None, *flags: str | int | None) -> LoadOptions:
     """`flags` are in the order of its fields. One that wasn't given is read from its variable."""
     names = [field.name for field in fields(LoadOptions)[1:]]
     settings = read_settings(**dict(zip(names, flags, strict=False)))
-    return LoadOptions(model or settings.model[0], *(getattr(settings, name) for name in names))
+    model = settings.model[0] if model is None else model
+    return LoadOptions(model, *(getattr(settings, name) for name in names))
 
 
 def print_error(message: str) -> None:

@@ -10,7 +10,7 @@ from wordspan.backends import BACKENDS
 from wordspan.bundles import cache
 from wordspan.bundles.bundle import in_cache
 from wordspan.bundles.checkpoint import for_target
-from wordspan.bundles.source import Source, catalogue, locate
+from wordspan.bundles.source import ModelSource, catalogue, locate
 from wordspan.cli.common import ComputeUnits, ModelName, Precision, Runtime, load_options
 from wordspan.errors import OptionError, WordspanError
 from wordspan.inference.prepare import LoadOptions, prepare
@@ -21,7 +21,7 @@ def models() -> None:
     """List the known models."""
     kinds = [(backend, each) for backend in BACKENDS.values() for each in backend.precisions]
     for name, manifest in catalogue().items():
-        bundles = (in_cache(Source(manifest), name, *kind) for kind in kinds)
+        bundles = (in_cache(ModelSource(manifest), name, *kind) for kind in kinds)
         cached = [f"{b.runtime} {b.precision}" for b in bundles if b.folder.is_dir()]
         facts = {
             "languages": " ".join(manifest.spec.languages),

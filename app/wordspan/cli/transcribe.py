@@ -11,12 +11,13 @@ from wordspan.cli.common import ComputeUnits, Precision, Runtime, Threads, load_
 from wordspan.cli.output import OutputDir, OutputFormat, output_paths, write_each
 from wordspan.errors import OptionError
 from wordspan.options import parse_options
-from wordspan.pipeline.alignment import check_can_align
+from wordspan.pipeline.alignment_sink import check_can_align
 from wordspan.pipeline.transcriber import load
 from wordspan.words.alignment.reference import MAX_TEXT_CHARS, normalize_text
 
 ModelFlag = Annotated[str | None, typer.Option(help="A name, hub id or folder.")]
 Language = Annotated[str | None, typer.Option(help="ISO 639-1, such as en.")]
+Keywords = Annotated[list[str] | None, typer.Option(help="A name or phrase to favour. Repeatable.")]
 Spans = Annotated[str, typer.Option(help="refined, or the encoder's frames.")]
 
 
@@ -28,9 +29,7 @@ def transcribe(
     language: Language = None,
     spans: Spans = "refined",
     channels: Annotated[str, typer.Option(help="mix, or split to take each alone.")] = "mix",
-    keywords: Annotated[
-        list[str] | None, typer.Option(help="A name or phrase to favour. Repeatable.")
-    ] = None,
+    keywords: Keywords = None,
     punctuation: Annotated[bool, typer.Option(help="Write punctuation and capitals.")] = True,
     runtime: Runtime = None,
     precision: Precision = None,
@@ -38,7 +37,7 @@ def transcribe(
     threads: Threads = None,
 ) -> None:
     """Transcribe files, without a server."""
-    wanted = load_options(model, runtime, precision, compute_units, threads)
+    wanted = load_options(model or None, runtime, precision, compute_units, threads)
     languages = locate(wanted.model).manifest.spec.languages
     options = parse_options(languages, language, spans, channels, keywords or (), punctuation)
     targets = output_paths(files, output_dir, output_format)
@@ -62,7 +61,7 @@ def align(
 ) -> None:
     """Time the words of a known text. The json, srt and vtt formats hold the times."""
     text = normalize_text(_read(text_file))
-    wanted = load_options(model, runtime, precision, compute_units, threads)
+    wanted = load_options(model or None, runtime, precision, compute_units, threads)
     spec = locate(wanted.model).manifest.spec
     check_can_align(wanted.model, spec)
     options = parse_options(spec.languages, language, spans)

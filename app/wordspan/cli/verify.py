@@ -39,15 +39,15 @@ def verify(
     compute_units: ComputeUnits = None,
     threads: Threads = None,
 ) -> None:
-    """Run a model on this machine, and hold it to its manifest's word error rate."""
+    """Run a model on this machine, and check it against its manifest's word error rate."""
     wanted = load_options(model, runtime, precision, compute_units, threads)
     utterances = read_corpus(corpus) if corpus else [Utterance(sample.PATH, sample.TEXT)]
     bundle = prepare(wanted, check_again=True)
     if bundle.spec.prompt_language(None) is None:
         utterances = [replace(utterance, language=None) for utterance in utterances]
     score = _score(Transcriber(Model(bundle, wanted.threads or usable_cores())), utterances)
-    success, is_held = bundle.manifest.success, corpus or is_in_catalogue(bundle.manifest)
-    limit = f"at most {success.wer_max:.2%}" if is_held else "not held: it may not know English"
+    success, checks_wer = bundle.manifest.success, corpus or is_in_catalogue(bundle.manifest)
+    limit = f"at most {success.wer_max:.2%}" if checks_wer else "not held: it may not know English"
     print(f"model    {bundle.name}")
     print(f"runtime  {bundle.runtime} in {bundle.precision}")
     print(f"device   {bundle.device}")
@@ -55,7 +55,7 @@ def verify(
     print(f"speed    {score.audio_s / score.wall_s:.1f} times real time")
     if bundle.fallbacks:
         raise WordspanError(f"These are the figures of a fallback. {bundle.fallbacks[0]}")
-    if is_held and score.wer > success.wer_max:
+    if checks_wer and score.wer > success.wer_max:
         raise WordspanError(f"The WER is above success.wer_max, {success.wer_max:.2%}.")
     if score.recognized / score.wall_s < success.min_tok_per_s:
         raise WordspanError(f"Fewer words a second than min_tok_per_s, {success.min_tok_per_s}.")

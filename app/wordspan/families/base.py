@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from operator import attrgetter
 from typing import Any, Generic, Protocol, TypeVar
 
 import numpy as np
@@ -95,6 +96,7 @@ class Family(Generic[Spec]):
     driver: Callable[[Resources[Spec]], Driver]
     embedding: str | None = None
     """The tensor in which the driver looks tokens up, if there is one."""
+    embedding_width: Callable[[Spec], int] = attrgetter("arch.decoder_hidden")
     bucketed: tuple[str, ...] = ("encoder",)
     """The roles whose shapes depend on the window's length."""
     frontend_file: str = "processor_config.json"

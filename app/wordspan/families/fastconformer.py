@@ -133,7 +133,6 @@ def _attention(x: Tensor, mask: Tensor, positions: Floats, w: Weights, heads: in
 
 def _sinusoids(frames: int, width: int) -> Floats:
     """`[2 * frames, width]`, for the distances from `frames - 1` down to `-frames`."""
-    angles = np.outer(
-        np.arange(frames - 1, -frames - 1, -1), 1e4 ** (-np.arange(0, width, 2) / width)
-    )
+    frequencies = 1e4 ** (-np.arange(0, width, 2) / width)
+    angles = np.outer(np.arange(frames - 1, -frames - 1, -1), frequencies)
     return np.stack([np.sin(angles), np.cos(angles)], axis=2).reshape(-1, width).astype(np.float32)

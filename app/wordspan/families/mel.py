@@ -72,9 +72,8 @@ def _slaney_filters(audio: NemoAudio) -> Floats:
     """Each of unit area."""
     top_mel = KNEE_MEL + np.log(audio.sample_rate / 2 / KNEE_HZ) / LOG_STEP
     mels = np.linspace(0, top_mel, audio.n_mels + 2)
-    edges_hz = KNEE_HZ * np.where(
-        mels < KNEE_MEL, mels / KNEE_MEL, np.exp(LOG_STEP * (mels - KNEE_MEL))
-    )
+    above_knee = np.exp(LOG_STEP * (mels - KNEE_MEL))
+    edges_hz = KNEE_HZ * np.where(mels < KNEE_MEL, mels / KNEE_MEL, above_knee)
     areas = (edges_hz[2:] - edges_hz[:-2]) / 2
     return np.asarray(triangular_filters(edges_hz, audio) / areas, np.float32)
 

@@ -1,4 +1,4 @@
-"""The self-check: what can't be tried before a release is tried on the user's own machine."""
+"""A model's first runs on the user's own machine: its self-check, and a worker's warm-up."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -26,7 +26,7 @@ WARM_UP_SAMPLES = 24_000
 def self_check(bundle: Bundle) -> None:
     """Run the built-in clip through every bucket, since each is compiled on its own.
 
-    A catalogue model is held to its `wer_max`. Another may not know English, so it need only run;
+    A catalogue model must meet its `wer_max`. Another may not know English, so it need only run;
     its driver refuses outputs that are not finite.
     """
     model, manifest = Model(bundle, usable_cores()), bundle.manifest

@@ -25,7 +25,7 @@ from wordspan.errors import WordspanError
 from wordspan.logs import log_to_stderr
 
 log = logging.getLogger(__name__)
-Result = TypeVar("Result")
+T = TypeVar("T")
 
 LENGTH = struct.Struct("!Q")
 COMMAND = (sys.executable, "-P", "-c", f"from {__name__} import main; main()")
@@ -37,7 +37,7 @@ class ChildDiedError(WordspanError):
 
 
 class ChildFailedError(WordspanError):
-    """The call raised something that no user can mend. The child has logged the traceback."""
+    """The call raised something that no user can fix. The child has logged the traceback."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Descriptor:
     fd: int
 
 
-def run_isolated(function: Callable[[], Result]) -> Result:
+def run_isolated(function: Callable[[], T]) -> T:
     """Call `function` in a child of its own, and wait. A crash there is an exception here."""
     with subprocess.Popen(
         COMMAND, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True
@@ -58,7 +58,7 @@ def run_isolated(function: Callable[[], Result]) -> Result:
         process.stdin.flush()
         if (reply := _read_message(process.stdout)) is None:
             raise ChildDiedError(exit_reason(process.pid, process.wait()))
-    return cast(Result, decode_reply(reply))
+    return cast(T, decode_reply(reply))
 
 
 def exit_reason(pid: int, status: int) -> str:
@@ -116,7 +116,7 @@ def _attempt(function: Callable[..., object], *args: object) -> object:
     except WordspanError as error:
         return error
     except Exception as error:
-        log.exception("A call failed in process %d.", os.getpid())
+        log.exception("Process %d failed in %r.", os.getpid(), function)
         return ChildFailedError(f"An internal error ({type(error).__name__}); see the log.")
 
 

@@ -52,8 +52,11 @@ def _load(bundle: Bundle, threads: int) -> Resources[ModelSpec]:
     backend, vocabulary = bundle.manifest.backend, bundle.read_vocabulary()
     graphs = bundle.manifest.graphs(bundle.folder, bundle.compute_units)
     sessions = {role: backend.open(graph, threads, cached_folder) for role, graph in graphs.items()}
-    embedding = None
+    family, embedding = bundle.manifest.model_family, None
     if name := bundle.manifest.artifacts.host.embed:
         table = np.fromfile(bundle.folder / name, "<f2")
-        embedding = table.astype(np.float32).reshape(bundle.spec.arch.vocab, -1)
+        rows, width = bundle.spec.arch.vocab, family.embedding_width(bundle.spec)
+        if table.size != rows * width:
+            raise ModelError(f"artifacts.host.embed: {name} is not {rows} × {width} values")
+        embedding = table.astype(np.float32).reshape(rows, width)
     return Resources(bundle.spec, sessions, vocabulary, embedding)

@@ -14,7 +14,7 @@ from wordspan.backends.base import Backend
 from wordspan.backends.machine import machine_key
 from wordspan.bundles import cache
 from wordspan.bundles.bundle import Bundle, in_cache
-from wordspan.bundles.source import Source, locate, locate_offline, served_name
+from wordspan.bundles.source import ModelSource, locate, locate_offline, served_name
 from wordspan.errors import ModelError, OptionError, WordspanError
 from wordspan.inference.check import self_check
 from wordspan.inference.isolation import run_isolated
@@ -48,7 +48,7 @@ class LoadOptions:
             one_of("compute_units", self.compute_units, devices)
 
 
-def candidates(source: Source, options: LoadOptions) -> list[Bundle]:
+def candidates(source: ModelSource, options: LoadOptions) -> list[Bundle]:
     """The bundle that was asked for, then those to fall back on. None need be built yet."""
     name, backend = served_name(options.model), _select_backend(source, options)
     if source.bundle:
@@ -61,7 +61,7 @@ def candidates(source: Source, options: LoadOptions) -> list[Bundle]:
 
 
 def _built_for(
-    backend: Backend, source: Source, name: str, wanted: LoadOptions
+    backend: Backend, source: ModelSource, name: str, wanted: LoadOptions
 ) -> Iterator[Bundle]:
     first = in_cache(source, name, backend, source.manifest.precision_on(backend, wanted.precision))
     if wanted.compute_units in backend.devices:
@@ -71,7 +71,7 @@ def _built_for(
         yield replace(in_cache(source, name, backend, precision), compute_units=device)
 
 
-def _select_backend(source: Source, options: LoadOptions) -> Backend:
+def _select_backend(source: ModelSource, options: LoadOptions) -> Backend:
     """The one that the options name or imply, if this machine has it."""
     manifest, own = source.manifest, source.manifest.backend
     backend = BACKENDS.get(options.runtime) or _implied_backend(source, options.precision)
@@ -92,7 +92,7 @@ def _select_backend(source: Source, options: LoadOptions) -> Backend:
     return backend
 
 
-def _implied_backend(source: Source, precision: str | None) -> Backend:
+def _implied_backend(source: ModelSource, precision: str | None) -> Backend:
     if source.bundle:
         return source.manifest.backend
     fitting = [b for b in BACKENDS.values() if precision in (None, *b.precisions)]
@@ -162,7 +162,7 @@ def _build(bundle: Bundle, checkpoint: Path) -> None:
     cache.create_once(bundle.folder, fill)
 
 
-def _record_path(source: Source, bundles: Sequence[Bundle]) -> Path:
+def _record_path(source: ModelSource, bundles: Sequence[Bundle]) -> Path:
     """Where the failures are listed. A new OS, processor or runtime is checked afresh."""
     tried = [f"{b.folder} {b.device} {version(b.manifest.backend.distribution)}" for b in bundles]
     manifest = json.dumps(source.manifest.fields())

@@ -11,7 +11,7 @@ from wordspan.inference.job import Models
 from wordspan.inference.model import Model
 from wordspan.options import Options
 from wordspan.words.alignment.forced import ForcedAligner
-from wordspan.words.alignment.gaps import Placed, gaps
+from wordspan.words.alignment.gaps import Alignment, gaps
 from wordspan.words.clock import Span
 from wordspan.words.tokens import Token
 from wordspan.words.word import TimedWord, group
@@ -47,7 +47,7 @@ def retime(ctc: Model, window: Window, hypothesis: Hypothesis) -> Hypothesis:
     return replace(hypothesis, tokens=tokens)
 
 
-def _aligned(text: Sequence[str], ctc: Model, window: Window, language: str) -> Placed:
+def _aligned(text: Sequence[str], ctc: Model, window: Window, language: str) -> Alignment:
     aligner = ForcedAligner(text, language, ctc.resources.pieces, ctc.spec.frame_samples)
     parts = list(_fitting(Window(0, window.samples), ctc.spec))
     for part, found in zip(parts, ctc.recognize(parts, Options(), aligner.classes), strict=True):
@@ -65,7 +65,7 @@ def _fitting(window: Window, spec: ModelSpec) -> Iterator[Window]:
     yield window
 
 
-def _spans(placed: Placed, own: Sequence[TimedWord], samples: int) -> list[Span]:
+def _spans(placed: Alignment, own: Sequence[TimedWord], samples: int) -> list[Span]:
     words = (new or old for new, old in zip(placed, own, strict=True))
     spans = [(word.start, word.end) for word in words]
     for run, before, after in gaps(placed):

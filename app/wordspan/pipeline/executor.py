@@ -5,9 +5,7 @@ from collections.abc import AsyncGenerator, AsyncIterable, Callable, Coroutine, 
 from enum import IntEnum
 from typing import Any, Protocol, cast
 
-from wordspan.audio.reader import AudioInfo, WindowReader
-from wordspan.audio.source import AudioInput, open_recording
-from wordspan.audio.windows import Window, WindowSpec
+from wordspan.audio.windows import Window
 from wordspan.bundles.bundle import Bundle
 from wordspan.inference.job import Job, Output, run_job
 from wordspan.inference.model import Model
@@ -29,19 +27,10 @@ class Executor(Protocol):
     def map(
         self, jobs: AsyncIterable[Job[Output]], priority: Priority
     ) -> AsyncGenerator[tuple[Window, Output]]:
-        """Each window with its output, in order. Closing this withdraws the jobs that wait."""
+        """Each window with its output, in order. Closing this cancels the jobs that wait."""
 
     async def offload(self, function: Callable[[], Output]) -> Output:
         """Call a function that is too slow for an event loop."""
-
-
-class Source(Protocol):
-    """A recording, to be decoded once."""
-
-    info: AudioInfo
-    """Set once the last window has been read."""
-
-    def windows(self, spec: WindowSpec, *, split: bool) -> AsyncGenerator[Window]: ...
 
 
 class LocalExecutor:
@@ -62,22 +51,6 @@ class LocalExecutor:
         return function()
 
 
-class LocalSource:
-    info: AudioInfo
-    expected_s: float | None = None
-    """What the header claims."""
-
-    def __init__(self, audio: AudioInput, sample_rate: int | None = None) -> None:
-        self._audio, self._sample_rate = audio, sample_rate
-
-    async def windows(self, spec: WindowSpec, *, split: bool) -> AsyncGenerator[Window]:
-        with open_recording(self._audio, self._sample_rate) as recording:
-            self.expected_s = recording.expected_s
-            for window in (reader := WindowReader(recording, spec, split=split)):
-                yield window
-            self.info = reader.info
-
-
 def run_sync(coroutine: Coroutine[Any, Any, Output]) -> Output:
     """With no event loop: the caller's thread may have one running already, as in a notebook."""
     try:
@@ -88,7 +61,7 @@ def run_sync(coroutine: Coroutine[Any, Any, Output]) -> Output:
     raise RuntimeError("the coroutine suspended, and needs an event loop")
 
 
-def withdraw(future: asyncio.Future[Any]) -> None:
+def cancel_quietly(future: asyncio.Future[Any]) -> None:
     """Nobody wants the result any more, nor the error."""
     if not future.cancel() and not future.cancelled():
         future.exception()

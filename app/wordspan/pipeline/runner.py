@@ -20,10 +20,11 @@ from wordspan.families.spec import ModelSpec
 from wordspan.inference.job import Job
 from wordspan.inference.recognition import Recognition
 from wordspan.options import Options
-from wordspan.pipeline.alignment import AlignmentSink, check_can_align
-from wordspan.pipeline.executor import Executor, Priority, Source
+from wordspan.pipeline.alignment_sink import AlignmentSink, check_can_align
+from wordspan.pipeline.executor import Executor, Priority
 from wordspan.pipeline.result import Progress, Result, to_segments
-from wordspan.pipeline.transcript import TranscriptSink
+from wordspan.pipeline.source import Source
+from wordspan.pipeline.transcript_sink import TranscriptSink
 from wordspan.words.alignment.reference import normalize_text
 from wordspan.words.characters import join
 from wordspan.words.language import identify
@@ -51,14 +52,15 @@ async def ignore(update: object) -> None:
 
 @dataclass(frozen=True)
 class Runner:
-    """One request. Cancelling a coroutine of its withdraws the work that is left."""
+    """One request. Cancelling one of its coroutines drops the jobs that are left."""
 
     executor: Executor
     bundle: Bundle
     options: Options
 
     async def transcribe(self, source: Source, report: Report[Progress] = ignore) -> Result:
-        return await self._run_whole(source, TranscriptSink(self.bundle.spec, self.options), report)
+        sink = TranscriptSink(self.bundle.spec, self.options)
+        return await self._run_recording(source, sink, report)
 
     async def align(self, source: Source, text: str, report: Report[Progress] = ignore) -> Result:
         check_can_align(self.bundle.name, self.bundle.spec)
@@ -66,7 +68,7 @@ class Runner:
         language = await self.executor.offload(partial(self.language, text, Counter()))
         options = replace(self.options, language=language)
         sink = await self.executor.offload(partial(AlignmentSink, self.bundle, options, text))
-        result = await replace(self, options=options)._run_whole(source, sink, report)
+        result = await replace(self, options=options)._run_recording(source, sink, report)
         return replace(result, text=text)
 
     async def run(
@@ -79,7 +81,7 @@ class Runner:
             async for window, hypothesis in hypotheses:
                 if hypothesis.language:
                     tags[hypothesis.language] += 1
-                hypothesis = replace(hypothesis, warnings=self._located(window, hypothesis))
+                hypothesis = replace(hypothesis, warnings=self._timed_warnings(window, hypothesis))
                 await report(await self.executor.offload(partial(sink.add, window, hypothesis)))
         return tags
 
@@ -98,12 +100,12 @@ class Runner:
         able = (b for b in self.executor.bundles if b.spec.is_ctc and language in b.languages)
         return next((bundle.name for bundle in able), None)
 
-    def _located(self, window: Window, hypothesis: Hypothesis) -> tuple[str, ...]:
+    def _timed_warnings(self, window: Window, hypothesis: Hypothesis) -> tuple[str, ...]:
         rate = self.bundle.spec.audio.sample_rate
         where = f"From {window.start / rate:.1f} to {window.end / rate:.1f} s"
         return tuple(f"{where}, {warning}" for warning in hypothesis.warnings)
 
-    async def _run_whole(
+    async def _run_recording(
         self, source: Source, sink: RecordingSink, report: Report[Progress]
     ) -> Result:
         spec, split = window_spec(self.bundle.spec), self.options.channels == "split"

@@ -9,9 +9,10 @@ from wordspan.backends.machine import usable_cores
 from wordspan.inference.model import Model
 from wordspan.inference.prepare import LoadOptions, prepare
 from wordspan.options import DEFAULT_MODEL, Channels, Options, Spans, parse_options
-from wordspan.pipeline.executor import LocalExecutor, LocalSource, run_sync
+from wordspan.pipeline.executor import LocalExecutor, run_sync
 from wordspan.pipeline.result import Progress
 from wordspan.pipeline.runner import Report, Runner
+from wordspan.pipeline.source import LocalSource
 from wordspan.words.transcript import Transcript
 
 log = logging.getLogger(__name__)
@@ -43,9 +44,8 @@ class Transcriber:
         file's header claims, if it does. Raises `AudioError` or `OptionError`.
         """
         known, source = self._model.spec.languages, LocalSource(audio, sample_rate)
-        runner = self._runner(
-            parse_options(known, language, spans, channels, keywords, punctuation)
-        )
+        options = parse_options(known, language, spans, channels, keywords, punctuation)
+        runner = self._runner(options)
         return run_sync(runner.transcribe(source, _reporter(source, progress))).to_transcript()
 
     def align(

@@ -17,7 +17,7 @@ from starlette.routing import Match
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from wordspan.errors import WordspanError
-from wordspan.server.errors import CLIENT_LEFT, explain
+from wordspan.server.errors import CLIENT_LEFT, to_request_error
 from wordspan.server.metrics import Metrics
 
 log = logging.getLogger(__name__)
@@ -47,7 +47,7 @@ def logged(entry: LogEntry, metrics: Metrics) -> Iterator[LogEntry]:
     try:
         yield entry
     except WordspanError as error:
-        entry.status = explain(error).status
+        entry.status = to_request_error(error).status
         raise
     finally:
         seconds = time.perf_counter() - started

@@ -32,12 +32,12 @@ class Admission:
         self._released, self._input_deadline, self._deadline = (asyncio.Event() for _ in range(3))
 
     @property
-    def waiting_for(self) -> str | None:
+    def why_not_ready(self) -> str | None:
         """Why nobody is admitted now. `None` when they are."""
-        return STOPPING if self.is_draining else self.service.waiting_for
+        return STOPPING if self.is_draining else self.service.why_not_ready
 
     def require_ready(self) -> None:
-        if reason := self.waiting_for:
+        if reason := self.why_not_ready:
             raise RequestError(503, f"The server is not ready. {reason}")
 
     @asynccontextmanager

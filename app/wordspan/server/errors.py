@@ -1,4 +1,4 @@
-"""Every failure leaves in OpenAI's error envelope. This is the one place that picks statuses."""
+"""Every failure leaves in OpenAI's error envelope. The library's errors get their statuses here."""
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
@@ -25,7 +25,7 @@ STATUSES = {  # Each has its code, unless an error brings its own, and its cause
     401: ("invalid_api_key", "A missing or wrong key"),
     403: ("foreign_origin", "A request from another site's page"),
     404: ("not_found", "An unknown model"),
-    405: ("method_not_allowed", "Not a POST"),
+    405: ("method_not_allowed", "Another method than POST"),
     408: ("upload_stalled", "The upload stalled"),
     413: ("upload_too_large", "The upload is too large, or its audio too long"),
     429: ("queue_full", "The queue is full"),
@@ -74,7 +74,7 @@ class RequestError(WordspanError):
         return JSONResponse(self.body, self.status, HEADERS.get(self.status))
 
 
-def explain(error: Exception) -> RequestError:
+def to_request_error(error: Exception) -> RequestError:
     match error:
         case RequestError():
             return error
@@ -132,4 +132,4 @@ async def _handle(connection: HTTPConnection, error: Exception) -> JSONResponse:
         response = RequestError(error.status_code, message).response()
         response.headers.update(error.headers or {})
         return response
-    return explain(error).response()
+    return to_request_error(error).response()

@@ -30,7 +30,7 @@ class Metrics:
         """The figures that are read off the server's state, not counted here."""
         pool, requests = self._service.workers, self._admission.requests
         gauges = [
-            ("ready", "1 when requests will be served.", not self._admission.waiting_for),
+            ("ready", "1 when requests will be served.", not self._admission.why_not_ready),
             ("queue_depth", "Requests waiting or running.", requests.taken),
             ("queue_limit", "The most that are admitted at once.", requests.limit),
             ("streams", "Live streams open.", self._admission.streams.taken),
@@ -38,5 +38,5 @@ class Metrics:
         ]
         for name, meaning, value in gauges:
             yield GaugeMetricFamily(f"wordspan_{name}", meaning, int(value))
-        yield CounterMetricFamily("wordspan_audio_seconds", "Audio taken.", self._service.audio_s)
+        yield CounterMetricFamily("wordspan_audio_seconds", "Audio decoded.", self._service.audio_s)
         yield CounterMetricFamily("wordspan_worker_restarts", "Workers replaced.", pool.restarts)

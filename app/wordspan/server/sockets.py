@@ -10,7 +10,7 @@ from starlette.websockets import WebSocket, WebSocketDisconnect
 from wordspan.errors import WordspanError
 from wordspan.server.access import KEY_PROTOCOL
 from wordspan.server.admission import Admission
-from wordspan.server.errors import RequestError, explain
+from wordspan.server.errors import RequestError, to_request_error
 
 MAX_MESSAGE_BYTES = 16 << 20  # OpenAI takes 15 MiB in one append.
 POLICY_VIOLATION = 1008
@@ -33,7 +33,7 @@ async def websocket_session(
         except WordspanError as error:
             if not is_open:
                 raise
-            failure = explain(error)
+            failure = to_request_error(error)
             socket.scope["log_entry"].status = failure.status
             await send(socket, report(failure))
             await socket.close(CLOSE_CODES.get(failure.status, POLICY_VIOLATION))

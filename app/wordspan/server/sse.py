@@ -11,7 +11,7 @@ from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
 from wordspan.errors import WordspanError
-from wordspan.server.errors import explain
+from wordspan.server.errors import to_request_error
 
 log = logging.getLogger(__name__)
 
@@ -26,23 +26,23 @@ class EventStream(Response):
 
     media_type = "text/event-stream"
 
-    def __init__(self, produce: Producer, held: AsyncExitStack, stall_s: float) -> None:
-        """`held` is what the request holds until its last event."""
+    def __init__(self, produce: Producer, stack: AsyncExitStack, stall_s: float) -> None:
+        """`stack` is what the request holds until its last event."""
         self.status_code, self.background = 200, None
         self.init_headers(HEADERS)
-        self._produce, self._held, self._stall_s = produce, held, stall_s
+        self._produce, self._stack, self._stall_s = produce, stack, stall_s
         self._has_started = False
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
-            async with self._held:
+            async with self._stack:
                 await self._produce(lambda event: self._send(send, _frame(event)))
             ending = b"data: [DONE]\n\n"
         except Exception as error:
             if not self._has_started:
                 raise
             # A client can't tell a body that merely ends from one that is complete.
-            failure = explain(error)
+            failure = to_request_error(error)
             scope["log_entry"].status, ending = failure.status, _frame(failure.body)
             if not isinstance(error, WordspanError | ClientDisconnect):
                 log.exception("A stream of events failed.")

@@ -36,7 +36,7 @@ class Upload:
     """On disk under no name, so that it goes with the process however that ends."""
     fields: Pairs
     """From the query string and the body alike."""
-    held: AsyncExitStack
+    stack: AsyncExitStack
     """Its slot and its files."""
 
 
@@ -51,9 +51,9 @@ class UploadReceiver:
 
         A body that is no form is the audio itself if `raw`, and else JSON.
         """
-        async with AsyncExitStack() as held:
-            await held.enter_async_context(self.admission.admit(self.admission.requests))
-            files = await held.enter_async_context(AsyncExitStack())
+        async with AsyncExitStack() as stack:
+            await stack.enter_async_context(self.admission.admit(self.admission.requests))
+            files = await stack.enter_async_context(AsyncExitStack())
             try:
                 file, fields = await self._read(request, files, raw=raw)
                 file.flush()
@@ -65,12 +65,12 @@ class UploadReceiver:
                 message = "The server has no disk space left for the upload."
                 raise RequestError(507, message) from None
             # Once the body is read, the client's leaving is the only message left.
-            await held.enter_async_context(interrupted(request.receive, ClientDisconnect))
-            yield Upload(file, request.query_params.multi_items() + fields, held)
+            await stack.enter_async_context(interrupted(request.receive, ClientDisconnect))
+            yield Upload(file, request.query_params.multi_items() + fields, stack)
 
     def event_stream(self, upload: Upload, produce: Producer) -> EventStream:
         """An answer that outlives the handler, and so takes the upload over from it."""
-        return EventStream(produce, upload.held.pop_all(), self.settings.stall_s)
+        return EventStream(produce, upload.stack.pop_all(), self.settings.stall_s)
 
     async def _read(
         self, request: Request, files: AsyncExitStack, *, raw: bool

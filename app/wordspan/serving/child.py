@@ -9,7 +9,7 @@ from typing import Any, Self, TypeVar, cast
 from wordspan.inference import isolation
 from wordspan.inference.isolation import COMMAND, LENGTH, ChildDiedError, Descriptor
 
-Result = TypeVar("Result")
+T = TypeVar("T")
 
 
 class Child:
@@ -31,7 +31,7 @@ class Child:
             )
             return cls(process, ours.dup())
 
-    async def call(self, function: Callable[..., Result], *args: Any, keep: bool = False) -> Result:
+    async def call(self, function: Callable[..., T], *args: Any, keep: bool = False) -> T:
         """One call at a time. With `keep`, the result stays in the child, as its state."""
         requests, replies = self._process.stdin, self._process.stdout
         assert requests is not None
@@ -46,7 +46,7 @@ class Child:
             reply = await replies.readexactly(length)
         except (ConnectionError, asyncio.IncompleteReadError) as error:
             raise ChildDiedError(await self.ended()) from error
-        return cast(Result, isolation.decode_reply(reply))
+        return cast(T, isolation.decode_reply(reply))
 
     async def ended(self) -> str:
         """Wait for the process to end, and say how it did."""

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from wordspan.audio.windows import Window
 from wordspan.bundles.bundle import Bundle
 from wordspan.inference.job import Job, Output, run_job
-from wordspan.pipeline.executor import Priority, withdraw
+from wordspan.pipeline.executor import Priority, cancel_quietly
 from wordspan.serving.supervisor import Pool
 
 
@@ -43,7 +43,7 @@ class PoolExecutor:
                     yield pair
         finally:
             for _, outputs in running:
-                withdraw(outputs)
+                cancel_quietly(outputs)
 
     async def offload(self, function: Callable[[], Output]) -> Output:
         return await asyncio.to_thread(function)

@@ -18,8 +18,8 @@ from wordspan.pipeline.live.stream import LiveStream
 from wordspan.pipeline.result import Progress, Result
 from wordspan.pipeline.runner import Report, Runner, ignore
 from wordspan.serving.child import Child
-from wordspan.serving.decoder import Decoder, PoolSource
 from wordspan.serving.executor import PoolExecutor
+from wordspan.serving.source import MediaDecoder, PoolSource
 from wordspan.serving.supervisor import Backoff, Pool
 from wordspan.settings import Settings
 from wordspan.words.language import identify
@@ -50,7 +50,7 @@ class Service:
         self._executor = PoolExecutor(self.workers, self.bundles)
         # A recording stays with one decoder, so each is a pool of its own.
         self._decoders = [
-            Pool(Decoder, 1, settings.hang_s)
+            Pool(MediaDecoder, 1, settings.hang_s)
             for _ in range(0, workers * threads, CORES_PER_DECODER)
         ]
         self._next_decoder = itertools.cycle(self._decoders)
@@ -90,7 +90,7 @@ class Service:
         return self._build_failure or next(filter(None, failures), None)
 
     @property
-    def waiting_for(self) -> str | None:
+    def why_not_ready(self) -> str | None:
         """Why requests can't be served now. `None` when they can."""
         return self.failure or self._step
 

@@ -15,7 +15,7 @@ from wordspan.serving.child import Child
 from wordspan.serving.queue import Attempts, Call, CallQueue
 
 log = logging.getLogger(__name__)
-Result = TypeVar("Result")
+T = TypeVar("T")
 
 ATTEMPTS = 3
 FIRST_DELAY_S, LONGEST_DELAY_S = 0.5, 60.0
@@ -73,13 +73,13 @@ class Pool:
 
     def submit(
         self,
-        function: Callable[..., Result],
+        function: Callable[..., T],
         *args: Any,
         priority: Priority = Priority.FILE,
         size: float = 1,
         attempts: Attempts | None = None,
-    ) -> asyncio.Future[Result]:
-        """Queue `function(state, *args)`. Cancelling the future withdraws it, unless begun."""
+    ) -> asyncio.Future[T]:
+        """Queue `function(state, *args)`. Cancelling the future drops it, unless begun."""
         future = asyncio.get_running_loop().create_future()
         self._calls.put(Call(function, args, future, priority, size, attempts or Attempts()))
         self.wake()

@@ -1,1 +1,1 @@
-"""From tokens to words, spans and segments; keywords, alignment and writers. Pure functions."""
+"""From tokens to words, spans and segments; keywords, alignment and writers."""

@@ -153,13 +153,14 @@ class Scorer:
     out: Floats
 
     def hidden(self, edges: EdgeFeatures, acoustic: Floats) -> Floats:
-        total = _times(acoustic, self.acoustic)[edges.steps] + _times(edges.position, self.position)
-        return np.maximum(total + (_times(edges.word, self.word) + self.bias)[:, None], 0)
+        total = _matmul(acoustic, self.acoustic)[edges.steps]
+        total = total + _matmul(edges.position, self.position)
+        return np.maximum(total + (_matmul(edges.word, self.word) + self.bias)[:, None], 0)
 
     def probabilities(self, hidden: Floats, edges: EdgeFeatures) -> Floats:
         scores = np.where(edges.possible, np.einsum("wch,h->wc", hidden, self.out), -np.inf)
-        odds = np.exp(scores - scores.max(axis=1, keepdims=True))
-        return np.asarray(odds / odds.sum(axis=1, keepdims=True))
+        weights = np.exp(scores - scores.max(axis=1, keepdims=True))
+        return np.asarray(weights / weights.sum(axis=1, keepdims=True))
 
     def pick(self, edges: EdgeFeatures, acoustic: Floats) -> NDArray[np.intp]:
         """The median, because it is the best estimate by mean absolute error."""
@@ -170,7 +171,7 @@ class Scorer:
 Scorers = Mapping[Side, Scorer]
 
 
-def _times(features: Floats, weights: Floats) -> Floats:
+def _matmul(features: Floats, weights: Floats) -> Floats:
     """Not by BLAS, whose rounding depends on the count of threads."""
     return np.asarray(np.einsum("...c,ch->...h", features, weights))
 

@@ -86,9 +86,8 @@ def _columns(text: str) -> int:
 
 
 def _timing(cue: Sequence[Word], decimal_separator: str) -> str:
-    return " --> ".join(
-        _timestamp(s).replace(".", decimal_separator) for s in (cue[0].start, cue[-1].end)
-    )
+    edges_s = cue[0].start, cue[-1].end
+    return " --> ".join(_timestamp(s).replace(".", decimal_separator) for s in edges_s)
 
 
 def _timestamp(seconds: float) -> str:

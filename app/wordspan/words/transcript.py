@@ -9,6 +9,7 @@ from wordspan.words.clock import to_seconds
 from wordspan.words.word import TimedWord
 
 
+@with_config(use_attribute_docstrings=True)
 @dataclass(frozen=True, kw_only=True)
 class Word:
     """A word with its punctuation. `audio[start_sample:end_sample]` is where it was said."""
@@ -27,6 +28,7 @@ class Word:
     """From 0. Only with `channels=split`."""
 
 
+@with_config(use_attribute_docstrings=True)
 @dataclass(frozen=True, kw_only=True)
 class Segment:
     """A run of words up to a sentence's end or a pause."""

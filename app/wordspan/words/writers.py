@@ -1,4 +1,4 @@
-"""The output formats, for every interface. A writer takes a transcript and returns text."""
+"""The output formats. A writer takes a transcript and returns text."""
 
 import json
 from collections.abc import Callable

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from support.checkpoints import digits
-from support.promises import check_promises
+from support.invariants import check_invariants
 from support.servers import refusal, running_server
 from wordspan.audio.sample import PATH, TEXT
 from wordspan.options import DEFAULT_MODEL
@@ -18,7 +18,7 @@ def post(server, **fields):
 def test_the_body_is_pythons_whether_streamed_or_not(server, transcriber):
     text = f"\ufeffChapter 1 — never read.\r\n\r\n{TEXT}"
     answer = post(server, text=text).json()
-    check_promises(answer)
+    check_invariants(answer)
     assert answer == transcriber.align(PATH, text).to_dict()
 
     lines = post(server, text=text, stream="true").text.splitlines()

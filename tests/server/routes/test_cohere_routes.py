@@ -17,10 +17,10 @@ from wyoming.audio import AudioChunk, AudioStop
 from wyoming.client import AsyncTcpClient
 
 from support.checkpoints import digits_cohere
+from support.invariants import check_invariants
 from support.live import pcm, stream, text_of
 from support.media import noise, sndfile
 from support.models import on_onnx, read_16k
-from support.promises import check_promises
 from support.servers import run_cli, running_server, wait_for
 from support.speech import SUPPORT, shared, speech_set
 from wordspan.options import DEFAULT_MODEL, Options
@@ -89,7 +89,7 @@ def test_words_and_their_boundaries_over_http(request, name, language, tmp_path)
 def test_the_language_is_english_unless_named_and_must_be_the_models(served, one_seven):
     answer = served.transcribe(sndfile(one_seven), spans="frames")
     assert (answer["text"], answer["language"], answer["warnings"]) == ("one seven.", "en", [])
-    check_promises(answer, refined=False)
+    check_invariants(answer, refined=False)
     assert served.transcribe(sndfile(one_seven), language="japanese")["text"] == "一七."
     hiss = served.transcribe(sndfile(noise(3, 0.01)))
     assert (hiss["text"], hiss["language"]) == ("", None)
@@ -148,7 +148,7 @@ def test_the_command_gives_the_servers_answer(served, one_seven):
 def test_granite_times_the_words_when_it_is_served_too(served, beside_granite, one_seven):
     def transcribe(server, **options):
         answer = server.transcribe(sndfile(apart(one_seven, 2)), spans="frames", **options)
-        check_promises(answer, refined=False)
+        check_invariants(answer, refined=False)
         words = [(word["word"], word["confidence"]) for word in answer["words"]]
         return words, [(word["start"], word["end"]) for word in answer["words"]]
 

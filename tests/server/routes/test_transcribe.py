@@ -8,8 +8,8 @@ import numpy as np
 import psutil
 import pytest
 
+from support.invariants import check_invariants
 from support.media import NOT_AUDIO, encode, sndfile, speech
-from support.promises import check_promises
 from support.servers import refusal, run_cli
 from wordspan.audio.sample import PATH, TEXT
 
@@ -22,7 +22,7 @@ def test_a_form_upload_is_transcribed_on_its_own_clock(server):
     answer = server.client.post("/transcribe", files={"file": ("talk.txt", talk)}).json()
     assert (answer["text"], answer["sample_rate"], answer["warnings"]) == (TEXT, 44_100, [])
     assert " ".join(answer["words"][0]) == "word start_sample end_sample start end confidence"
-    check_promises(answer)
+    check_invariants(answer)
 
 
 @pytest.mark.parametrize("kind", ["audio/wav", "application/x-www-form-urlencoded", "text/plain"])

@@ -1,4 +1,4 @@
-"""On `PYTHONPATH`, this makes a process take itself for a Mac. See `support.stand_in`."""
+"""On `PYTHONPATH`, this makes a process take itself for a Mac. See `support.fake_coreml`."""
 
 import platform
 import sys
@@ -9,7 +9,7 @@ class PatchCoreML:
 
     def find_spec(self, name, path, target=None):
         if name == "wordspan.backends.coreml.session":
-            from support.stand_in import install
+            from support.fake_coreml import install
 
             install()
 

@@ -9,7 +9,7 @@ export function element(tag, properties = {}, ...children) {
 }
 
 /** Shows `text` in an element, or hides the element if there is none. */
-export function say(target, text) {
+export function showText(target, text) {
   target.textContent = text;
   target.hidden = !text;
 }

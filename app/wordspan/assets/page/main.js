@@ -2,12 +2,12 @@
 
 import * as api from "./api.js";
 import { dictate } from "./dictation.js";
-import { byId, say } from "./dom.js";
+import { byId, showText } from "./dom.js";
 import { clock } from "./format.js";
 import { fields, requireText, task, useTextFile } from "./options.js";
 import { clearResult, showResult } from "./result.js";
 import { admitted } from "./server.js";
-import { expectedSeconds } from "./sound.js";
+import { expectedSeconds } from "./audio.js";
 
 const VERBS = { transcribe: "Transcribing", align: "Aligning" };
 const MAX_TEXT_BYTES = 2 << 20;
@@ -18,13 +18,13 @@ let isRecording = false;
 
 function showError(error) {
   if (error.name === "AbortError") return;
-  say(byId("error"), error.message);
+  showText(byId("error"), error.message);
   byId("error").scrollIntoView({ block: "nearest" });
 }
 
 /** A listener whose failure is shown on the page. */
 const reported = (action) => async (event) => {
-  say(byId("error"), "");
+  showText(byId("error"), "");
   try {
     await action(event);
   } catch (error) {

@@ -50,7 +50,7 @@ async function frameEdges(file, start, rate) {
   return [...edges, end];
 }
 
-/** The samples to skip at the start, or null if this first frame is sound and not a header. */
+/** The samples to skip at the start, or null if this first frame is audio and not a header. */
 function statedDelay(frame) {
   const text = ascii(frame);
   const at = text.slice(0, 42).search(/Xing|Info|VBRI/);

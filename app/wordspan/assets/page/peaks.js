@@ -13,10 +13,10 @@ export class Peaks {
   }
 
   /** Fills in a piece at a time, and lets the page work in between. */
-  async *measure(sound) {
+  async *measure(audio) {
     for (let atS = 0; atS < this.durationS; atS += PIECE_S) {
       const endS = Math.min(atS + PIECE_S, this.durationS);
-      const { buffer, startS } = await sound.read(atS, endS);
+      const { buffer, startS } = await audio.read(atS, endS);
       for (let channel = 0; channel < buffer.numberOfChannels; channel++) {
         this.#add(buffer.getChannelData(channel), buffer.sampleRate, startS, atS, endS);
       }

@@ -1,19 +1,19 @@
 // Two ways to play a stretch of a recording. `play` resolves when it has ended or been stopped, and
 // meanwhile `time` is what is being heard.
 
-import { closeMedia } from "./sound.js";
+import { closeMedia } from "./audio.js";
 
 const PIECE_S = 10;
 const LEAD_S = 0.02;
 
 /** Plays decoded samples, so it starts and ends on the very sample. */
 export class SamplePlayer {
-  #sound;
+  #audio;
   #context;
   #run;
 
-  constructor(sound) {
-    this.#sound = sound;
+  constructor(audio) {
+    this.#audio = audio;
   }
 
   get time() {
@@ -24,13 +24,13 @@ export class SamplePlayer {
 
   async play(fromS, toS) {
     this.stop();
-    const context = (this.#context ??= new AudioContext({ sampleRate: this.#sound.rate }));
+    const context = (this.#context ??= new AudioContext({ sampleRate: this.#audio.rate }));
     const run = (this.#run = { fromS, toS, nodes: new Set() });
     await context.resume();
     let playing; // One piece is decoded and queued while the one before it plays.
     for (let atS = fromS; atS < toS && !run.isStopped; atS += PIECE_S) {
       const endS = Math.min(atS + PIECE_S, toS);
-      const { buffer, startS } = await this.#sound.read(atS, endS);
+      const { buffer, startS } = await this.#audio.read(atS, endS);
       if (run.isStopped) return;
       run.startedAt ??= context.currentTime + LEAD_S;
       const node = new AudioBufferSourceNode(context, { buffer });

@@ -1,6 +1,6 @@
 // The result card: a finished transcript, or the words of a recording that is still going on.
 
-import { Deck } from "./deck.js";
+import { Playback } from "./playback.js";
 import { byId, element } from "./dom.js";
 import { download } from "./downloads.js";
 import { clock, count, languageName } from "./format.js";
@@ -32,9 +32,9 @@ export function showLive() {
 
 export function showResult(file, transcript, { isRecorded, onError }) {
   const handlers = {
-    onChoose: (index) => deck.choose(index),
-    onPlayWord: (index) => deck.playWord(index),
-    onPlayFrom: (index) => deck.playFrom(index),
+    onChoose: (index) => playback.choose(index),
+    onPlayWord: (index) => playback.playWord(index),
+    onPlayFrom: (index) => playback.playFrom(index),
   };
   const view = open(handlers, { isLive: false });
   const { signal } = shown;
@@ -43,7 +43,7 @@ export function showResult(file, transcript, { isRecorded, onError }) {
     warnings.append(element("li", {}, text));
     warnings.hidden = false;
   };
-  const deck = new Deck(file, transcript, view, warn, signal);
+  const playback = new Playback(file, transcript, view, warn, signal);
   for (const segment of transcript.segments) view.add(segment, transcript.words);
   transcript.warnings.forEach(warn);
   root.lang = transcript.language ?? "";

@@ -1,7 +1,7 @@
 // Getting let in: waiting until the server is ready, and asking for its key.
 
 import * as api from "./api.js";
-import { byId, say } from "./dom.js";
+import { byId, showText } from "./dom.js";
 import { offerModels } from "./options.js";
 
 const POLL_MS = 1000;
@@ -35,7 +35,7 @@ async function unlocked() {
 
 function askForKey() {
   const [dialog, field, complaint] = ["lock", "key", "key-error"].map(byId);
-  say(complaint, "");
+  showText(complaint, "");
   dialog.showModal();
   return new Promise((resolve, reject) => {
     dialog.onclose = () => reject(new Error("This server does nothing without its key."));
@@ -48,7 +48,7 @@ function askForKey() {
         resolve();
         dialog.close();
       } catch (error) {
-        say(complaint, error.message);
+        showText(complaint, error.message);
         field.select();
       }
     };

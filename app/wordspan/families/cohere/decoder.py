@@ -79,9 +79,8 @@ class Decoder:
             "embedding": np.pad(self._embedding[list(ids)], ((0, self._lanes - used), (0, 0))),
             "position": np.eye(1, self._arch.decoder_positions, self._position, np.float32),
         }
-        outputs = self._session.run(
-            inputs | self._self.inputs("self") | self._cross.inputs("cross")
-        )
+        caches = self._self.inputs("self") | self._cross.inputs("cross")
+        outputs = self._session.run(inputs | caches)
         self._self.make_room(self._position)
         for lane in range(used):
             self._self.write(lane, self._position, outputs["rows"][lane, None])

@@ -80,9 +80,9 @@ class AttentionDriver:
         """A lane's next token, and the model's own probability of it, which no bonus raises."""
         if lane.finish_reason:
             return self._spec.decode.pad_token_id, 0.0
-        odds = np.exp(finite(logits) - logits.max())
+        weights = np.exp(finite(logits) - logits.max())
         choice = bonus.choose(logits) if bonus else int(logits.argmax())
-        return choice, float(odds[choice]) / float(odds.sum())
+        return choice, float(weights[choice]) / float(weights.sum())
 
     def _batches(self, windows: Sequence[Window]) -> Iterator[tuple[int | None, list[int]]]:
         """Which windows decode together: those of one bucket, so that none changes its graph."""

@@ -20,9 +20,8 @@ def features(samples: Floats, audio: Audio) -> Floats:
     shortfall = max(0, (frames - 1) * audio.hop_length + 1 - len(samples))
     padded = np.pad(np.pad(samples, (0, shortfall)), audio.n_fft // 2, "reflect")
     periodic_hann = np.hanning(audio.win_length + 1)[:-1].astype(np.float32)
-    mel = apply_filters(
-        power_spectrogram(padded, periodic_hann, frames, audio), _htk_filters(audio)
-    )
+    spectrogram = power_spectrogram(padded, periodic_hann, frames, audio)
+    mel = apply_filters(spectrogram, _htk_filters(audio))
     log_mel = np.log10(np.maximum(mel, 1e-10))
     log_mel = np.maximum(log_mel, log_mel.max() - DYNAMIC_RANGE) / 4 + 1
     edged = np.pad(log_mel, ((1, 1), (0, 0)), "edge")

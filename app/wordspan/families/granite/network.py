@@ -38,9 +38,8 @@ def _block(x: Tensor, mask: Tensor, w: Weights, arch: GraniteArch, *, halves: bo
     x = x + half_feed_forward(layer_norm(x, w / "norm_feed_forward1"), w / "feed_forward1")
     x = x + _attention(layer_norm(x, w / "norm_self_att"), mask, w / "self_attn", arch)
     stride = 2 if halves else 1
-    convolved = convolution(
-        layer_norm(x, w / "norm_conv"), mask, w / "conv", "pointwise_lin", stride
-    )
+    normed = layer_norm(x, w / "norm_conv")
+    convolved = convolution(normed, mask, w / "conv", "pointwise_lin", stride)
     x = (_mean_of_pairs(x) if halves else x) + convolved
     x = x + half_feed_forward(layer_norm(x, w / "norm_feed_forward2"), w / "feed_forward2")
     return layer_norm(x, w / "norm_out")

@@ -1,7 +1,7 @@
 """Getting back the speech that Parakeet drops.
 
 On audio that starts in the middle of speech, the encoder's output often collapses, and no token
-comes for the whole window or a stretch of it. No change to the decoding mends that. Padding does:
+comes for the whole window or a stretch of it. No change to the decoding fixes that. Padding does:
 so a stretch that holds speech and no words is encoded again, on its own and padded.
 """
 

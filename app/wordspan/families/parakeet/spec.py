@@ -26,7 +26,7 @@ class ParakeetArch(FastConformerArch):
 
 class TransducerDecode(Decode):
     pipeline: Literal["transducer"]
-    driver: Literal["ane_transducer_transcribe"]
+    driver: Literal["ane_transducer_transcribe"]  # Schema 1's name for it, on every runtime.
     blank_token_id: NonNegativeInt
     n_durations: PositiveInt
     durations: tuple[NonNegativeInt, ...]

@@ -13,7 +13,7 @@ from wordspan.options import Options
 from wordspan.pipeline.live.events import Final
 from wordspan.pipeline.live.turns import VadOptions
 from wordspan.pipeline.result import finalize
-from wordspan.pipeline.transcript import new_stitcher
+from wordspan.pipeline.transcript_sink import new_stitcher
 from wordspan.words import clock
 from wordspan.words.stitching import Stitcher
 from wordspan.words.word import TimedWord

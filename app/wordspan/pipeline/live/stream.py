@@ -10,7 +10,7 @@ from wordspan.audio.level import levelled_window
 from wordspan.audio.pcm import PcmReader
 from wordspan.audio.windows import Window
 from wordspan.errors import OptionError, TooLongError, WordspanError
-from wordspan.pipeline.executor import Executor, Priority, withdraw
+from wordspan.pipeline.executor import Executor, Priority, cancel_quietly
 from wordspan.pipeline.live import events
 from wordspan.pipeline.live.sink import LiveSink, StreamConfig
 from wordspan.pipeline.live.turns import TurnEnded, TurnSegmenter, TurnStep
@@ -23,7 +23,7 @@ from wordspan.words.word import TimedWord
 
 WINDOW_S = 15.36  # A partial covers all since the last final, so this bounds its cost too.
 PARTIAL_STEP_SAMPLES = 3200
-SLICE_S = 0.5  # A longer piece is taken in slices, between which other clients are served.
+SLICE_S = 0.5  # A longer chunk is taken in slices, between which other clients are served.
 BACKLOG = 6  # Steps that may wait for the model before the sender has to.
 
 
@@ -39,10 +39,10 @@ class LiveStream:
     """Only the partials depend on the machine's pace. All other events follow from the audio."""
 
     def __init__(
-        self, executor: Executor, config: StreamConfig, max_s: float, count: Callable[[float], None]
+        self, executor: Executor, config: StreamConfig, max_s: float, meter: Callable[[float], None]
     ) -> None:
-        """`count` is given the seconds of each slice that is taken."""
-        self._executor, self.config, self._max_s, self._count = executor, config, max_s, count
+        """`meter` is given the seconds of each slice that is taken."""
+        self._executor, self.config, self._max_s, self._meter = executor, config, max_s, meter
         self._reader = PcmReader(config.pcm, SAMPLE_RATE)
         self._earlier_s = 0.0  # What was sent in other formats.
         self._segmenter = TurnSegmenter(window_spec(config.bundle.spec, WINDOW_S))
@@ -71,13 +71,13 @@ class LiveStream:
         self._segmenter.spec = window_spec(config.bundle.spec, WINDOW_S)
         self._segmenter.vad_options, self.config = config.vad, config
 
-    async def feed(self, piece: bytes) -> None:
+    async def feed(self, chunk: bytes) -> None:
         """Waits while the model is behind, which is what holds a fast sender back."""
         size = round(SLICE_S * self.config.pcm.sample_rate) * self.config.pcm.frame_bytes
-        for start in range(0, len(piece), size):
+        for start in range(0, len(chunk), size):
             before_s = self.sent_s
-            self._put(self._segmenter.feed(self._reader.feed(piece[start : start + size])))
-            self._count(self.sent_s - before_s)
+            self._put(self._segmenter.feed(self._reader.feed(chunk[start : start + size])))
+            self._meter(self.sent_s - before_s)
             if self.sent_s > self._max_s:
                 raise TooLongError(self._max_s)
             await self._wait_for_room()
@@ -111,7 +111,7 @@ class LiveStream:
                     await self._wait_for_change()
             sending.result()
         finally:
-            withdraw(sending)
+            cancel_quietly(sending)
 
     async def _send(self, sender: Awaitable[None]) -> None:
         try:
@@ -170,9 +170,8 @@ class LiveStream:
     async def _recognize(self, window: Window, runner: Runner) -> None:
         """Each window alone, so that one which fails takes no other with it."""
         try:
-            tags = await runner.run(
-                _levelled([window]), self._sink, self._emit_final, Priority.FINAL
-            )
+            windows = _levelled([window])
+            tags = await runner.run(windows, self._sink, self._emit_final, Priority.FINAL)
         except WordspanError as error:
             await self._emit(events.Failed(error))
         else:
@@ -212,7 +211,7 @@ class LiveStream:
             self._partial_until += self._segmenter.spec.max_samples
             return
         finally:
-            withdraw(task)
+            cancel_quietly(task)
         if words is not None:
             await self._emit_partial(words)
 

@@ -1,6 +1,6 @@
 """Cutting a live stream into turns, and each turn into windows.
 
-Nothing here depends on the size of the pieces, or on when they come.
+Nothing here depends on the size of the chunks, or on when they come.
 """
 
 from collections import deque

@@ -8,7 +8,7 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from pydantic import BaseModel, Field
 
 from wordspan.server.admission import Admission
-from wordspan.server.errors import RETRY_AFTER_S, ErrorDetail
+from wordspan.server.errors import RETRY_AFTER_S, ErrorDetail, RequestError
 from wordspan.server.metrics import Metrics
 from wordspan.serving.service import Service
 from wordspan.serving.supervisor import Worker
@@ -49,13 +49,11 @@ def add_routes(api: FastAPI, service: Service, admission: Admission, metrics: Me
         """200 when requests will be served; otherwise 503, saying what it is waiting for."""
         models = [ServedModel.model_validate(b, from_attributes=True) for b in service.bundles]
         readiness = Readiness(status="ready", models=models, workers=service.workers.workers)
-        if reason := admission.waiting_for:
+        if reason := admission.why_not_ready:
             response.status_code, response.headers["Retry-After"] = 503, str(RETRY_AFTER_S)
             is_draining, failure = admission.is_draining, service.failure
             readiness.status = "draining" if is_draining else "failed" if failure else "loading"
-            readiness.error = ErrorDetail(
-                message=reason, type="server_error", param=None, code="not_ready"
-            )
+            readiness.error = RequestError(503, reason).detail
         return readiness
 
     @api.get("/metrics", response_class=PlainTextResponse, name="metrics")

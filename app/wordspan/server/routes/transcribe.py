@@ -81,7 +81,7 @@ def add_routes(api: FastAPI, service: Service, uploads: UploadReceiver) -> None:
         if fields.flag("stream", default=RouteOptions.stream):
             return uploads.event_stream(upload, partial(_send_events, work))
         result = await work(ignore)
-        await upload.held.aclose()  # Work that is done is answered, even past the drain's deadline.
+        await upload.stack.aclose()  # Finished work is answered, even past the drain's deadline.
         return await asyncio.to_thread(lambda: JSONResponse(result.to_transcript().to_dict()))
 
 

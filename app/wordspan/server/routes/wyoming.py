@@ -24,7 +24,7 @@ from wordspan.pipeline.live.sink import StreamConfig
 from wordspan.pipeline.live.stream import LiveStream
 from wordspan.server.access_log import LogEntry, logged
 from wordspan.server.admission import Admission
-from wordspan.server.errors import RequestError, explain, validating
+from wordspan.server.errors import RequestError, to_request_error, validating
 from wordspan.server.metrics import Metrics
 from wordspan.server.sockets import MAX_MESSAGE_BYTES
 from wordspan.words.characters import join
@@ -117,7 +117,7 @@ class Wyoming:
             try:
                 await self._serve_client(client)
             except WordspanError as error:
-                detail = explain(error).detail
+                detail = to_request_error(error).detail
                 await client.send(Error(detail.message, detail.code))
                 await _discard_input(client)
 

@@ -13,9 +13,7 @@ from typing import NamedTuple
 from wordspan.words.alignment.reference import ReferenceWord
 
 RUN_WORDS = 4
-MAX_POSITIONS = (
-    64  # Of a run that the text keeps repeating, the positions tried for each occurrence.
-)
+MAX_POSITIONS = 64  # Tried for each occurrence of a run that the text keeps repeating.
 CHUNK_FRAMES, CHUNK_WORDS = 100, 40
 MAX_CELLS = 3_000_000  # Frames times letters: two minutes of speech, in about 100 MB.
 
@@ -33,41 +31,40 @@ class Chunk(NamedTuple):
 
 
 class _Link(NamedTuple):
-    typed: int
-    greedy: int
+    ref: int
+    hyp: int
     previous: "_Link | None"
 
 
 def chunks(
-    words: Sequence[ReferenceWord], greedy: Sequence[bytes], starts: Sequence[int], frames: int
+    words: Sequence[ReferenceWord], hyp: Sequence[bytes], starts: Sequence[int], frames: int
 ) -> Iterator[Chunk]:
-    """Words and frames that align on their own. `starts` are the frames of the `greedy` words."""
-    typed = [word.spellings[0] for word in words]
-    middles = ((t + RUN_WORDS // 2, h + RUN_WORDS // 2) for t, h in _shared_runs(typed, greedy))
+    """Words and frames that align on their own. `starts` are the frames of the `hyp` words."""
+    ref, half = [word.spellings[0] for word in words], RUN_WORDS // 2
+    middles = ((r + half, h + half) for r, h in _shared_runs(ref, hyp))
     # Words that came in one piece share its frame, and there is no cutting between them.
-    anchors = [Anchor(t, starts[h]) for t, h in middles if starts[h - 1] < starts[h]]
-    for start, end in pairwise(_thinned([Anchor(0, 0), *anchors, Anchor(len(typed), frames)])):
+    anchors = [Anchor(r, starts[h]) for r, h in middles if starts[h - 1] < starts[h]]
+    for start, end in pairwise(_thinned([Anchor(0, 0), *anchors, Anchor(len(ref), frames)])):
         yield from _bounded(range(start.word, end.word), range(start.frame, end.frame), words)
 
 
-def _shared_runs(typed: Sequence[bytes], greedy: Sequence[bytes]) -> list[tuple[int, int]]:
+def _shared_runs(ref: Sequence[bytes], hyp: Sequence[bytes]) -> list[tuple[int, int]]:
     """The longest series of runs that both have in the same order, by Hunt and Szymanski."""
     positions = defaultdict(list)
-    for index, run in enumerate(_runs(typed)):
+    for index, run in enumerate(_runs(ref)):
         positions[run].append(index)
     ends: list[int] = []  # For each length, the earliest position at which such a series can end.
     links: list[_Link] = []
-    for index, run in enumerate(_runs(greedy)):
-        for position in reversed(
-            _nearest(positions.get(run, []), index * len(typed) // len(greedy))
-        ):
+    for index, run in enumerate(_runs(hyp)):
+        expected = index * len(ref) // len(hyp)
+        for position in reversed(_nearest(positions.get(run, []), expected)):
             length = bisect_left(ends, position)
             if length == len(ends) or position < ends[length]:
                 link = _Link(position, index, links[length - 1] if length else None)
                 ends[length : length + 1], links[length : length + 1] = [position], [link]
     series, last = [], links[-1] if links else None
     while last:
-        series.append((last.typed, last.greedy))
+        series.append((last.ref, last.hyp))
         last = last.previous
     return series[::-1]
 
@@ -77,10 +74,9 @@ def _runs(words: Sequence[bytes]) -> Iterator[tuple[bytes, ...]]:
 
 
 def _nearest(positions: list[int], expected: int) -> list[int]:
-    first = min(
-        bisect_left(positions, expected) - MAX_POSITIONS // 2, len(positions) - MAX_POSITIONS
-    )
-    return positions[max(first, 0) : max(first, 0) + MAX_POSITIONS]
+    centred = bisect_left(positions, expected) - MAX_POSITIONS // 2
+    first = max(min(centred, len(positions) - MAX_POSITIONS), 0)
+    return positions[first : first + MAX_POSITIONS]
 
 
 def _thinned(anchors: Sequence[Anchor]) -> list[Anchor]:

@@ -11,7 +11,7 @@ from wordspan.arrays import Floats
 from wordspan.audio.windows import Window
 from wordspan.words.alignment.alphabet import Alphabet, Emissions
 from wordspan.words.alignment.anchors import chunks
-from wordspan.words.alignment.gaps import Placed, place_substituted
+from wordspan.words.alignment.gaps import Alignment, place_substituted
 from wordspan.words.alignment.lattice import best_path, build_lattice
 from wordspan.words.alignment.reference import ReferenceWord, reference_words, split_words
 from wordspan.words.spelling import Piece, fold
@@ -49,7 +49,7 @@ class ForcedAligner:
         words = (word.shifted(window.start) for word in group(tokens)[1])
         self.greedy += [word for word in words if word.start >= covered]
 
-    def align(self) -> Placed:
+    def align(self) -> Alignment:
         words, placed = self.words, list[TimedWord | None]([None] * len(self.words))
         if not self._emissions:
             return placed

@@ -16,11 +16,11 @@ from wordspan.words.word import TimedWord
 SYMBOL_LETTERS = 6  # About how long the name of a symbol is.
 MAX_RATIO = 2.5  # Between the lengths of a word and of what it may have been recognised as.
 
-Placed = Sequence[TimedWord | None]
+Alignment = Sequence[TimedWord | None]
 """Each word of a text at its frames, or `None` where it wasn't found."""
 
 
-def unmatched(greedy: Sequence[TimedWord], placed: Placed) -> list[TimedWord]:
+def unmatched(greedy: Sequence[TimedWord], placed: Alignment) -> list[TimedWord]:
     """The greedy words that lie outside all the words of the text."""
     spoken = [word for word in placed if word]
     starts = [word.start for word in spoken]
@@ -29,8 +29,8 @@ def unmatched(greedy: Sequence[TimedWord], placed: Placed) -> list[TimedWord]:
 
 
 def place_substituted(
-    words: Sequence[ReferenceWord], placed: Placed, greedy: Sequence[TimedWord], language: str
-) -> Placed:
+    words: Sequence[ReferenceWord], placed: Alignment, greedy: Sequence[TimedWord], language: str
+) -> Alignment:
     """Words that are left over take the speech that is left over in the same gap."""
     spare, filled = unmatched(greedy, placed), list(placed)
     starts = [word.start for word in spare]
@@ -51,7 +51,7 @@ def place_substituted(
 
 
 def place_unspoken(
-    words: Sequence[ReferenceWord], placed: Placed, samples: int, longest: int
+    words: Sequence[ReferenceWord], placed: Alignment, samples: int, longest: int
 ) -> list[TimedWord]:
     """Unspoken words take what room there is beside their sentence, up to `longest` samples each.
 
@@ -71,7 +71,7 @@ def place_unspoken(
     return [word for word in filled if word]
 
 
-def gaps(placed: Placed) -> Iterator[tuple[range, TimedWord | None, TimedWord | None]]:
+def gaps(placed: Alignment) -> Iterator[tuple[range, TimedWord | None, TimedWord | None]]:
     """Each run of words that have no place, with the words on either side."""
     end = 0
     for is_gap, run in groupby(word is None for word in placed):

@@ -104,9 +104,8 @@ def best_path(lattice: Lattice, emissions: Emissions) -> tuple[list[Arc], Floats
     for frame, row in enumerate(log_probs):
         reached, through = (at[sources] for at in nodes.reach(scores, skip_costs[frame]))
         # Only a blank makes two pieces of one that comes twice.
-        entering = np.where(
-            is_piece & (columns[through] == columns), -np.inf, reached - entry_costs
-        )
+        is_repeat = is_piece & (columns[through] == columns)
+        entering = np.where(is_repeat, -np.inf, reached - entry_costs)
         came_from[frame] = np.where(entering > scores, through, each_arc)
         scores = np.maximum(entering, scores) + row[columns] - frame_costs
 

@@ -13,7 +13,7 @@ from wordspan.options import one_of
 from wordspan.pipeline.live import events
 from wordspan.server.access_log import new_id
 from wordspan.server.admission import Admission
-from wordspan.server.errors import RequestError, explain, validating
+from wordspan.server.errors import RequestError, to_request_error, validating
 from wordspan.server.fields import Fields
 from wordspan.server.routes.openai import formats
 from wordspan.server.routes.openai.session import Session
@@ -79,7 +79,7 @@ class Realtime:
                 except TooLongError:
                     raise
                 except WordspanError as error:
-                    await send(self._socket, _error_event(explain(error), event.event_id))
+                    await send(self._socket, _error_event(to_request_error(error), event.event_id))
 
     async def _handle(self, event: ClientEvent) -> None:
         match event.type:
@@ -145,7 +145,8 @@ class Realtime:
 
     async def _send_completed(self, item: Item, turn: events.Completed) -> None:
         if item.error:
-            await self._send_about(item, "failed", error=explain(item.error).detail.model_dump())
+            error = to_request_error(item.error).detail
+            await self._send_about(item, "failed", error=error.model_dump())
             return
         language, logprobs = turn.language if item.words else None, bool(self._session.include)
         facts = language, turn.duration_s, item.warnings

@@ -4,7 +4,7 @@ import { byId, element } from "./dom.js";
 import { clock, count } from "./format.js";
 import { Peaks } from "./peaks.js";
 import { MediaPlayer, SamplePlayer } from "./players.js";
-import { openMedia, openSound } from "./sound.js";
+import { openMedia, openAudio } from "./audio.js";
 import { Waveform } from "./waveform.js";
 import { lastStarted, wordAt } from "./words.js";
 
@@ -19,7 +19,7 @@ const SHIFTED = "This browser finds another length for this file, so words may p
 
 const [canvas, button, slider, detail] = ["waveform", "play", "position", "detail"].map(byId);
 
-export class Deck {
+export class Playback {
   #transcript;
   #view;
   #signal;
@@ -46,20 +46,20 @@ export class Deck {
   }
 
   async #open(file) {
-    const sound = await openSound(file, this.#transcript);
-    const media = sound ? null : await openMedia(file);
-    this.#player = sound ? new SamplePlayer(sound) : media && new MediaPlayer(media);
+    const audio = await openAudio(file, this.#transcript);
+    const media = audio ? null : await openMedia(file);
+    this.#player = audio ? new SamplePlayer(audio) : media && new MediaPlayer(media);
     if (this.#signal.aborted) return this.#player?.close();
     this.#signal.addEventListener("abort", () => this.#player?.close());
     button.disabled = !this.#player;
-    if (sound?.isShifted) this.#warn(SHIFTED);
-    if (sound) this.#measure(sound);
+    if (audio?.isShifted) this.#warn(SHIFTED);
+    if (audio) this.#measure(audio);
     else this.#warn(media ? UNDRAWN : UNPLAYABLE);
   }
 
-  async #measure(sound) {
+  async #measure(audio) {
     try {
-      for await (const _ of this.#peaks.measure(sound)) {
+      for await (const _ of this.#peaks.measure(audio)) {
         if (this.#signal.aborted) return;
         this.#redraw();
       }

@@ -15,9 +15,9 @@ const METADATA_MS = 5000;
 
 /**
  * `read(startS, endS)` gives a buffer that holds that stretch, and the time at which the buffer
- * starts. The sound is null if the file is too long, or if the browser can't decode it.
+ * starts. The audio is null if the file is too long, or if the browser can't decode it.
  */
-export async function openSound(file, { samples, sample_rate: fileRate }) {
+export async function openAudio(file, { samples, sample_rate: fileRate }) {
   const rate = Math.min(Math.max(fileRate, MIN_RATE_HZ), MAX_RATE_HZ);
   const context = new OfflineAudioContext(1, 1, rate);
   const decode = async (blob) => context.decodeAudioData(await blob.arrayBuffer());

@@ -15,7 +15,7 @@ from wordspan.audio.source import open_recording
 from wordspan.audio.windows import Window, WindowSpec
 from wordspan.errors import AudioError, TooLongError
 from wordspan.inference.isolation import ChildDiedError, Descriptor
-from wordspan.pipeline.executor import withdraw
+from wordspan.pipeline.executor import cancel_quietly
 from wordspan.serving.queue import Attempts
 from wordspan.serving.supervisor import Pool
 
@@ -58,7 +58,7 @@ class PoolSource:
         try:
             while True:
                 args = request, Descriptor(file), first
-                step = await self._decoder.submit(Decoder.read, *args, attempts=attempts)
+                step = await self._decoder.submit(MediaDecoder.read, *args, attempts=attempts)
                 if step.info:
                     self.info = step.info
                     return
@@ -69,10 +69,10 @@ class PoolSource:
             message = "The file crashes or hangs the audio decoder; it is probably damaged."
             raise AudioError(message) from error
         finally:
-            self._decoder.submit(Decoder.close, request).add_done_callback(withdraw)
+            self._decoder.submit(MediaDecoder.close, request).add_done_callback(cancel_quietly)
 
 
-class Decoder:
+class MediaDecoder:
     """The child's end. Its open recordings take turns, a time slice each."""
 
     def __init__(self) -> None:

@@ -3,7 +3,7 @@
 ANSWER_KEYS = "text language model sample_rate samples duration words segments warnings"
 
 
-def check_promises(answer, *, refined=True):
+def check_invariants(answer, *, refined=True):
     assert list(answer) == ANSWER_KEYS.split()
     rate, earliest = answer["sample_rate"], {}
     for item in answer["words"] + answer["segments"]:

@@ -14,7 +14,7 @@ from wordspan.options import DEFAULT_MODEL, Options
 from wordspan.pipeline.result import Progress
 from wordspan.words import clock
 from wordspan.words.alignment.forced import ForcedAligner
-from wordspan.words.alignment.gaps import Placed, place_unspoken, unmatched
+from wordspan.words.alignment.gaps import Alignment, place_unspoken, unmatched
 from wordspan.words.alignment.reference import typed_words
 from wordspan.words.characters import join
 from wordspan.words.refine import Energy, fitted_scorers, refine
@@ -73,7 +73,7 @@ class AlignmentSink:
                 "text",
             )
 
-    def _refined(self, placed: Placed) -> Placed:
+    def _refined(self, placed: Alignment) -> Alignment:
         """Speech that is not in the text is refined too, so that no word spreads over it."""
         words = [*filter(None, placed), *unmatched(self._aligner.greedy, placed)]
         words.sort(key=lambda word: word.start)

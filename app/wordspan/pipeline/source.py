@@ -1,0 +1,33 @@
+"""Where a runner's windows come from: a recording that is decoded here, or in a child."""
+
+from collections.abc import AsyncGenerator
+from typing import Protocol
+
+from wordspan.audio.reader import AudioInfo, WindowReader
+from wordspan.audio.source import AudioInput, open_recording
+from wordspan.audio.windows import Window, WindowSpec
+
+
+class Source(Protocol):
+    """A recording, to be decoded once."""
+
+    info: AudioInfo
+    """Set once the last window has been read."""
+
+    def windows(self, spec: WindowSpec, *, split: bool) -> AsyncGenerator[Window]: ...
+
+
+class LocalSource:
+    info: AudioInfo
+    expected_s: float | None = None
+    """What the header claims."""
+
+    def __init__(self, audio: AudioInput, sample_rate: int | None = None) -> None:
+        self._audio, self._sample_rate = audio, sample_rate
+
+    async def windows(self, spec: WindowSpec, *, split: bool) -> AsyncGenerator[Window]:
+        with open_recording(self._audio, self._sample_rate) as recording:
+            self.expected_s = recording.expected_s
+            for window in (reader := WindowReader(recording, spec, split=split)):
+                yield window
+            self.info = reader.info
