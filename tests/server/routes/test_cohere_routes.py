@@ -24,8 +24,9 @@ from support.models import on_onnx, read_16k
 from support.servers import run_cli, running_server, wait_for
 from support.speech import SUPPORT, shared, speech_set
 from wordspan.options import DEFAULT_MODEL, Options
-from wordspan.pipeline.executor import LocalExecutor, LocalSource, run_sync
+from wordspan.pipeline.executor import LocalExecutor, run_sync
 from wordspan.pipeline.runner import Runner
+from wordspan.pipeline.source import LocalSource
 
 DIGITS = {
     "en": "zero one two three four five six seven eight nine",
