@@ -10,10 +10,12 @@ from wordspan.errors import OptionError
 
 Spans = Literal["refined", "frames"]
 Channels = Literal["mix", "split"]
+Track = int | str | None
 Value = TypeVar("Value", bound=str)
 
 DEFAULT_MODEL = "granite-5-ctc"
 MAX_KEYWORDS, MAX_KEYWORD_CHARS = 2000, 100
+TRACK = re.compile(r"[0-9]{1,4}|[A-Za-z]{2,12}([-_][A-Za-z0-9]{1,8}){0,3}")
 LANGUAGE_NAMES = {
     "ar": "arabic", "bg": "bulgarian", "cs": "czech", "da": "danish", "de": "german",
     "el": "greek", "en": "english", "es": "spanish", "et": "estonian", "fi": "finnish",
@@ -43,6 +45,8 @@ class Options:
     """`false` gives the words without it."""
     languages: tuple[str, ...] = ()
     """Those that the speech may be in. Of several, the answer names the one that fits its text."""
+    track: Track = None
+    """An audio track: its number, from 0, or its language. Empty means the file's default."""
 
 
 def parse_options(
@@ -52,6 +56,7 @@ def parse_options(
     channels: str | None = None,
     keywords: Iterable[str] = (),
     punctuation: str | bool | None = None,
+    track: Track = None,
 ) -> Options:
     """Check a user's options against a model's `languages`. An empty one takes its default."""
     code = language_code(language)
@@ -65,6 +70,7 @@ def parse_options(
         one_of("channels", channels or Options.channels, get_args(Channels)),
         _keywords(keywords),
         true_or_false("punctuation", punctuation, default=Options.punctuation),
+        track=parse_track(track),
     )
 
 
@@ -72,6 +78,15 @@ def language_code(language: str | None) -> str | None:
     """`en-US`, `EN` and `english` all mean `en`. Empty and `auto` mean none."""
     primary = re.split("[-_]", (language or "").strip().lower(), maxsplit=1)[0]
     return None if primary in ("", "auto") else LANGUAGE_CODES.get(primary, primary)
+
+
+def parse_track(track: Track) -> Track:
+    if not (text := "" if track is None else str(track).strip()):
+        return None
+    if not TRACK.fullmatch(text):
+        message = f"track must be a number from 0 or a language tag, not {text[:100]!r}."
+        raise OptionError(message, "track")
+    return int(text) if text.isdigit() else text
 
 
 def _keywords(given: Iterable[str]) -> tuple[str, ...]:

@@ -3,7 +3,7 @@ import pytest
 
 from support.media import noise, speech
 from wordspan.audio.level import levelled
-from wordspan.audio.reader import Mixer
+from wordspan.audio.mix import Mixer
 
 
 def decibels(samples):

@@ -1,6 +1,6 @@
 """What holds for every answer, from every model."""
 
-ANSWER_KEYS = "text language model sample_rate samples duration words segments warnings"
+ANSWER_KEYS = "text language model sample_rate samples duration offset words segments warnings"
 
 
 def check_invariants(answer, *, refined=True):

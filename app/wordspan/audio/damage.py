@@ -1,10 +1,10 @@
 """Telling when a file is not whole. FFmpeg skips what it can't read, and often says nothing."""
 
-import os
 import re
 import struct
 from dataclasses import dataclass, field
-from typing import IO
+
+from wordspan.audio.media_file import MediaFile
 
 # The length in these headers is counted, where that of other formats is guessed from the bit rate.
 EXACT_FORMATS = ("flac", "mov", "ogg", "wv")
@@ -56,22 +56,22 @@ class Damage:
         return warnings
 
 
-def is_cut_off(file: IO[bytes]) -> bool:
+def is_cut_off(file: MediaFile) -> bool:
     """Whether a file ends before its own structure does."""
-    head, size = _read_at(file, 0, 128), file.seek(0, os.SEEK_END)
+    head, size = file.read_at(0, 128), file.size
     if head[:4] == b"OggS":
-        tail = _read_at(file, max(size - LONGEST_OGG_PAGE, 0), LONGEST_OGG_PAGE)
+        tail = file.read_at(max(size - LONGEST_OGG_PAGE, 0), LONGEST_OGG_PAGE)
         page = tail.rpartition(b"OggS\0")[2]  # 21 bytes, a count of segments, and their sizes.
         return len(page) < 22 or len(page) < 22 + page[21] + sum(page[22 : 22 + page[21]])
-    return size + MISCOUNT_BYTES < _stated_size(file, head)
+    return size + MISCOUNT_BYTES < _stated_size(head)
 
 
-def _stated_size(file: IO[bytes], head: bytes) -> int:
+def _stated_size(head: bytes) -> int:
     """Zero where the header doesn't say."""
     if head[:4] == MATROSKA:
         return _matroska_size(head)
     if head[:4] not in SIZE_FIELDS:
-        return _mp3_size(file, head)
+        return _mp3_size(head)
     offset, layout = SIZE_FIELDS[head[:4]]
     size: int = struct.unpack_from(layout, head.ljust(32, b"\0"), offset)[0]
     return size if size < UNKNOWN_SIZE or (layout == "<Q" and size < 1 << 62) else 0
@@ -86,14 +86,7 @@ def _matroska_size(head: bytes) -> int:
     return 0 if size == unknown else size
 
 
-def _mp3_size(file: IO[bytes], head: bytes) -> int:
-    """What the first frame says, after any ID3 tag. Zero if it says nothing, or this is no MP3."""
-    tag_bytes = sum(byte << 7 * i for i, byte in enumerate(reversed(head[6:10])))
-    start = 10 + tag_bytes if head[:3] == b"ID3" else 0
-    counts = XING_HEADER.match(_read_at(file, start, 64))
-    return start + int.from_bytes(counts[1]) if counts else 0
-
-
-def _read_at(file: IO[bytes], offset: int, count: int) -> bytes:
-    file.seek(offset)
-    return file.read(count)
+def _mp3_size(head: bytes) -> int:
+    """What the first frame says. Zero if it says nothing, or this is no MP3."""
+    counts = XING_HEADER.match(head)
+    return int.from_bytes(counts[1]) if counts else 0

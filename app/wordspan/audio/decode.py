@@ -1,5 +1,6 @@
 """Decoding any self-contained media file, with FFmpeg."""
 
+import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,9 +12,12 @@ import numpy as np
 from av.container import InputContainer
 
 from wordspan.arrays import Floats
+from wordspan.audio import tracks
 from wordspan.audio.damage import EXACT_FORMATS, Damage, is_cut_off
+from wordspan.audio.media_file import MediaFile
 from wordspan.audio.recording import BLOCK_SAMPLES, Recording, check_layout
 from wordspan.errors import AudioError
+from wordspan.options import Track
 
 # These name other files or addresses instead of holding audio.
 PLAYLIST_FORMATS = {"concat", "dash", "hls", "imf", "sdp"}
@@ -37,28 +41,14 @@ class _Gap:
     seconds: float
 
 
-class _UnnamedFile:
-    """A file without its name, so that FFmpeg goes by content alone."""
-
-    def __init__(self, file: IO[bytes]) -> None:
-        self.read, self.tell, self._file = file.read, file.tell, file
-
-    def seek(self, offset: int, whence: int = 0) -> int:
-        try:
-            return self._file.seek(offset, whence)
-        except (OSError, ValueError, OverflowError):
-            # Demuxers try offsets that a header suggests, and expect a failure to be returned.
-            return -1
-
-
 @contextmanager
-def decode(file: IO[bytes]) -> Iterator[Recording]:
-    """Open the main audio stream of a seekable file. Its first rate and channel count hold."""
-    with _open(file) as container:
-        stream = container.streams.best("audio")
-        if not isinstance(stream, av.AudioStream):
-            raise AudioError("The file has no audio track.")
-        damage, warnings = _inspect(file, container, stream), list[str]()
+def decode(source: IO[bytes], track: Track = None) -> Iterator[Recording]:
+    """Open an audio track of a seekable file. Its first rate and channel count hold."""
+    if not source.seek(0, os.SEEK_END):
+        raise AudioError("The file is empty.")
+    with _open(file := MediaFile(source)) as container:
+        stream, warnings = tracks.choose(container, track)
+        damage = _inspect(file, container, stream)
         decoded, head = _frames(container, stream), []
         for first in decoded:
             head.append(first)
@@ -70,32 +60,25 @@ def decode(file: IO[bytes]) -> Iterator[Recording]:
         check_layout(rate, layout.nb_channels)
         blocks = _batched(_samples(chain(head, decoded), rate, layout, damage, warnings))
         expected_s = container.duration / av.time_base if container.duration else None
-        yield Recording(rate, layout.nb_channels, blocks, expected_s, warnings)
+        names = tuple(channel.name for channel in layout.channels)
+        offset_s = tracks.offset_s(container, stream, first)
+        yield Recording(rate, layout.nb_channels, blocks, expected_s, warnings, names, offset_s)
 
 
-def _open(file: IO[bytes]) -> InputContainer:
-    file.seek(0)
-    if not file.read(1):
-        raise AudioError("The file is empty.")
-    file.seek(0)
+def _open(file: MediaFile) -> InputContainer:
     try:
-        return av.open(
-            _UnnamedFile(file), "r", container_options=CONTAINER_OPTIONS, metadata_errors="ignore"
-        )
+        return av.open(file, "r", container_options=CONTAINER_OPTIONS, metadata_errors="ignore")
     except av.FFmpegError as error:
         raise AudioError(
             "The file is not audio or video in a known format, or its header is cut off or damaged."
         ) from error
 
 
-def _inspect(file: IO[bytes], container: InputContainer, stream: av.AudioStream) -> Damage:
-    """Reads the file directly, and leaves it at FFmpeg's position."""
-    position, stated_s = file.tell(), None
+def _inspect(file: MediaFile, container: InputContainer, stream: av.AudioStream) -> Damage:
+    stated_s = None
     if container.format.name.startswith(EXACT_FORMATS) and stream.duration and stream.time_base:
         stated_s = float(stream.duration * stream.time_base)
-    damage = Damage(stated_s, is_cut_off(file))
-    file.seek(position)
-    return damage
+    return Damage(stated_s, is_cut_off(file))
 
 
 def _frames(container: InputContainer, stream: av.AudioStream) -> Iterator[av.AudioFrame | _Gap]:

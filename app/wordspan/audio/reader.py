@@ -9,13 +9,12 @@ from numpy.typing import NDArray
 
 from wordspan.arrays import Floats
 from wordspan.audio.level import levelled_window
+from wordspan.audio.mix import Mixer
 from wordspan.audio.recording import Recording
 from wordspan.audio.windows import Window, Windower, WindowSpec
 
 MAX_AMPLITUDE = 2.0**31  # Floats may be scaled like integers. Anything larger would overflow.
 OUTLIER_FACTOR = 100.0  # A sample this far past both full scale and its neighbours is corrupt.
-COVARIANCE_DECAY = 0.7  # For each block.
-OPPOSED, ALIKE = -0.4, 0.2  # Correlations. Between them, a channel keeps the polarity it had.
 
 
 @dataclass(frozen=True)
@@ -25,6 +24,7 @@ class AudioInfo:
     sample_rate: int
     samples: int
     warnings: tuple[str, ...] = ()
+    offset_s: float = 0.0
 
 
 class WindowReader:
@@ -42,10 +42,12 @@ class WindowReader:
         warnings = list(self._recording.warnings)
         if count := self._invalid:
             warnings.append(f"{count} samples are not usable numbers, and count as silence.")
-        return AudioInfo(self._recording.sample_rate, self._samples, tuple(warnings))
+        rate, offset_s = self._recording.sample_rate, self._recording.offset_s
+        return AudioInfo(rate, self._samples, tuple(warnings), offset_s)
 
     def _windows(self) -> Iterator[Window]:
-        recording, mixer = self._recording, Mixer(self._recording.channels)
+        recording = self._recording
+        mixer = Mixer(recording.channels, recording.layout)
         numbers = range(recording.channels) if self._split else [None]
         channels = [_Channel(recording.sample_rate, self._spec, number) for number in numbers]
         for raw in recording.blocks:
@@ -82,28 +84,3 @@ class _Channel:
     def finish(self) -> list[Window]:
         tail = self._resampler.resample_chunk(np.zeros(0, np.float32), last=True)
         return self._windower.feed(tail) + self._windower.flush()
-
-
-class Mixer:
-    """The mean of the channels, with any that is wired the wrong way round turned back."""
-
-    def __init__(self, channels: int) -> None:
-        self._covariance = np.zeros((channels, channels))
-        self._signs = np.ones(channels, np.float32)
-
-    def mix(self, block: Floats) -> Floats:
-        """`[channels, samples]` to mono."""
-        if len(block) == 1:
-            return np.asarray(block[0])
-        block = np.ascontiguousarray(block)
-        self._adapt(np.diff(block).astype(np.float64))  # Differences have no offset and little hum.
-        return np.asarray((block * self._signs[:, None]).mean(axis=0))
-
-    def _adapt(self, changes: np.ndarray) -> None:
-        products = np.einsum("at,bt->ab", changes, changes)
-        self._covariance = COVARIANCE_DECAY * self._covariance + products
-        spread = np.sqrt(self._covariance.diagonal()) + 1e-20
-        lead = int(spread.argmax())
-        correlation = self._covariance[lead] / spread / spread[lead]
-        self._signs[correlation < OPPOSED] = -self._signs[lead]
-        self._signs[correlation > ALIKE] = self._signs[lead]

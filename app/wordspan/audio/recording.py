@@ -26,6 +26,10 @@ class Recording:
     """What the header claims. Good for a progress bar, and for nothing else."""
     warnings: list[str] = field(default_factory=list)
     """What may be missing. Complete once `blocks` is exhausted."""
+    layout: tuple[str, ...] = ()
+    """FFmpeg's name for each channel's position, where the file has them."""
+    offset_s: float = 0.0
+    """From the start of the file's timeline to the first sample."""
 
 
 def check_layout(sample_rate: int, channels: int) -> None:

@@ -13,13 +13,18 @@ from numpy.typing import NDArray
 
 from wordspan.audio.recording import Recording, from_array
 from wordspan.errors import AudioError, OptionError
+from wordspan.options import Track
 
 AudioInput: TypeAlias = str | os.PathLike[str] | bytes | IO[bytes] | NDArray[Any]
 
 
 @contextmanager
-def open_recording(source: AudioInput, sample_rate: int | None = None) -> Iterator[Recording]:
+def open_recording(
+    source: AudioInput, sample_rate: int | None = None, track: Track = None
+) -> Iterator[Recording]:
     if isinstance(source, np.ndarray):
+        if track:
+            raise OptionError("An array has only track 0.", "track")
         yield from_array(source, sample_rate)
         return
     if sample_rate is not None:
@@ -27,7 +32,7 @@ def open_recording(source: AudioInput, sample_rate: int | None = None) -> Iterat
     from wordspan.audio.decode import decode  # The server's own process must do without FFmpeg.
 
     with ExitStack() as stack:
-        yield stack.enter_context(decode(_seekable(source, stack)))
+        yield stack.enter_context(decode(_seekable(source, stack), track))
 
 
 def _seekable(source: str | os.PathLike[str] | bytes | IO[bytes], stack: ExitStack) -> IO[bytes]:

@@ -19,6 +19,7 @@ ModelFlag = Annotated[str | None, typer.Option(help="A name, hub id or folder.")
 Language = Annotated[str | None, typer.Option(help="ISO 639-1, such as en.")]
 Keywords = Annotated[list[str] | None, typer.Option(help="A name or phrase to favour. Repeatable.")]
 Spans = Annotated[str, typer.Option(help="refined, or the encoder's frames.")]
+Track = Annotated[str | None, typer.Option(help="An audio track's number, from 0, or language.")]
 
 
 def transcribe(
@@ -31,6 +32,7 @@ def transcribe(
     channels: Annotated[str, typer.Option(help="mix, or split to take each alone.")] = "mix",
     keywords: Keywords = None,
     punctuation: Annotated[bool, typer.Option(help="Write punctuation and capitals.")] = True,
+    track: Track = None,
     runtime: Runtime = None,
     precision: Precision = None,
     compute_units: ComputeUnits = None,
@@ -39,7 +41,8 @@ def transcribe(
     """Transcribe files, without a server."""
     wanted = load_options(model or None, runtime, precision, compute_units, threads)
     languages = locate(wanted.model).manifest.spec.languages
-    options = parse_options(languages, language, spans, channels, keywords or (), punctuation)
+    flags = language, spans, channels, keywords or (), punctuation, track
+    options = parse_options(languages, *flags)
     targets = output_paths(files, output_dir, output_format)
     transcriber = load(**vars(wanted))
     given = {name: value for name, value in vars(options).items() if name != "languages"}
@@ -54,6 +57,7 @@ def align(
     model: ModelFlag = None,
     language: Language = None,
     spans: Spans = "refined",
+    track: Track = None,
     runtime: Runtime = None,
     precision: Precision = None,
     compute_units: ComputeUnits = None,
@@ -64,13 +68,13 @@ def align(
     wanted = load_options(model or None, runtime, precision, compute_units, threads)
     spec = locate(wanted.model).manifest.spec
     check_can_align(wanted.model, spec)
-    options = parse_options(spec.languages, language, spans)
+    options = parse_options(spec.languages, language, spans, track=track)
     [target] = output_paths([file], output_dir, output_format)
     if target and target.exists() and target.samefile(text_file):
         raise OptionError(f"The result would be written over the text, {text_file}.")
     transcriber = load(**vars(wanted))
-    work = partial(transcriber.align, text=text, language=options.language, spans=options.spans)
-    write_each(work, [file], [target], output_format)
+    given = {name: getattr(options, name) for name in ("language", "spans", "track")}
+    write_each(partial(transcriber.align, text=text, **given), [file], [target], output_format)
 
 
 def _read(path: Path) -> str:

@@ -46,6 +46,7 @@ class Result:
             sample_rate=self.audio.sample_rate,
             samples=self.audio.samples,
             duration=self.duration_s,
+            offset=self.audio.offset_s,
             words=tuple(word for run in runs for word in run),
             segments=tuple(map(segments.to_segment, runs)),
             warnings=self.warnings,

@@ -108,8 +108,8 @@ class Runner:
     async def _run_recording(
         self, source: Source, sink: RecordingSink, report: Report[Progress]
     ) -> Result:
-        spec, split = window_spec(self.bundle.spec), self.options.channels == "split"
-        async with aclosing(source.windows(spec, split=split)) as windows:
+        spec = window_spec(self.bundle.spec)
+        async with aclosing(source.windows(spec, self.options)) as windows:
             tags = await self.run(windows, sink, report, Priority.FILE)
         return await self.executor.offload(partial(self._result, sink, source.info, tags))
 

@@ -6,6 +6,7 @@ from typing import Protocol
 from wordspan.audio.reader import AudioInfo, WindowReader
 from wordspan.audio.source import AudioInput, open_recording
 from wordspan.audio.windows import Window, WindowSpec
+from wordspan.options import Options
 
 
 class Source(Protocol):
@@ -14,7 +15,7 @@ class Source(Protocol):
     info: AudioInfo
     """Set once the last window has been read."""
 
-    def windows(self, spec: WindowSpec, *, split: bool) -> AsyncGenerator[Window]: ...
+    def windows(self, spec: WindowSpec, options: Options) -> AsyncGenerator[Window]: ...
 
 
 class LocalSource:
@@ -25,8 +26,9 @@ class LocalSource:
     def __init__(self, audio: AudioInput, sample_rate: int | None = None) -> None:
         self._audio, self._sample_rate = audio, sample_rate
 
-    async def windows(self, spec: WindowSpec, *, split: bool) -> AsyncGenerator[Window]:
-        with open_recording(self._audio, self._sample_rate) as recording:
+    async def windows(self, spec: WindowSpec, options: Options) -> AsyncGenerator[Window]:
+        split = options.channels == "split"
+        with open_recording(self._audio, self._sample_rate, options.track) as recording:
             self.expected_s = recording.expected_s
             for window in (reader := WindowReader(recording, spec, split=split)):
                 yield window

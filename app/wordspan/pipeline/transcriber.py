@@ -8,7 +8,7 @@ from wordspan.audio.source import AudioInput
 from wordspan.backends.machine import usable_cores
 from wordspan.inference.model import Model
 from wordspan.inference.prepare import LoadOptions, prepare
-from wordspan.options import DEFAULT_MODEL, Channels, Options, Spans, parse_options
+from wordspan.options import DEFAULT_MODEL, Channels, Options, Spans, Track, parse_options
 from wordspan.pipeline.executor import LocalExecutor, run_sync
 from wordspan.pipeline.result import Progress
 from wordspan.pipeline.runner import Report, Runner
@@ -36,6 +36,7 @@ class Transcriber:
         channels: Channels = "mix",
         keywords: Iterable[str] = (),
         punctuation: bool = True,
+        track: Track = None,
         progress: ProgressCallback | None = None,
     ) -> Transcript:
         """Transcribe a path, bytes, a binary file, or an array with its `sample_rate`.
@@ -44,7 +45,7 @@ class Transcriber:
         file's header claims, if it does. Raises `AudioError` or `OptionError`.
         """
         known, source = self._model.spec.languages, LocalSource(audio, sample_rate)
-        options = parse_options(known, language, spans, channels, keywords, punctuation)
+        options = parse_options(known, language, spans, channels, keywords, punctuation, track)
         runner = self._runner(options)
         return run_sync(runner.transcribe(source, _reporter(source, progress))).to_transcript()
 
@@ -56,14 +57,15 @@ class Transcriber:
         sample_rate: int | None = None,
         language: str | None = None,
         spans: Spans = "refined",
+        track: Track = None,
         progress: ProgressCallback | None = None,
     ) -> Transcript:
         """Time the words of `text`, exactly as typed. Those not spoken get a low confidence.
 
         It needs a CTC model, as the default is. The rest is as for `transcribe`.
         """
-        runner = self._runner(parse_options(self._model.spec.languages, language, spans))
-        source = LocalSource(audio, sample_rate)
+        known, source = self._model.spec.languages, LocalSource(audio, sample_rate)
+        runner = self._runner(parse_options(known, language, spans, track=track))
         return run_sync(runner.align(source, text, _reporter(source, progress))).to_transcript()
 
     def _runner(self, options: Options) -> Runner:

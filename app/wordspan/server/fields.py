@@ -48,7 +48,8 @@ class Fields:
 
     def options(self, bundle: Bundle) -> Options:
         """Those of our own routes."""
-        given = {name: self.one(name) for name in ("language", "spans", "channels", "punctuation")}
+        names = "language", "spans", "channels", "punctuation", "track"
+        given = {name: self.one(name) for name in names}
         return parse_options(bundle.languages, keywords=self.all("keywords"), **given)
 
 

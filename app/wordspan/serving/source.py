@@ -15,6 +15,7 @@ from wordspan.audio.source import open_recording
 from wordspan.audio.windows import Window, WindowSpec
 from wordspan.errors import AudioError, TooLongError
 from wordspan.inference.isolation import ChildDiedError, Descriptor
+from wordspan.options import Options, Track
 from wordspan.pipeline.executor import cancel_quietly
 from wordspan.serving.queue import Attempts
 from wordspan.serving.supervisor import Pool
@@ -28,6 +29,7 @@ class DecodeRequest:
 
     spec: WindowSpec
     split: bool
+    track: Track
     max_duration_s: float
     id: UUID = field(default_factory=uuid4)
 
@@ -51,8 +53,9 @@ class PoolSource:
     def __init__(self, file: IO[bytes], decoder: Pool, max_duration_s: float) -> None:
         self._file, self._decoder, self._max_duration_s = file, decoder, max_duration_s
 
-    async def windows(self, spec: WindowSpec, *, split: bool) -> AsyncGenerator[Window]:
-        request, file = DecodeRequest(spec, split, self._max_duration_s), self._file.fileno()
+    async def windows(self, spec: WindowSpec, options: Options) -> AsyncGenerator[Window]:
+        split, file = options.channels == "split", self._file.fileno()
+        request = DecodeRequest(spec, split, options.track, self._max_duration_s)
         # A new decoder takes several slices to skip ahead to what killed the last one.
         first, attempts = 0, Attempts()
         try:
@@ -99,14 +102,14 @@ class MediaDecoder:
 def _steps(request: DecodeRequest, descriptor: Descriptor) -> Generator[Decoded]:
     with open(os.dup(descriptor.fd), "rb") as file:
         file.seek(0)
-        with open_recording(file) as recording:
+        with open_recording(file, track=request.track) as recording:
             if 0 < (recording.expected_s or 0) <= request.max_duration_s:
                 yield from _windows(recording, request)
                 return
             # A header may be wrong. Counting is far quicker than transcribing up to the limit.
             yield from (Decoded() for _ in _limited(recording, request.max_duration_s))
         file.seek(0)
-        with open_recording(file) as recording:
+        with open_recording(file, track=request.track) as recording:
             yield from _windows(recording, request)
 
 

@@ -18,19 +18,19 @@ CLAUSE_BONUS = 0.3  # A break after punctuation is worth this much imbalance bet
 SRT_MARKUP = re.compile(r"<|\{|--(?=>)|&(?=#?\w+;)|\\(?=[Nnh])")
 
 
-def to_srt(words: Sequence[Word]) -> str:
+def to_srt(words: Sequence[Word], offset_s: float = 0.0) -> str:
     blocks = []
     for number, cue in enumerate(_cues(words), 1):
         text = SRT_MARKUP.sub("\\g<0>\N{WORD JOINER}", "\n".join(_lines(cue)))
-        blocks.append(f"{number}\n{_timing(cue, ',')}\n{text}\n\n")
+        blocks.append(f"{number}\n{_timing(cue, offset_s, ',')}\n{text}\n\n")
     return "".join(blocks)
 
 
-def to_vtt(words: Sequence[Word]) -> str:
+def to_vtt(words: Sequence[Word], offset_s: float = 0.0) -> str:
     blocks = ["WEBVTT\n\n"]
     for cue in _cues(words):
         text = html.escape("\n".join(_lines(cue)), quote=False)
-        blocks.append(f"{_timing(cue, '.')}\n{text}\n\n")
+        blocks.append(f"{_timing(cue, offset_s, '.')}\n{text}\n\n")
     return "".join(blocks)
 
 
@@ -85,8 +85,8 @@ def _columns(text: str) -> int:
     return sum(2 if east_asian_width(char) in "WF" else 1 for char in text)
 
 
-def _timing(cue: Sequence[Word], decimal_separator: str) -> str:
-    edges_s = cue[0].start, cue[-1].end
+def _timing(cue: Sequence[Word], offset_s: float, decimal_separator: str) -> str:
+    edges_s = offset_s + cue[0].start, offset_s + cue[-1].end
     return " --> ".join(_timestamp(s).replace(".", decimal_separator) for s in edges_s)
 
 

@@ -57,6 +57,8 @@ class Transcript:
     samples: int
     duration: float
     """In seconds."""
+    offset: float = 0.0
+    """Seconds from the start of the file's timeline to its first sample. Only subtitles add it."""
     words: tuple[Word, ...]
     segments: tuple[Segment, ...]
     warnings: tuple[str, ...]

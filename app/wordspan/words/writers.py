@@ -9,12 +9,12 @@ from wordspan.words.transcript import Transcript
 WRITERS: dict[str, Callable[[Transcript], str]] = {
     "text": lambda transcript: f"{transcript.text}\n",
     "json": lambda transcript: json.dumps(transcript.to_dict(), ensure_ascii=False) + "\n",
-    "srt": lambda transcript: to_srt(transcript.words),
-    "vtt": lambda transcript: to_vtt(transcript.words),
+    "srt": lambda transcript: to_srt(transcript.words, transcript.offset),
+    "vtt": lambda transcript: to_vtt(transcript.words, transcript.offset),
 }
 SUFFIXES = {name: name for name in WRITERS} | {"text": "txt"}
 SUBTITLE_FORMATS = {
     "srt": (to_srt, "application/x-subrip; charset=utf-8"),
     "vtt": (to_vtt, "text/vtt; charset=utf-8"),
 }
-"""Those that need only the words, with their media types."""
+"""Those that need only the words and the offset, with their media types."""

@@ -24,10 +24,10 @@ if "wordspan.inference.isolation" in " ".join(sys.orig_argv):
             os._exit(9)
         return run(models, job)
 
-    def open_recording(file, open_recording=source.open_recording):
+    def open_recording(file, track, open_recording=source.open_recording):
         if os.pread(file.fileno(), 5, 0) == b"FATAL":
             os._exit(9)
-        return open_recording(file)
+        return open_recording(file, track=track)
 
     def steps(request, file, steps=source._steps):
         if os.pread(file.fd, 5, max(os.fstat(file.fd).st_size - 5, 0)) == b"FATAL":

@@ -51,8 +51,8 @@ export async function sample() {
   return new File([await (await call("page/sample.wav")).blob()], "sample.wav");
 }
 
-export async function subtitles({ words }, format) {
-  const body = JSON.stringify({ words });
+export async function subtitles({ words, offset }, format) {
+  const body = JSON.stringify({ words, offset });
   return (await call(`subtitles?format=${format}`, { method: "POST", body })).blob();
 }
 

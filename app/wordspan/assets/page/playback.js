@@ -48,7 +48,8 @@ export class Playback {
   async #open(file) {
     const audio = await openAudio(file, this.#transcript);
     const media = audio ? null : await openMedia(file);
-    this.#player = audio ? new SamplePlayer(audio) : media && new MediaPlayer(media);
+    const offsetS = this.#transcript.offset ?? 0;
+    this.#player = audio ? new SamplePlayer(audio) : media && new MediaPlayer(media, offsetS);
     if (this.#signal.aborted) return this.#player?.close();
     this.#signal.addEventListener("abort", () => this.#player?.close());
     button.disabled = !this.#player;

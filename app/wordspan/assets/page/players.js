@@ -59,14 +59,17 @@ export class SamplePlayer {
 /** Streams from an audio element, which needs no memory but is stopped by a timer. */
 export class MediaPlayer {
   #media;
+  #offsetS;
   #finish;
 
-  constructor(media) {
+  /** The element keeps the picture's clock, on which the audio begins at `offsetS`. */
+  constructor(media, offsetS) {
     this.#media = media;
+    this.#offsetS = offsetS;
   }
 
   get time() {
-    return this.#media.currentTime;
+    return this.#media.currentTime - this.#offsetS;
   }
 
   play(fromS, toS) {
@@ -82,11 +85,11 @@ export class MediaPlayer {
       });
       const watch = () => {
         if (this.#finish !== finish) return;
-        const leftS = toS - media.currentTime;
+        const leftS = toS - this.time;
         if (leftS < 0.003 || media.paused) finish();
         else timer = setTimeout(watch, Math.min(leftS * 500, 100));
       };
-      media.currentTime = fromS;
+      media.currentTime = fromS + this.#offsetS;
       media.play().then(watch, reject);
     });
   }

@@ -37,14 +37,15 @@ class LiveSink:
     def __init__(self, config: StreamConfig) -> None:
         self._config, self._sent_s = config, 0.0
         self._stitcher: Stitcher | None = None  # The open turn's.
-        self._final_until = self._decoded_until = 0  # At the sender's rate.
+        self._rate = config.pcm.sample_rate  # As in a file, the first rate counts.
+        self._final_until = self._decoded_until = 0
 
     def configure(self, config: StreamConfig, sent_s: float) -> None:
         """For the windows that come next."""
         self._config, self._sent_s = config, sent_s
 
     def add(self, window: Window, hypothesis: Hypothesis) -> Final:
-        spec, rate = self._config.bundle.spec, self._config.pcm.sample_rate
+        spec, rate = self._config.bundle.spec, self._rate
         stitcher = self._stitcher = self._stitcher or new_stitcher(spec, self._config.options)
         stitcher.add(window, hypothesis.tokens)
         end = clock.rescale(window.end, spec.audio.sample_rate, rate)
@@ -63,6 +64,6 @@ class LiveSink:
 
     def _final(self, words: Sequence[TimedWord], warnings: Sequence[str] = ()) -> Final:
         config, bounds = self._config, (self._final_until, self._decoded_until)
-        words = finalize(words, config.options, config.pcm.sample_rate, bounds)
+        words = finalize(words, config.options, self._rate, bounds)
         self._final_until = max((word.end for word in words), default=self._final_until)
         return Final(words, warnings)

@@ -5,7 +5,7 @@ import codecs
 from typing import Annotated, Self
 
 from fastapi import FastAPI, Request, Response
-from pydantic import AfterValidator, BaseModel, model_validator
+from pydantic import AfterValidator, BaseModel, Field, model_validator
 
 from wordspan.options import one_of
 from wordspan.server.errors import ErrorBody, RequestError, validating
@@ -46,6 +46,7 @@ class _Body(BaseModel):
     """As much of a `Transcript` as subtitles need."""
 
     words: tuple[Annotated[Word, AfterValidator(_checked)], ...]
+    offset: float = Field(0.0, ge=0, le=MAX_TIME_S)
 
     @model_validator(mode="after")
     def _is_in_order(self) -> Self:
@@ -67,7 +68,8 @@ def add_routes(api: FastAPI, uploads: UploadReceiver) -> None:
         write, media_type = SUBTITLE_FORMATS[one_of("format", given or "srt", FORMATS)]
         async with uploads.admission.admit(uploads.admission.requests):
             body = b"".join([part async for part in uploads.body(request, MAX_BODY_MB, TOO_LARGE)])
-            text = await asyncio.to_thread(lambda: write(_parse(body).words))
+            transcript = await asyncio.to_thread(_parse, body)
+            text = await asyncio.to_thread(write, transcript.words, transcript.offset)
         return Response(text, media_type=media_type)
 
 

@@ -41,8 +41,8 @@ SCHEMAS = field_schemas(Options, RouteOptions)
 TRANSCRIBE_FIELDS, ALIGN_FIELDS = (
     {name: SCHEMAS[name] for name in names}
     for names in (
-        ("model", "language", "spans", "channels", "keywords", "punctuation", "stream"),
-        ("text", "model", "language", "spans", "stream"),
+        ("model", "language", "spans", "channels", "keywords", "punctuation", "track", "stream"),
+        ("text", "model", "language", "spans", "track", "stream"),
     )
 )
 TRANSCRIBE_REQUEST = {

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal, get_args
 
@@ -10,7 +10,7 @@ from fastapi import FastAPI, Request, Response
 from fastapi.responses import JSONResponse, PlainTextResponse
 
 from wordspan.errors import OptionError
-from wordspan.options import one_of
+from wordspan.options import one_of, parse_track
 from wordspan.pipeline.result import Result
 from wordspan.server.errors import RequestError, error_responses
 from wordspan.server.fields import Fields, field_schemas, form_content
@@ -36,7 +36,7 @@ class ResponseOptions:
     stream: bool = False
 
 
-FIELDS = {name: SCHEMAS[name] for name in ("model", "language", "languages", "keywords")}
+FIELDS = {name: SCHEMAS[name] for name in ("model", "language", "languages", "keywords", "track")}
 FIELDS |= field_schemas(ResponseOptions)
 FORM = {name + "[]" * (schema.get("type") == "array"): schema for name, schema in FIELDS.items()}
 WITHOUT_EFFECT = ("prompt", "temperature", "chunking_strategy")
@@ -56,7 +56,8 @@ def add_routes(api: FastAPI, service: Service, uploads: UploadReceiver) -> None:
             fields = _fields(upload.fields)
             bundle = service.bundle(served_name(service, fields.one("model")))
             given = fields.one("language"), fields.all("languages"), fields.all("keywords")
-            options, wanted = read_options(bundle, *given), _response_options(fields)
+            options = replace(read_options(bundle, *given), track=parse_track(fields.one("track")))
+            wanted = _response_options(fields)
             work = partial(service.transcribe, upload.file, bundle, options)
             if wanted.stream:
                 return uploads.event_stream(upload, partial(_send_events, work, wanted))
