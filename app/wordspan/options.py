@@ -48,6 +48,11 @@ class Options:
     track: Track = None
     """An audio track: its number, from 0, or its language. Empty means the file's default."""
 
+    @property
+    def possible_languages(self) -> frozenset[str]:
+        """Empty when the speech may be in any."""
+        return frozenset(filter(None, (self.language, *self.languages)))
+
 
 def parse_options(
     languages: Sequence[str],

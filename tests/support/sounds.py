@@ -28,7 +28,9 @@ def tone(frequencies_hz, seconds, fade_s=0.005):
 
 def beep(rng):
     hz, overtones = 200 * 2 ** rng.uniform(0, 3.5), rng.choice([1, 1, 3, 5])
-    sound = tone([k * hz for k in range(1, overtones + 1, 2) if k * hz < 7000], rng.uniform(0.1, 1.5))
+    sound = tone(
+        [k * hz for k in range(1, overtones + 1, 2) if k * hz < 7000], rng.uniform(0.1, 1.5)
+    )
     return np.concatenate([silence(rng.uniform(0, 2)), sound, silence(rng.uniform(0, 2))])
 
 

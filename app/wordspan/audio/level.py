@@ -17,7 +17,14 @@ NOISE_DB = 40.0  # But never so far that the noise around it comes closer than t
 
 
 def levelled_window(window: Window, sample_rate: int) -> Window:
-    return replace(window, samples=levelled(window.samples, sample_rate))
+    samples, count = levelled(window.with_lookahead, sample_rate), len(window.samples)
+    return replace(window, samples=samples[:count], lookahead=samples[count:])
+
+
+def faded(samples: Floats, count: int) -> Floats:
+    """In and out, each over `count` samples. A hard cut against silence is a click."""
+    from_edge = np.minimum(np.arange(len(samples)), np.arange(len(samples))[::-1])
+    return np.asarray(samples * np.minimum(from_edge / count, 1) ** 2, np.float32)
 
 
 def levelled(samples: Floats, sample_rate: int) -> Floats:

@@ -1,13 +1,14 @@
 """From a recording at any rate, and with any channels, to mono windows at a model's rate."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import soxr
 from numpy.typing import NDArray
 
 from wordspan.arrays import Floats
+from wordspan.audio.crosstalk import Crosstalk
 from wordspan.audio.level import levelled_window
 from wordspan.audio.mix import Mixer
 from wordspan.audio.recording import Recording
@@ -46,20 +47,29 @@ class WindowReader:
         return AudioInfo(rate, self._samples, tuple(warnings), offset_s)
 
     def _windows(self) -> Iterator[Window]:
+        numbers = range(self._recording.channels) if self._split else [None]
+        windowers = [Windower(self._spec, number) for number in numbers]
+        crosstalk = Crosstalk(len(windowers), self._spec) if len(windowers) > 1 else None
+        for block, is_last in self._resampled(len(windowers)):
+            if crosstalk:
+                crosstalk.feed(block)
+            for windower, signal in zip(windowers, block, strict=True):
+                for window in windower.feed(signal) + (windower.flush() if is_last else []):
+                    yield replace(window, leaked=crosstalk.leaked(window)) if crosstalk else window
+
+    def _resampled(self, channels: int) -> Iterator[tuple[Floats, bool]]:
+        """`[channels, samples]`, and whether it is the last. Resampling adds no delay."""
         recording = self._recording
         mixer = Mixer(recording.channels, recording.layout)
-        numbers = range(recording.channels) if self._split else [None]
-        channels = [_Channel(recording.sample_rate, self._spec, number) for number in numbers]
+        resampler = soxr.ResampleStream(recording.sample_rate, self._spec.sample_rate, channels)
         for raw in recording.blocks:
             is_valid = _is_valid(raw)
             self._samples += len(raw)
             self._invalid += is_valid.size - int(np.count_nonzero(is_valid))
-            block = np.where(is_valid, raw, 0).T
-            signals = block if self._split else [mixer.mix(block)]
-            for channel, signal in zip(channels, signals, strict=True):
-                yield from channel.feed(signal)
-        for channel in channels:
-            yield from channel.finish()
+            block = np.where(is_valid, raw, 0)
+            block = block if self._split else mixer.mix(block.T)[:, None]
+            yield resampler.resample_chunk(block).T, False
+        yield resampler.resample_chunk(np.zeros((0, channels), np.float32), last=True).T, True
 
 
 def _is_valid(block: Floats) -> NDArray[np.bool_]:
@@ -69,18 +79,3 @@ def _is_valid(block: Floats) -> NDArray[np.bool_]:
         return is_valid
     usual = np.percentile(np.where(size <= MAX_AMPLITUDE, size, 0), 99)
     return np.asarray(size <= min(OUTLIER_FACTOR * max(float(usual), 1), MAX_AMPLITUDE))
-
-
-class _Channel:
-    """One mono signal on its way to windows. The resampler makes up for its own delay."""
-
-    def __init__(self, sample_rate: int, spec: WindowSpec, channel: int | None) -> None:
-        self._resampler = soxr.ResampleStream(sample_rate, spec.sample_rate, 1)
-        self._windower = Windower(spec, channel)
-
-    def feed(self, samples: Floats) -> list[Window]:
-        return self._windower.feed(self._resampler.resample_chunk(samples))
-
-    def finish(self) -> list[Window]:
-        tail = self._resampler.resample_chunk(np.zeros(0, np.float32), last=True)
-        return self._windower.feed(tail) + self._windower.flush()

@@ -1,18 +1,20 @@
 """Cutting a stream of samples into windows: around long silences, and else at quiet points."""
 
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
+from numpy.typing import NDArray
 
 from wordspan.arrays import Floats
-from wordspan.audio.energy import STEP_S, activity, runs
+from wordspan.audio.energy import STEP_S, activity, power, runs
 
 QUIET_S = 0.25
 LONG_SILENCE_S = 4.0
 MARGIN_S = 0.8  # Of a long silence, this much stays with the speech on either side.
 # A cut is in a pause if it lies this far under the sound around it. Otherwise it may be in a word.
 PAUSE_DB = 22.0
+LOOKAHEAD_S = 0.8  # Of the speech after a pause. With half a second, twice as many marks are wrong.
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,8 @@ class WindowSpec:
     """Windows start on multiples of this, so that all share one grid of frames."""
     overlap_samples: int = 0
     """How far both windows reach past a cut that is in no pause. A multiple of the frame."""
+    looks_ahead: bool = False
+    """Whether a window that ends in a pause gets a `lookahead`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,10 +38,18 @@ class Window:
     channel: int | None = None
     overlap: int = 0
     """How many of its last samples the next window has too."""
+    lookahead: Floats = field(default_factory=lambda: np.zeros(0, np.float32))
+    """What follows a cut in a pause. From it a model can tell whether the sentence goes on."""
+    leaked: NDArray[np.bool_] | None = None
+    """For each step of 10 ms, whether it holds only another channel's sound."""
 
     @property
     def end(self) -> int:
         return self.start + len(self.samples)
+
+    @property
+    def with_lookahead(self) -> Floats:
+        return np.append(self.samples, self.lookahead) if len(self.lookahead) else self.samples
 
 
 class Windower:
@@ -70,30 +82,42 @@ class Windower:
 
     def _next_window(self) -> Window:
         samples = np.concatenate(self._pending)
-        length, advance = _plan(samples, self._spec)
+        length, advance, ahead = _plan(samples, self._spec)
         start = self._start if length else self._start + advance
         self._pending, self._start = [samples[advance:]], self._start + advance
-        return Window(start, samples[:length], self._channel, max(length - advance, 0))
+        overlap, lookahead = max(length - advance, 0), samples[length : length + ahead]
+        return Window(start, samples[:length], self._channel, overlap, lookahead)
 
 
-def _plan(pending: Floats, spec: WindowSpec) -> tuple[int, int]:
-    """The length of the next window, and how far from its start the one after it begins."""
+def _plan(pending: Floats, spec: WindowSpec) -> tuple[int, int, int]:
+    """The next window's length, how much later the one after it begins, and its lookahead."""
     rate, frame, is_last = spec.sample_rate, spec.frame_samples, len(pending) <= spec.max_samples
     samples, step = pending[: spec.max_samples], round(STEP_S * spec.sample_rate)
     speech = activity(samples, rate)
     if is_last and not speech.any():
-        return 0, len(samples)
+        return 0, len(samples), 0
     margin = round(MARGIN_S * rate)
     for start, end in runs(~speech):
         if (end - start) * STEP_S >= LONG_SILENCE_S or end - start == len(speech):
             length = start * step + margin if start else 0
             at_the_end = is_last and end == len(speech)
-            return length, len(samples) if at_the_end else (end * step - margin) // frame * frame
+            advance = len(samples) if at_the_end else (end * step - margin) // frame * frame
+            return length, advance, 0
     if is_last:
-        return len(samples), len(samples)
+        return len(samples), len(samples), 0
     cut = quietest_cut(samples, spec.max_samples - spec.overlap_samples, frame, rate)
-    overlap = 0 if _is_pause(samples, cut, rate) else spec.overlap_samples
-    return cut + overlap, cut - overlap
+    if not _is_pause(samples, cut, rate):
+        return cut + spec.overlap_samples, cut - spec.overlap_samples, 0
+    if not spec.looks_ahead:
+        return cut, cut, 0
+    onset = _onset(samples[cut:], _power_around(samples, cut, LONG_SILENCE_S * rate), rate)
+    return cut, cut, min(onset + round(LOOKAHEAD_S * rate), len(samples) - cut)
+
+
+def _onset(samples: Floats, speech_power: float, sample_rate: int) -> int:
+    """Where speech begins again, past any breath."""
+    is_loud = power(samples, sample_rate) > speech_power / 10
+    return int(is_loud.argmax()) * round(STEP_S * sample_rate)
 
 
 def quietest_cut(samples: Floats, longest: int, frame: int, sample_rate: int) -> int:

@@ -30,6 +30,13 @@ def machine_key() -> str:
     return " ".join([platform.machine(), *sorted(model)])
 
 
+@cache
+def lacks_avx2() -> bool:
+    """An old x86 processor does, and so does the default one of some virtual machines."""
+    is_x86 = platform.machine() == "x86_64"
+    return is_x86 and CPU_INFO.exists() and "avx2" not in CPU_INFO.read_text().split()
+
+
 def usable_cores() -> int:
     """The smaller of the CPU affinity and the cgroup's quota. `os.cpu_count` knows neither."""
     cores = (

@@ -14,6 +14,8 @@ from wordspan.errors import WordspanError
 from wordspan.families.spec import ModelSpec
 from wordspan.graph import Graph, Weights
 from wordspan.options import Options
+from wordspan.words.alphabets import Binding
+from wordspan.words.clock import Span
 from wordspan.words.spelling import Piece, piece_table
 from wordspan.words.tokens import Token
 
@@ -61,6 +63,14 @@ class Hypothesis:
     """`[frames, classes]`, for the classes that were asked for."""
     warnings: tuple[str, ...] = ()
     """What may be missing from this window. Each is read after "From 12.0 to 41.5 s, "."""
+    missed: tuple[Span, ...] = ()
+    """The speech that gave no words, however it was tried."""
+    next_word: str | None = None
+    """The first word of the window's lookahead, as it is written when it follows these."""
+
+    def missed_from(self, start: int) -> list[Span]:
+        """On the clock of a recording in which the window begins at `start`."""
+        return [(start + first, start + last) for first, last in self.missed]
 
 
 @dataclass(frozen=True)
@@ -76,6 +86,14 @@ class Resources(Generic[Spec]):
     @cached_property
     def pieces(self) -> Sequence[Piece]:
         return piece_table(self.vocabulary, self.spec.decode.vocab)
+
+    def costs(self, options: Options) -> Floats | None:
+        """For each class, what it loses for not being spelled as the request's language is."""
+        return self._binding.costs(options.possible_languages)
+
+    @cached_property
+    def _binding(self) -> Binding:
+        return Binding(self.vocabulary, self.spec.decode.vocab)
 
 
 class Driver(Protocol):

@@ -5,12 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from wordspan.arrays import Floats
 from wordspan.audio.windows import Window
 from wordspan.bundles.bundle import Bundle
 from wordspan.bundles.cache import CacheError, cached_folder
 from wordspan.errors import ModelError
 from wordspan.families.base import Hypothesis, Resources
 from wordspan.families.spec import ModelSpec
+from wordspan.inference.review import review
 from wordspan.options import Options
 from wordspan.words.keywords.respelling import respell
 from wordspan.words.keywords.tree import keyword_tree
@@ -36,7 +38,19 @@ class Model:
         self, windows: Sequence[Window], options: Options, classes: Sequence[int] = ()
     ) -> list[Hypothesis]:
         """A hypothesis for each window, with its tokens rendered."""
-        hypotheses = self._driver.decode([window.samples for window in windows], options, classes)
+
+        def decode(samples: Floats) -> Hypothesis:
+            return self._decode([samples], options, classes)[0]
+
+        if classes:  # The text is known, and with it the punctuation.
+            windows = [replace(window, lookahead=window.lookahead[:0]) for window in windows]
+        firsts = self._decode([window.with_lookahead for window in windows], options, classes)
+        return [review(*pair, decode, self.spec) for pair in zip(windows, firsts, strict=True)]
+
+    def _decode(
+        self, clips: Sequence[Floats], options: Options, classes: Sequence[int]
+    ) -> list[Hypothesis]:
+        hypotheses = self._driver.decode(clips, options, classes)
         return [self._rendered(hypothesis, options) for hypothesis in hypotheses]
 
     def _rendered(self, hypothesis: Hypothesis, options: Options) -> Hypothesis:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from wordspan.audio.reader import AudioInfo
+from wordspan.families.spec import ModelSpec
 from wordspan.options import Options
 from wordspan.words import clock, segments
 from wordspan.words.characters import strip_punctuation
@@ -27,6 +28,7 @@ class Result:
     model: str
     audio: AudioInfo
     segments: Sequence[Sequence[TimedWord]]
+    segment_languages: Sequence[str | None]
     warnings: tuple[str, ...]
 
     @property
@@ -48,26 +50,30 @@ class Result:
             duration=self.duration_s,
             offset=self.audio.offset_s,
             words=tuple(word for run in runs for word in run),
-            segments=tuple(map(segments.to_segment, runs)),
+            segments=tuple(map(segments.to_segment, runs, self.segment_languages)),
             warnings=self.warnings,
         )
 
 
-def finalize(
-    words: Sequence[TimedWord], options: Options, sample_rate: int, bounds: clock.Span
-) -> list[TimedWord]:
-    """The last steps for one channel's words, from a file or a stream alike."""
-    if not options.punctuation:
-        words = [replace(word, text=strip_punctuation(word.text)) for word in words]
-    return clock.at_rate(words, sample_rate, bounds, overlap=options.spans == "frames")
+def finalize(words: Sequence[TimedWord], spec: ModelSpec, options: Options) -> list[TimedWord]:
+    """The text as it was asked for. Cohere's own style without punctuation is lower case."""
+    if options.punctuation:
+        return list(words)
+    texts = (strip_punctuation(word.text) for word in words)
+    if spec.prompt_language(options.language):
+        typed = {strip_punctuation(w) for keyword in options.keywords for w in keyword.split()}
+        texts = (t if t in typed or t.startswith("[") else t.lower() for t in texts)
+    return [replace(word, text=text) for word, text in zip(words, texts, strict=True)]
 
 
 def to_segments(
-    channels: Iterable[Sequence[TimedWord]], audio: AudioInfo, options: Options
+    channels: Iterable[Sequence[TimedWord]], audio: AudioInfo, spec: ModelSpec, options: Options
 ) -> list[Sequence[TimedWord]]:
     """Those of all the channels, in the order of their starts."""
     found: list[Sequence[TimedWord]] = []
     for channel in channels:
-        words = finalize(channel, options, audio.sample_rate, (0, audio.samples))
-        found += [words[run] for run in segments.split(list(map(to_word, words)))]
+        bounds, overlap = (0, audio.samples), options.spans == "frames"
+        words = clock.at_rate(channel, audio.sample_rate, bounds, overlap=overlap)
+        runs, words = segments.split(list(map(to_word, words))), finalize(words, spec, options)
+        found += [words[run] for run in runs]
     return sorted(found, key=lambda segment: (segment[0].start, segment[0].channel or 0))

@@ -24,10 +24,11 @@ from wordspan.pipeline.alignment_sink import AlignmentSink, check_can_align
 from wordspan.pipeline.executor import Executor, Priority
 from wordspan.pipeline.result import Progress, Result, to_segments
 from wordspan.pipeline.source import Source
-from wordspan.pipeline.transcript_sink import TranscriptSink
+from wordspan.pipeline.transcript_sink import TranscriptSink, possible_languages
 from wordspan.words.alignment.reference import normalize_text
 from wordspan.words.characters import join
-from wordspan.words.language import identify
+from wordspan.words.doubts import place
+from wordspan.words.language import identify, identify_each
 
 OVERLAP_S = 1.6
 
@@ -75,7 +76,9 @@ class Runner:
         self, windows: Windows, sink: Sink[Update], report: Report[Update], priority: Priority
     ) -> Counter[str]:
         """Recognise the windows into the sink. Returns how many had each language tag."""
-        task = Recognition(self.bundle.name, self.options, sink.classes, self._retimer())
+        # Segments end at marks, so a model always writes them. `finalize` takes them off.
+        options = replace(self.options, punctuation=True)
+        task = Recognition(self.bundle.name, options, sink.classes, self._retimer())
         jobs, tags = _jobs(task, windows, self.bundle.spec.batch_size), Counter[str]()
         async with aclosing(jobs), aclosing(self.executor.map(jobs, priority)) as hypotheses:
             async for window, hypothesis in hypotheses:
@@ -101,8 +104,7 @@ class Runner:
         return next((bundle.name for bundle in able), None)
 
     def _timed_warnings(self, window: Window, hypothesis: Hypothesis) -> tuple[str, ...]:
-        rate = self.bundle.spec.audio.sample_rate
-        where = f"From {window.start / rate:.1f} to {window.end / rate:.1f} s"
+        where = place((window.start, window.end), window.channel)
         return tuple(f"{where}, {warning}" for warning in hypothesis.warnings)
 
     async def _run_recording(
@@ -114,18 +116,26 @@ class Runner:
         return await self.executor.offload(partial(self._result, sink, source.info, tags))
 
     def _result(self, sink: RecordingSink, audio: AudioInfo, tags: Counter[str]) -> Result:
-        segments = to_segments(sink.finish(audio), audio, self.options)
-        text = join(word.text for segment in segments for word in segment)
-        language, warnings = self.language(text, tags), (*audio.warnings, *sink.warnings)
-        return Result(text, language, self.bundle.name, audio, segments, warnings)
+        spec, warnings = self.bundle.spec, list(audio.warnings)
+        segments = to_segments(sink.finish(audio), audio, spec, self.options)
+        texts = [join(word.text for word in segment) for segment in segments]
+        language = self.language(text := join(texts), tags)
+        languages = identify_each(texts, possible_languages(spec, self.options), language)
+        warnings += sink.warnings
+        return Result(text, language, self.bundle.name, audio, segments, languages, tuple(warnings))
 
 
 def window_spec(spec: ModelSpec, longest_s: float = math.inf) -> WindowSpec:
-    """Windows overlap only for a model whose times are exact enough to stitch them by."""
+    """Windows overlap only for a model whose times are exact enough to stitch them by.
+
+    Only CTC looks ahead. Given audio that ends in mid-word, a transducer makes up the rest.
+    """
     rate, frame = spec.audio.sample_rate, spec.frame_samples
     longest = round(min(spec.window_samples, longest_s * rate))
     overlap = min(round(OVERLAP_S * rate), longest // 8) // frame * frame
-    return WindowSpec(rate, longest, frame, overlap if spec.is_frame_synchronous else 0)
+    return WindowSpec(
+        rate, longest, frame, overlap if spec.is_frame_synchronous else 0, spec.is_ctc
+    )
 
 
 async def _jobs(task: Recognition, windows: Windows, size: int) -> AsyncGenerator[Job[Hypothesis]]:

@@ -10,7 +10,10 @@ from wordspan.families.base import Hypothesis
 from wordspan.families.spec import ModelSpec
 from wordspan.options import Options
 from wordspan.pipeline.result import Progress
+from wordspan.words.clock import Span
+from wordspan.words.doubts import doubts
 from wordspan.words.refine import fitted_scorers
+from wordspan.words.sentences import SentenceRules
 from wordspan.words.stitching import Stitcher
 from wordspan.words.word import TimedWord
 
@@ -19,23 +22,34 @@ class TranscriptSink:
     classes: tuple[int, ...] = ()
 
     def __init__(self, spec: ModelSpec, options: Options) -> None:
-        self._rate = spec.audio.sample_rate
+        self._rate, self._languages = spec.audio.sample_rate, possible_languages(spec, options)
         self._channels = defaultdict[int | None, Stitcher](partial(new_stitcher, spec, options))
+        self._missed = defaultdict[int | None, list[Span]](list)
         self._reported = Counter[int | None]()
         self.warnings: list[str] = []
 
     def add(self, window: Window, hypothesis: Hypothesis) -> Progress:
         stitcher, first = self._channels[window.channel], self._reported[window.channel]
-        stitcher.add(window, hypothesis.tokens)
+        stitcher.add(window, hypothesis.tokens, hypothesis.next_word)
         self.warnings += hypothesis.warnings
-        # The next window may still add punctuation to the last stable word.
-        last = self._reported[window.channel] = max(stitcher.stable_count - 1, first)
+        self._missed[window.channel] += hypothesis.missed_from(window.start)
+        last = self._reported[window.channel] = max(stitcher.stable_count, first)
         return Progress(window.end / self._rate, stitcher.words[first:last])
 
     def finish(self, audio: AudioInfo) -> list[Sequence[TimedWord]]:
+        for channel, stitcher in self._channels.items():
+            self.warnings += doubts(stitcher.words, self._missed[channel], self._languages, channel)
         return [stitcher.words for stitcher in self._channels.values()]
 
 
-def new_stitcher(spec: ModelSpec, options: Options) -> Stitcher:
+def possible_languages(spec: ModelSpec, options: Options) -> Sequence[str]:
+    if prompted := spec.prompt_language(options.language):
+        return [prompted]
+    return sorted(options.possible_languages) or spec.languages
+
+
+def new_stitcher(spec: ModelSpec, options: Options, before: str | None = None) -> Stitcher:
     scorers = fitted_scorers(spec.decode.pipeline) if options.spans == "refined" else None
-    return Stitcher(spec.frame_samples, scorers)
+    typed = frozenset(word for keyword in options.keywords for word in keyword.split())
+    rules = SentenceRules(possible_languages(spec, options), typed)
+    return Stitcher(spec.frame_samples, scorers, rules, before)

@@ -71,12 +71,12 @@ def _numbers(numeral: str, is_ordinal: bool, language: str) -> Iterator[str]:
         if int(digits) in YEARS:
             yield from _spell_out(int(digits), ("numbering-year",), language)
         yield from _spell_out(int(digits), CARDINALS, language)
-        if names := _digit_names(language):
+        if names := digit_names(language):
             yield " ".join(names[int(digit)] for digit in digits)
 
 
 @cache
-def _digit_names(language: str) -> list[str]:
+def digit_names(language: str) -> list[str]:
     return [name for digit in range(10) for name in _spell_out(digit, CARDINALS[:1], language)]
 
 

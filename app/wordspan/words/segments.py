@@ -25,7 +25,7 @@ def split(words: Sequence[Word]) -> list[slice]:
     return [run for start, end in pairwise(edges) for run in _shortened(words, start, end)]
 
 
-def to_segment(words: Sequence[Word]) -> Segment:
+def to_segment(words: Sequence[Word], language: str | None = None) -> Segment:
     first, last = words[0], max(words, key=lambda word: word.end_sample)
     return Segment(
         text=join(word.word for word in words),
@@ -34,6 +34,7 @@ def to_segment(words: Sequence[Word]) -> Segment:
         start=first.start,
         end=last.end,
         confidence=round(fmean(word.confidence for word in words), 4),
+        language=language,
         channel=first.channel,
     )
 
@@ -41,8 +42,11 @@ def to_segment(words: Sequence[Word]) -> Segment:
 def _ends_segment(word: Word, following: Word) -> bool:
     if _is_speaker_label(word) or _is_speaker_label(following):
         return not _is_speaker_label(word)  # A label opens the segment of its speaker.
-    ends_sentence = SENTENCE_END.search(word.word) and not ABBREVIATION.fullmatch(word.word)
-    return bool(ends_sentence) or following.start - word.end >= PAUSE_S
+    return ends_sentence(word.word) or following.start - word.end >= PAUSE_S
+
+
+def ends_sentence(word: str) -> bool:
+    return bool(SENTENCE_END.search(word)) and not ABBREVIATION.fullmatch(word)
 
 
 def _is_speaker_label(word: Word) -> bool:

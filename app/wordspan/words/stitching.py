@@ -1,24 +1,41 @@
 """One channel's words, put together window by window. Where windows overlap, each comes once."""
 
-import re
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import replace
 from typing import Self
 
+import numpy as np
+from numpy.typing import NDArray
+
 from wordspan.audio.windows import Window
 from wordspan.words.refine import Energy, Scorers, refine
+from wordspan.words.sentences import SentenceRules, with_initial
 from wordspan.words.tokens import Token
 from wordspan.words.word import MODEL_RATE, TimedWord, group, restore_spaces
+
+LEAKED_SHARE = 0.6
+EARLY_S = 0.2
 
 
 class Stitcher:
     """Takes windows in order, and keeps their words but none of their audio."""
 
-    def __init__(self, frame_samples: int, scorers: Scorers | None) -> None:
-        """Without `scorers`, words keep the spans of their frames."""
-        self._frame_samples, self._scorers = frame_samples, scorers
+    def __init__(
+        self,
+        frame_samples: int,
+        scorers: Scorers | None,
+        rules: SentenceRules | None = None,
+        before: str | None = None,
+    ) -> None:
+        """Without `scorers`, words keep the spans of their frames, and without `rules` their text.
+
+        `before` is the word that these follow, if there is one.
+        """
+        self._frame_samples, self._scorers, self._rules = frame_samples, scorers, rules
         self._words: list[TimedWord] = []
+        self._before = before
+        self._next_word: str | None = None
         self._end = self._overlap = 0
 
     @property
@@ -27,11 +44,12 @@ class Stitcher:
 
     @property
     def stable_count(self) -> int:
-        """How many of the words no later window can replace."""
+        """How many of the words no later window can replace, or give a mark."""
         count, next_start = len(self._words), self._end - self._overlap
-        return _count_before(self._words, next_start) if self._overlap else count
+        return max((_count_before(self._words, next_start) if self._overlap else count) - 1, 0)
 
-    def add(self, window: Window, tokens: Sequence[Token]) -> None:
+    def add(self, window: Window, tokens: Sequence[Token], next_word: str | None = None) -> None:
+        """`next_word` is the first of the window's lookahead."""
         leading, words = self._read(window, tokens)
         keep, drop = len(self._words), 0
         if window.start < self._end:
@@ -41,12 +59,24 @@ class Stitcher:
             keep += first
         elif self._words and leading:
             self._words[-1] = self._words[-1].extended(leading)
+        if window.start == self._end and self._words and words and self._rules:
+            if self._came_early(words[0]):
+                keep, is_capital = keep - 1, not self._words[-1].text.islower()
+                words[0] = words[0] if is_capital else with_initial(words[0], upper=False)
+            else:
+                self._words[-1], words[0] = self._rules.join(self._words, words, self._next_word)
         self._words[keep:] = words[drop:]
+        if self._rules:
+            first = max(keep - 1, 0)
+            before = self._words[first - 1].text if first else self._before
+            self._words[first:] = self._rules.apply(self._words[first:], before)
         self._end, self._overlap = max(self._end, window.end), window.overlap
+        self._next_word = next_word
 
     def take(self, count: int) -> list[TimedWord]:
         """Remove the first words, and return them."""
         taken, self._words = self._words[:count], self._words[count:]
+        self._before = taken[-1].text if taken else self._before
         return taken
 
     def fork(self) -> Self:
@@ -55,14 +85,29 @@ class Stitcher:
         fork._words = list(self._words)
         return fork
 
+    def _came_early(self, first: TimedWord) -> bool:
+        """Whether the last window saw this word ahead, and emitted it in the pause already."""
+        last = self._words[-1].at_frames()
+        is_in_pause = bool(self._next_word) and last.end > self._end - EARLY_S * MODEL_RATE
+        is_said_twice = (self._next_word or "").casefold().startswith(first.letters)
+        return is_in_pause and last.letters == first.letters and not is_said_twice
+
     def _read(self, window: Window, tokens: Sequence[Token]) -> tuple[list[Token], list[TimedWord]]:
         """The punctuation before the window's first word, and its words, from the audio's start."""
         energy, start = Energy.of(window.samples, MODEL_RATE), window.start
         leading, words = group(restore_spaces(tokens, energy.has_pause))
         if self._scorers:
             words = refine(words, energy, self._scorers)
+        if (leaked := window.leaked) is not None:
+            words = [word for word in words if not _is_leak(word, leaked, energy.step)]
         words = [replace(word.shifted(start), channel=window.channel) for word in words]
         return [token.shifted(start) for token in leading], words
+
+
+def _is_leak(word: TimedWord, leaked: NDArray[np.bool_], step: int) -> bool:
+    frames = word.at_frames()
+    steps = leaked[min(frames.start // step, len(leaked) - 1) : frames.end // step + 1]
+    return bool(steps.mean() > LEAKED_SHARE)
 
 
 def _count_before(words: Sequence[TimedWord], sample: int) -> int:
@@ -82,29 +127,21 @@ def _seam(
     if not left or not right:
         return len(left), 0
     shared = [
-        (max(_gap(ours, theirs), 0), abs(_middle(ours) - middle), i, j)
+        (max(_gap(ours, theirs), 0), abs(ours.middle - middle), i, j)
         for j, theirs in enumerate(right)
         for i, ours in enumerate(left)
-        if _gap(ours, theirs) <= frame and _letters(ours) == _letters(theirs)
+        if _gap(ours, theirs) <= frame and ours.letters == theirs.letters
     ]
     if shared:
         *_, i, j = min(shared)
         return i + 1, j + 1
     # With no word in common, a window overrules the other only as far as it has words itself.
     change = max(min(middle, left[-1].end), right[0].start)
-    keep = sum(_middle(word) <= change for word in left)
+    keep = sum(word.middle <= change for word in left)
     covered = max(left[keep - 1].end, change) if keep else change
-    return keep, sum(_middle(word) <= covered for word in right)
+    return keep, sum(word.middle <= covered for word in right)
 
 
 def _gap(a: TimedWord, b: TimedWord) -> int:
     """Zero or less when they overlap."""
     return max(a.start, b.start) - min(a.end, b.end) + 1
-
-
-def _letters(word: TimedWord) -> str:
-    return re.sub(r"\W", "", word.text.casefold())
-
-
-def _middle(word: TimedWord) -> float:
-    return (word.start + word.end) / 2

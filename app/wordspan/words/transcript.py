@@ -40,6 +40,8 @@ class Segment:
     end: float
     confidence: float
     """The mean of its words' confidences."""
+    language: str | None = None
+    """ISO 639-1, or null when unknown. It differs from the recording's only where that is clear."""
     channel: int | None = None
 
 

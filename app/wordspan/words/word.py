@@ -12,6 +12,7 @@ from wordspan.words.tokens import Token
 MODEL_RATE = 16_000
 ENDS_IN_PUNCTUATION = re.compile(r"(\w*)([.,;:?!…]+)$")
 LETTERS = re.compile(r"[^\W\d]*")
+NOT_LETTERS = re.compile(r"\W")
 DOMAINS = {"com", "org", "net", "edu", "gov", "io"}
 LOOKAHEAD = 4
 
@@ -38,6 +39,15 @@ class TimedWord:
         """The geometric mean of the probabilities."""
         scored = self.scored
         return math.exp(min(sum(t.log_prob for t in scored) / sum(t.count for t in scored), 0.0))
+
+    @property
+    def letters(self) -> str:
+        """What stays the same, whatever its case and punctuation."""
+        return NOT_LETTERS.sub("", self.text.casefold())
+
+    @property
+    def middle(self) -> float:
+        return (self.start + self.end) / 2
 
     @property
     def is_speaker_label(self) -> bool:
@@ -81,6 +91,15 @@ def group(tokens: Iterable[Token]) -> tuple[list[Token], list[TimedWord]]:
             words.append(TimedWord(text, token.start, token.end, (token,)))
             is_open = token.kind != "speaker"
     return leading, words
+
+
+def ungroup(words: Iterable[TimedWord]) -> list[Token]:
+    """Tokens from which `group` makes the same words."""
+    return [
+        token if index else replace(token, text=f" {token.text.lstrip()}")
+        for word in words
+        for index, token in enumerate(word.tokens)
+    ]
 
 
 def _splits(word: str, piece: str) -> bool:

@@ -31,7 +31,8 @@ class CtcDriver:
         self, windows: Sequence[Floats], options: Options, classes: Sequence[int]
     ) -> list[Hypothesis]:
         keywords = keyword_tree(options.keywords, options.language)
-        return [self._decode(samples, keywords, classes) for samples in windows]
+        costs = self.resources.costs(options)
+        return [self._decode(samples, keywords, costs, classes) for samples in windows]
 
     def log_probs(self, samples: Floats) -> Floats:
         """`[frames, vocab]`. Audio shorter than a frame has none."""
@@ -43,12 +44,21 @@ class CtcDriver:
         return encode(self.resources.sessions["encoder"], mel, frames, spec.subsampling)
 
     def _decode(
-        self, samples: Floats, tree: KeywordTree | None, classes: Sequence[int]
+        self,
+        samples: Floats,
+        tree: KeywordTree | None,
+        costs: Floats | None,
+        classes: Sequence[int],
     ) -> Hypothesis:
         spec = self.resources.spec
         frame, (before, after) = spec.frame_samples, _padding_frames(samples, spec)
         log_probs = self.log_probs(_padded(samples, before, after, spec))
-        best = spot(log_probs, tree, self.resources.pieces) if tree else log_probs.argmax(axis=1)
+        best = log_probs.argmax(axis=1)
+        if costs is not None:
+            foreign = np.flatnonzero(costs[best])
+            best[foreign] = (log_probs[foreign] - costs).argmax(axis=1)
+        if tree:
+            best = spot(log_probs, best, tree, self.resources.pieces)
         probabilities = np.exp(log_probs[np.arange(len(best)), best])
         tokens = collapse(best.tolist(), probabilities.tolist(), spec.decode.blank_token_id, frame)
         return Hypothesis(

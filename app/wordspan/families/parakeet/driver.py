@@ -1,18 +1,23 @@
 """The transducer driver: greedy token-and-duration decoding, the same on every runtime."""
 
-from collections.abc import Iterator, Sequence
-from functools import partial
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
 
 from wordspan.arrays import Floats
+from wordspan.audio.level import faded
 from wordspan.errors import ModelError
 from wordspan.families.base import Hypothesis, Resources
 from wordspan.families.fastconformer import encode_samples
-from wordspan.families.parakeet.rescue import rescue
+from wordspan.families.parakeet import lone_word
 from wordspan.families.parakeet.search import DecoderState, Step, keyword_steps
 from wordspan.families.parakeet.spec import ParakeetSpec
 from wordspan.options import Options
-from wordspan.words.keywords.tree import KeywordTree, keyword_tree
+from wordspan.words.keywords.tree import KeywordTree, Prefix, keyword_tree
 from wordspan.words.tokens import Token
+
+SURE_LOG_PROB = -0.02  # Of a lone word that needs no second look.
+FADE_SAMPLES = 160
 
 
 class TransducerDriver:
@@ -25,23 +30,53 @@ class TransducerDriver:
     def decode(
         self, windows: Sequence[Floats], options: Options, classes: Sequence[int]
     ) -> list[Hypothesis]:
-        transcribe = partial(self.tokens, keywords=keyword_tree(options.keywords, options.language))
-        return [Hypothesis(rescue(samples, transcribe, self._resources)) for samples in windows]
+        return [Hypothesis(self._decode(samples, options)) for samples in windows]
 
     def tokens(self, samples: Floats, keywords: KeywordTree | None = None) -> list[Token]:
-        """One pass over the audio. A token lasts for its duration, and at least one frame."""
-        size = self._spec.frame_samples
-        return [
-            Token(s.id, s.frame * size, (s.frame + max(s.duration, 1)) * size, s.log_prob)
-            for s in self.steps(samples, keywords)
-            if s.id != self._spec.decode.blank_token_id
-        ]
+        """One greedy pass over the audio, in any language."""
+        return self._tokens(self.steps(samples, keywords))
 
     def steps(self, samples: Floats, keywords: KeywordTree | None = None) -> Iterator[Step]:
+        return self._greedy(self._start(samples), keywords)
+
+    def _decode(self, samples: Floats, options: Options) -> list[Token]:
+        tree, frame = keyword_tree(options.keywords, options.language), self._spec.frame_samples
+        if (costs := self._resources.costs(options)) is None:
+            return self.tokens(samples, tree)
+        if (span := lone_word.word_span(samples, frame)) is None:
+            return self._tokens(self._greedy(self._start(samples, costs), tree))
+        # The features are normalised over the clip. Of all paddings, one frame suits a word best.
+        state = self._start(np.pad(faded(samples[slice(*span)], FADE_SAMPLES), frame), costs)
+        tokens = self._tokens(self._greedy(state, tree))
+        if not self._is_settled(tokens, tree):
+            tokens = self._tokens(lone_word.search(state, options.possible_languages))
+        return [token.within(span[0] - frame, len(samples)) for token in tokens]
+
+    def _is_settled(self, tokens: Sequence[Token], tree: KeywordTree | None) -> bool:
+        """Whether the model is sure of the words, or they are a keyword or a whole phrase."""
+        pieces = self._resources.pieces
+        spoken = [token for token in tokens if pieces[token.id].letters]
+        if tree and tree.is_spelled(Prefix(b"".join(pieces[token.id].letters for token in spoken))):
+            return True
+        is_sure = bool(spoken) and sum(token.log_prob for token in spoken) > SURE_LOG_PROB
+        return is_sure or len(tokens) > lone_word.MAX_TOKENS
+
+    def _start(self, samples: Floats, costs: Floats | None = None) -> DecoderState:
         frames = encode_samples(samples, self._spec, self._resources.sessions["encoder"])
-        state = DecoderState.start(self._resources, frames)
+        return DecoderState.start(self._resources, frames, costs)
+
+    def _greedy(self, state: DecoderState, keywords: KeywordTree | None) -> Iterator[Step]:
         while not state.is_done:
             spelled = keyword_steps(state, keywords, self._resources.pieces) if keywords else ()
             for step in spelled or [state.step(state.best)]:
                 yield step
                 state = state.after(step)
+
+    def _tokens(self, steps: Iterable[Step]) -> list[Token]:
+        """A token lasts for its duration, and at least one frame."""
+        size = self._spec.frame_samples
+        return [
+            Token(s.id, s.frame * size, (s.frame + max(s.duration, 1)) * size, s.log_prob)
+            for s in steps
+            if s.id != self._spec.decode.blank_token_id
+        ]

@@ -42,6 +42,8 @@ class DecoderState:
     last: int
     lstm: Mapping[str, Floats]
     """The prediction network's state, before `last`."""
+    costs: Floats | None = None
+    """What each class loses in the search. Its probability stays the model's own."""
     frame: int = 0
     emitted_here: int = 0
     ahead: Mapping[str, Floats] | None = None
@@ -49,11 +51,13 @@ class DecoderState:
     _tried: dict[Step, "DecoderState"] = field(default_factory=dict, init=False)
 
     @classmethod
-    def start(cls, resources: Resources[ParakeetSpec], frames: Floats) -> "DecoderState":
+    def start(
+        cls, resources: Resources[ParakeetSpec], frames: Floats, costs: Floats | None = None
+    ) -> "DecoderState":
         assert resources.embedding is not None
         decode, zeros = resources.spec.decode, np.zeros_like(resources.embedding[:1])
         lstm = dict.fromkeys(decode.pred_state, zeros)
-        return cls(resources, frames, decode.blank_token_id, lstm)
+        return cls(resources, frames, decode.blank_token_id, lstm, costs)
 
     @property
     def is_done(self) -> bool:
@@ -64,13 +68,17 @@ class DecoderState:
         """Of the tokens and the blank."""
         return np.asarray(self._outputs["logits"][0, : self.resources.spec.decode.vocab])
 
+    @property
+    def scores(self) -> Floats:
+        return self.logits if self.costs is None else self.logits - self.costs
+
     @cached_property
     def best(self) -> int:
-        return int(self.logits.argmax())
+        return int(self.scores.argmax())
 
     def step(self, token: int) -> Step:
-        decode, logits = self.resources.spec.decode, self.logits
-        log_prob = float(logits[token] - logits[self.best]) + self._best_log_prob
+        decode = self.resources.spec.decode
+        log_prob = float(self.logits[token]) - self._log_total
         duration = decode.durations[self._outputs["logits"][0, decode.vocab :].argmax()]
         # A blank that stayed put would repeat for ever.
         least = int(token == decode.blank_token_id)
@@ -94,8 +102,9 @@ class DecoderState:
         return replace(moved, last=step.id, lstm=lstm, ahead=None)
 
     @cached_property
-    def _best_log_prob(self) -> float:
-        return -float(np.log(np.exp(self.logits - self.logits[self.best]).sum()))
+    def _log_total(self) -> float:
+        peak = self.logits.max()
+        return float(peak) + float(np.log(np.exp(self.logits - peak).sum()))
 
     @cached_property
     def _outputs(self) -> Mapping[str, Floats]:

@@ -13,8 +13,9 @@ from wordspan.options import Options
 from wordspan.pipeline.live.events import Final
 from wordspan.pipeline.live.turns import VadOptions
 from wordspan.pipeline.result import finalize
-from wordspan.pipeline.transcript_sink import new_stitcher
+from wordspan.pipeline.transcript_sink import new_stitcher, possible_languages
 from wordspan.words import clock
+from wordspan.words.doubts import doubts
 from wordspan.words.stitching import Stitcher
 from wordspan.words.word import TimedWord
 
@@ -30,7 +31,7 @@ class StreamConfig:
 
 
 class LiveSink:
-    """Holds only the words that the next window overlaps, and so may still replace."""
+    """Holds only the words that the next window may still replace, or give a mark."""
 
     classes: tuple[int, ...] = ()
 
@@ -39,18 +40,30 @@ class LiveSink:
         self._stitcher: Stitcher | None = None  # The open turn's.
         self._rate = config.pcm.sample_rate  # As in a file, the first rate counts.
         self._final_until = self._decoded_until = 0
+        self._turn_end = 0  # At the model's rate.
+        self._last_word: str | None = None
 
     def configure(self, config: StreamConfig, sent_s: float) -> None:
         """For the windows that come next."""
         self._config, self._sent_s = config, sent_s
 
     def add(self, window: Window, hypothesis: Hypothesis) -> Final:
-        spec, rate = self._config.bundle.spec, self._rate
-        stitcher = self._stitcher = self._stitcher or new_stitcher(spec, self._config.options)
-        stitcher.add(window, hypothesis.tokens)
-        end = clock.rescale(window.end, spec.audio.sample_rate, rate)
-        self._decoded_until = min(end, round(self._sent_s * rate))  # Resampling may round it up.
-        return self._final(stitcher.take(stitcher.stable_count), hypothesis.warnings)
+        spec, options = self._config.bundle.spec, self._config.options
+        stitcher = self._stitcher = self._stitcher or new_stitcher(spec, options, self._last_word)
+        stitcher.add(window, hypothesis.tokens, hypothesis.next_word)
+        end = clock.rescale(window.end, spec.audio.sample_rate, self._rate)
+        # Resampling may round it up.
+        self._decoded_until = min(end, round(self._sent_s * self._rate))
+        missed, languages = hypothesis.missed_from(window.start), possible_languages(spec, options)
+        words = [word for word in stitcher.words if word.middle >= window.start]
+        warnings = [*hypothesis.warnings, *doubts(words, missed, languages, None)]
+        # The end of a turn needs no later window, and so its words come in one final.
+        count = len(stitcher.words) if window.end == self._turn_end else stitcher.stable_count
+        return self._final(stitcher.take(count), warnings)
+
+    def expect_end(self, sample: int) -> None:
+        """The window that ends here is the turn's last."""
+        self._turn_end = sample
 
     def end_turn(self) -> Final:
         stitcher, self._stitcher = self._stitcher, None
@@ -64,6 +77,7 @@ class LiveSink:
 
     def _final(self, words: Sequence[TimedWord], warnings: Sequence[str] = ()) -> Final:
         config, bounds = self._config, (self._final_until, self._decoded_until)
-        words = finalize(words, config.options, self._rate, bounds)
+        words = clock.at_rate(words, self._rate, bounds, overlap=config.options.spans == "frames")
         self._final_until = max((word.end for word in words), default=self._final_until)
-        return Final(words, warnings)
+        self._last_word = words[-1].text if words else self._last_word
+        return Final(finalize(words, config.bundle.spec, config.options), warnings)

@@ -8,13 +8,13 @@ from functools import partial
 
 from wordspan.audio.level import levelled_window
 from wordspan.audio.pcm import PcmReader
+from wordspan.audio.vad import SAMPLE_RATE
 from wordspan.audio.windows import Window
 from wordspan.errors import OptionError, TooLongError, WordspanError
 from wordspan.pipeline.executor import Executor, Priority, cancel_quietly
 from wordspan.pipeline.live import events
 from wordspan.pipeline.live.sink import LiveSink, StreamConfig
 from wordspan.pipeline.live.turns import TurnEnded, TurnSegmenter, TurnStep
-from wordspan.pipeline.live.vad import SAMPLE_RATE
 from wordspan.pipeline.runner import Report, Runner, ignore, window_spec
 from wordspan.words.characters import join
 from wordspan.words.language import SAMPLE_CHARS
@@ -154,6 +154,7 @@ class LiveStream:
                 await self._recognize(step, runner)
             case TurnEnded(windows, duration_s):
                 await self._emit(events.Committed())
+                self._sink.expect_end(windows[-1].end if windows else 0)
                 for window in windows:
                     await self._recognize(window, runner)
                 await self._emit_final(self._sink.end_turn())

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from wordspan.arrays import Floats
+from wordspan.audio.vad import CHUNK_SAMPLES, SAMPLE_RATE, Vad
 from wordspan.audio.windows import Window, Windower, WindowSpec
 from wordspan.pipeline.live.events import SpeechStarted, SpeechStopped
-from wordspan.pipeline.live.vad import CHUNK_SAMPLES, SAMPLE_RATE, Vad
 
 ONSET_SAMPLES = 2 * CHUNK_SAMPLES  # One chunk alone may be a click.
 HYSTERESIS = 0.7  # Speech goes on until it falls to this share of the threshold.

@@ -37,9 +37,11 @@ class _Path:
         return self.start + len(self.classes)
 
 
-def spot(log_probs: Floats, tree: KeywordTree, pieces: Sequence[Piece]) -> NDArray[np.intp]:
-    """The best class of each frame, except where a keyword wins."""
-    classes: NDArray[np.intp] = log_probs.argmax(axis=1)
+def spot(
+    log_probs: Floats, greedy: NDArray[np.intp], tree: KeywordTree, pieces: Sequence[Piece]
+) -> NDArray[np.intp]:
+    """The `greedy` class of each frame, except where a keyword wins."""
+    classes = greedy.copy()
     spotted = list(_spotted(log_probs, classes.tolist(), tree, pieces))
     is_taken = np.zeros(len(classes), bool)
     for _, path in sorted(spotted, key=lambda found: found[0]):

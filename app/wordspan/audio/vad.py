@@ -4,6 +4,8 @@ import os
 from functools import cache
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from wordspan.arrays import Floats
 
 if TYPE_CHECKING:
@@ -13,6 +15,7 @@ SAMPLE_RATE, CHUNK_SAMPLES = 16_000, 512
 # Silero misses faint speech, so it gets a copy that is raised until its recent peaks reach this.
 PEAK_RMS, MAX_GAIN = 0.03, 50.0
 PEAK_DECAY = 0.9963  # For each chunk: one decibel a second.
+LAG_CHUNKS = 3  # By which its answer follows the sound.
 
 
 class Vad:
@@ -23,6 +26,14 @@ class Vad:
         self._peak = max(self._peak * PEAK_DECAY, float(chunk.std()), PEAK_RMS / MAX_GAIN)
         raised = (chunk - chunk.mean()) * max(PEAK_RMS / self._peak, 1.0)
         return self._silero.process_samples(raised.tolist())
+
+
+def speech_probabilities(samples: Floats, start: int, end: int) -> Floats:
+    """For each chunk of a stretch. Silero is slow to start, so it gets what comes before, too."""
+    lead = min(start, SAMPLE_RATE) // CHUNK_SAMPLES
+    stretch, vad = samples[start - lead * CHUNK_SAMPLES : end], Vad()
+    padded = np.pad(stretch, (0, -len(stretch) % CHUNK_SAMPLES + LAG_CHUNKS * CHUNK_SAMPLES))
+    return np.array([vad(chunk) for chunk in padded.reshape(-1, CHUNK_SAMPLES)][lead:], np.float32)
 
 
 @cache

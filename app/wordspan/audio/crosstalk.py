@@ -1,0 +1,91 @@
+"""Finding where a channel holds only what has leaked into it from another.
+
+A leak is a weaker copy of the other channel's energy in every band, perhaps late and reverberant.
+A voice of the channel's own, however faint, soon rises out of that copy in some band.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wordspan.arrays import Floats
+from wordspan.audio.energy import STEP_S, band_power, decibels, sliding
+from wordspan.audio.windows import Window, WindowSpec
+
+BAND_EDGES_HZ = (100, 250, 400, 550, 700, 900, 1100, 1400, 1750, 2200, 2700, 3400, 4800, 7600)
+MAX_DELAY_STEPS = 50  # A telephone line's echo.
+DECAY_DB = 1.2  # For each step: a room whose reverberation lasts half a second.
+SOURCE_RANGE_DB, GAIN_PERCENTILE, FLOOR_PERCENTILE = 15.0, 25, 10
+LEAST_LOSS_DB = 4.0  # Channels that are closer than this are one stereo picture.
+EXCESS_DB, OWN_SHARE = (
+    9.0,
+    0.25,
+)  # Own sound is this far over the leak, with this much of the power.
+SMOOTHING_STEPS, SYLLABLE_STEPS = 3, 21
+
+
+class Crosstalk:
+    """Keeps each channel's recent energy, for as far back as a window can reach."""
+
+    def __init__(self, channels: int, spec: WindowSpec) -> None:
+        self._rate, self._step = spec.sample_rate, round(STEP_S * spec.sample_rate)
+        self._kept_steps = spec.max_samples // self._step + MAX_DELAY_STEPS + 1
+        self._rest = np.zeros((channels, 0), np.float32)
+        self._power = np.zeros((channels, MAX_DELAY_STEPS, len(BAND_EDGES_HZ) - 1), np.float32)
+        self._first_step = -MAX_DELAY_STEPS
+
+    def feed(self, block: Floats) -> None:
+        """`[channels, samples]`, before the windows that they complete are asked about."""
+        pending = np.hstack([self._rest, block])
+        whole = pending.shape[1] - pending.shape[1] % self._step
+        self._rest, old = pending[:, whole:], self._power[:, -self._kept_steps :]
+        self._first_step += self._power.shape[1] - old.shape[1]
+        new = [band_power(signal[:whole], self._rate, BAND_EDGES_HZ) for signal in pending]
+        self._power = np.hstack([old, np.stack(new)])
+
+    def leaked(self, window: Window) -> NDArray[np.bool_] | None:
+        """For each whole step of the window."""
+        first, steps = (
+            window.start // self._step - self._first_step,
+            len(window.samples) // self._step,
+        )
+        if steps < SYLLABLE_STEPS or len(self._power) < 2 or window.channel is None:
+            return None
+        power = self._power[:, first - MAX_DELAY_STEPS : first + steps]
+        others = np.delete(power, window.channel, axis=0).max(axis=0)
+        return _leaked(power[window.channel, MAX_DELAY_STEPS:], others)
+
+
+def _leaked(own: Floats, others: Floats) -> NDArray[np.bool_]:
+    """Both are `[steps, bands]` of power, and `others` begins `MAX_DELAY_STEPS` earlier."""
+    own_db, others_db = (decibels(sliding(np.mean, p, SMOOTHING_STEPS)) for p in (own, others))
+    first = MAX_DELAY_STEPS - _delay(own_db, others_db)
+    steps = slice(first, first + len(own))
+    source_db = _reverberated(sliding(np.max, others_db, SMOOTHING_STEPS))[steps]
+    leak_db = source_db + _gains_db(own_db, others_db[steps])
+    limit_db = np.maximum(leak_db, np.percentile(own_db, FLOOR_PERCENTILE, axis=0)) + EXCESS_DB
+    total, excess, source = (
+        sliding(np.mean, (10 ** (bands_db / 10)).sum(axis=1), SYLLABLE_STEPS)
+        for bands_db in (own_db, np.where(own_db > limit_db, own_db, -np.inf), source_db)
+    )
+    is_weaker = total < source * 10 ** (-LEAST_LOSS_DB / 10)
+    return np.asarray(is_weaker & (excess < OWN_SHARE * total))
+
+
+def _delay(own_db: Floats, others_db: Floats) -> int:
+    """That at which the two channels' onsets agree best, in steps."""
+    own, others = (np.diff(db, axis=0).clip(0, EXCESS_DB) for db in (own_db, others_db))
+    own = own - own.mean(axis=0)
+    shifted = (others[MAX_DELAY_STEPS - delay :][: len(own)] for delay in range(MAX_DELAY_STEPS))
+    return int(np.argmax([np.einsum("tb,tb", own, onsets) for onsets in shifted]))
+
+
+def _reverberated(bands_db: Floats) -> Floats:
+    fall_db = DECAY_DB * np.arange(len(bands_db))[:, None]
+    return np.asarray(np.maximum.accumulate(bands_db + fall_db) - fall_db, np.float32)
+
+
+def _gains_db(own_db: Floats, source_db: Floats) -> Floats:
+    """The leak's, for each band: the channel's level in its lulls, while the source is loud."""
+    is_loud = source_db > source_db.max(axis=0) - SOURCE_RANGE_DB
+    gains_db = np.nanpercentile(np.where(is_loud, own_db - source_db, np.nan), GAIN_PERCENTILE, 0)
+    return np.asarray(gains_db.clip(max=0), np.float32)

@@ -1,0 +1,52 @@
+"""What the audio itself says of a stretch in which a model's answer is in doubt."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from wordspan.arrays import Floats
+from wordspan.audio.tones import Tonality
+from wordspan.audio.vad import CHUNK_SAMPLES, SAMPLE_RATE, speech_probabilities
+from wordspan.backends.machine import lacks_avx2
+
+# No voice that was measured is as steady as a machine. A held "um" may pass for a note.
+MACHINE_STEADINESS, NOTE_STEADINESS, TONE_PURITY = 0.975, 0.93, 0.99
+SPEECH_PROBABILITY = 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """Each kind is worked out only when it is asked for."""
+
+    samples: Floats
+    start: int
+    end: int
+
+    @property
+    def is_machine(self) -> bool:
+        return self._tonality.steadiness >= MACHINE_STEADINESS
+
+    @property
+    def is_tonal(self) -> bool:
+        return self._tonality.steadiness >= NOTE_STEADINESS or self._tonality.purity >= TONE_PURITY
+
+    @property
+    def peak_probability(self) -> float:
+        """That there is speech."""
+        return float(self._probabilities.max())
+
+    @property
+    def speech_s(self) -> float:
+        chunks = int(np.count_nonzero(self._probabilities > SPEECH_PROBABILITY))
+        return chunks * CHUNK_SAMPLES / SAMPLE_RATE
+
+    @cached_property
+    def _tonality(self) -> Tonality:
+        return Tonality.of(self.samples[self.start : self.end], SAMPLE_RATE)
+
+    @cached_property
+    def _probabilities(self) -> Floats:
+        if lacks_avx2():  # Silero would crash. So whatever is no machine's tone counts as speech.
+            return np.ones(max((self.end - self.start) // CHUNK_SAMPLES, 1), np.float32)
+        return speech_probabilities(self.samples, self.start, self.end)

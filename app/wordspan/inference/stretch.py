@@ -1,0 +1,66 @@
+"""Decoding a stretch of a window again, on its own and with other edges."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from wordspan.arrays import Floats
+from wordspan.audio.level import faded
+from wordspan.audio.windows import quietest_cut
+from wordspan.families.base import Hypothesis
+from wordspan.families.spec import ModelSpec
+from wordspan.words.clock import Span
+from wordspan.words.word import TimedWord, group, ungroup
+
+FADE_S = 0.08
+
+Decode = Callable[[Floats], Hypothesis]
+
+
+@dataclass(frozen=True)
+class Padding:
+    """What is put on either side of a stretch."""
+
+    seconds: float
+    mirrored: bool = False
+
+    def around(self, samples: Floats, pad: int, fade: int) -> Floats:
+        if self.mirrored:
+            return faded(np.pad(samples, pad, "reflect"), pad)
+        return np.pad(faded(samples, fade), pad)
+
+
+@dataclass(frozen=True, eq=False)
+class Stretch:
+    """What was found from `start` to `end`, on the window's clock."""
+
+    start: int
+    end: int
+    words: list[TimedWord]
+    log_probs: Floats | None
+
+
+def decode_stretch(
+    samples: Floats, span: Span, padding: Padding, decode: Decode, spec: ModelSpec
+) -> Stretch:
+    """As much of `span` as fits in a window."""
+    frame, rate, (start, end) = spec.frame_samples, spec.audio.sample_rate, span
+    start -= start % frame  # New tokens fall on the same grid of frames as the old.
+    pad = min(round(padding.seconds * rate), spec.window_samples // 4) // frame * frame
+    if end - start > (room := spec.window_samples - 2 * pad):
+        end = start + quietest_cut(samples[start:], room, frame, rate)
+    found = decode(padding.around(samples[start:end], pad, round(FADE_S * rate)))
+    words = group(found.tokens)[1]
+    if padding.mirrored:  # That gives words too. Over silence, a word is only a little early.
+        words = [word for word in words if pad <= word.middle < pad + end - start]
+    tokens = [token.within(start - pad, end, start) for token in ungroup(words)]
+    frames = slice(pad // frame, (pad + end - start) // frame)
+    log_probs = None if found.log_probs is None else found.log_probs[frames]
+    return Stretch(start, end, group(tokens)[1], log_probs)
+
+
+def with_words(hypothesis: Hypothesis, words: list[TimedWord]) -> Hypothesis:
+    """Punctuation that belongs to the window before stays in front."""
+    leading, before = group(hypothesis.tokens)
+    return hypothesis if words == before else replace(hypothesis, tokens=leading + ungroup(words))
