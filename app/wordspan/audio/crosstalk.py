@@ -1,26 +1,29 @@
-"""Finding where a channel holds only what has leaked into it from another.
+"""Muting a channel where it holds only what has leaked into it from another.
 
 A leak is a weaker copy of the other channel's energy in every band, perhaps late and reverberant.
 A voice of the channel's own, however faint, soon rises out of that copy in some band.
 """
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import NDArray
 
 from wordspan.arrays import Floats
-from wordspan.audio.energy import STEP_S, band_power, decibels, sliding
+from wordspan.audio.energy import STEP_S, activity, band_power, decibels, sliding
 from wordspan.audio.windows import Window, WindowSpec
 
 BAND_EDGES_HZ = (100, 250, 400, 550, 700, 900, 1100, 1400, 1750, 2200, 2700, 3400, 4800, 7600)
 MAX_DELAY_STEPS = 50  # A telephone line's echo.
 DECAY_DB = 1.2  # For each step: a room whose reverberation lasts half a second.
-SOURCE_RANGE_DB, GAIN_PERCENTILE, FLOOR_PERCENTILE = 15.0, 25, 10
+SOURCE_RANGE_DB, GAIN_PERCENTILE, FLOOR_STEPS = 15.0, 25, 61
 LEAST_LOSS_DB = 4.0  # Channels that are closer than this are one stereo picture.
 EXCESS_DB, OWN_SHARE = (
     9.0,
     0.25,
 )  # Own sound is this far over the leak, with this much of the power.
-SMOOTHING_STEPS, SYLLABLE_STEPS = 3, 21
+SMOOTHING_STEPS, FADE_STEPS, SYLLABLE_STEPS = 3, 7, 21
+BLIP_STEPS, DIP_STEPS, EDGE_STEPS = 13, 21, 4
 
 
 class Crosstalk:
@@ -42,17 +45,22 @@ class Crosstalk:
         new = [band_power(signal[:whole], self._rate, BAND_EDGES_HZ) for signal in pending]
         self._power = np.hstack([old, np.stack(new)])
 
-    def leaked(self, window: Window) -> NDArray[np.bool_] | None:
-        """For each whole step of the window."""
-        first, steps = (
-            window.start // self._step - self._first_step,
-            len(window.samples) // self._step,
-        )
-        if steps < SYLLABLE_STEPS or len(self._power) < 2 or window.channel is None:
-            return None
+    def muted(self, window: Window) -> Window:
+        """With silence in place of what has only leaked, and empty if that is all it holds."""
+        samples, first = window.with_lookahead, window.start // self._step - self._first_step
+        if (steps := len(samples) // self._step) < SYLLABLE_STEPS or window.channel is None:
+            return window
         power = self._power[:, first - MAX_DELAY_STEPS : first + steps]
         others = np.delete(power, window.channel, axis=0).max(axis=0)
-        return _leaked(power[window.channel, MAX_DELAY_STEPS:], others)
+        is_own = _whole_words(~_leaked(power[window.channel, MAX_DELAY_STEPS:], others))
+        if is_own.all():
+            return window
+        gains = sliding(np.mean, is_own, FADE_STEPS)
+        gain = np.interp(np.arange(len(samples)) / self._step - 0.5, np.arange(steps), gains)
+        samples, count = np.asarray(samples * gain, np.float32), len(window.samples)
+        if not (activity(window.samples, self._rate) & is_own[: count // self._step]).any():
+            return Window(window.start, samples[:0], window.channel)
+        return replace(window, samples=samples[:count], lookahead=samples[count:])
 
 
 def _leaked(own: Floats, others: Floats) -> NDArray[np.bool_]:
@@ -62,7 +70,8 @@ def _leaked(own: Floats, others: Floats) -> NDArray[np.bool_]:
     steps = slice(first, first + len(own))
     source_db = _reverberated(sliding(np.max, others_db, SMOOTHING_STEPS))[steps]
     leak_db = source_db + _gains_db(own_db, others_db[steps])
-    limit_db = np.maximum(leak_db, np.percentile(own_db, FLOOR_PERCENTILE, axis=0)) + EXCESS_DB
+    floor_db = sliding(np.max, sliding(np.min, own_db, FLOOR_STEPS), FLOOR_STEPS)
+    limit_db = np.maximum(leak_db, floor_db) + EXCESS_DB
     total, excess, source = (
         sliding(np.mean, (10 ** (bands_db / 10)).sum(axis=1), SYLLABLE_STEPS)
         for bands_db in (own_db, np.where(own_db > limit_db, own_db, -np.inf), source_db)
@@ -71,10 +80,19 @@ def _leaked(own: Floats, others: Floats) -> NDArray[np.bool_]:
     return np.asarray(is_weaker & (excess < OWN_SHARE * total))
 
 
+def _whole_words(is_own: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """Without blips, and with a word's soft edges and dips, which may be as weak as the leak."""
+    lasts = sliding(np.max, sliding(np.min, is_own, BLIP_STEPS), BLIP_STEPS)
+    return sliding(np.min, sliding(np.max, lasts, DIP_STEPS + 2 * EDGE_STEPS), DIP_STEPS)
+
+
 def _delay(own_db: Floats, others_db: Floats) -> int:
     """That at which the two channels' onsets agree best, in steps."""
     own, others = (np.diff(db, axis=0).clip(0, EXCESS_DB) for db in (own_db, others_db))
-    own = own - own.mean(axis=0)
+    # The channel's own speech would drown a faint leak's onsets.
+    recent_db = sliding(np.max, others_db.max(axis=1), 2 * MAX_DELAY_STEPS + 1)[MAX_DELAY_STEPS:]
+    loudness_db = sliding(np.max, own_db.max(axis=1), SYLLABLE_STEPS)
+    own = (own - own.mean(axis=0)) * (loudness_db < recent_db - LEAST_LOSS_DB)[1:, None]
     shifted = (others[MAX_DELAY_STEPS - delay :][: len(own)] for delay in range(MAX_DELAY_STEPS))
     return int(np.argmax([np.einsum("tb,tb", own, onsets) for onsets in shifted]))
 

@@ -1,7 +1,7 @@
 """From a recording at any rate, and with any channels, to mono windows at a model's rate."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import soxr
@@ -55,7 +55,7 @@ class WindowReader:
                 crosstalk.feed(block)
             for windower, signal in zip(windowers, block, strict=True):
                 for window in windower.feed(signal) + (windower.flush() if is_last else []):
-                    yield replace(window, leaked=crosstalk.leaked(window)) if crosstalk else window
+                    yield crosstalk.muted(window) if crosstalk else window
 
     def _resampled(self, channels: int) -> Iterator[tuple[Floats, bool]]:
         """`[channels, samples]`, and whether it is the last. Resampling adds no delay."""

@@ -4,7 +4,6 @@ from copy import copy
 from dataclasses import dataclass, field
 
 import numpy as np
-from numpy.typing import NDArray
 
 from wordspan.arrays import Floats
 from wordspan.audio.energy import STEP_S, activity, power, runs
@@ -40,8 +39,6 @@ class Window:
     """How many of its last samples the next window has too."""
     lookahead: Floats = field(default_factory=lambda: np.zeros(0, np.float32))
     """What follows a cut in a pause. From it a model can tell whether the sentence goes on."""
-    leaked: NDArray[np.bool_] | None = None
-    """For each step of 10 ms, whether it holds only another channel's sound."""
 
     @property
     def end(self) -> int:

@@ -20,7 +20,6 @@ from rapidfuzz.fuzz import partial_ratio
 from wordspan.arrays import Floats
 from wordspan.audio.energy import STEP_S, activity, decibels, power
 from wordspan.audio.tones import Tonality
-from wordspan.audio.windows import Window
 from wordspan.families.base import Hypothesis
 from wordspan.families.spec import ModelSpec
 from wordspan.inference.evidence import Evidence
@@ -40,7 +39,7 @@ BRIEF_S, MIN_SPEECH_PROBABILITY = 2.0, 0.3
 MIN_MISSED_S, MIN_LONE_MISSED_S = 0.5, 0.2  # Of sure speech, for a warning.
 SPEECH_RANGE_DB, MARGIN_S = 18.0, 0.16
 LETTER_S, DIGIT_LETTERS = 0.07, 5
-TAIL_SHARE = 0.3  # A word is emitted late, so little of it comes after its frames.
+TAIL_SHARE = 0.3  # Of that, after the frames. Most words are emitted late, but not all.
 STEP, NEAR = round(STEP_S * MODEL_RATE), round(0.8 * MODEL_RATE)
 
 # The likeliest first. They fail on different clips.
@@ -52,7 +51,7 @@ CTC_PADDINGS = PADDINGS[1:3]  # Long digital silence is what it fails on.
 class _Gaps:
     """Finds the stretches of a window that may hold speech, and have no words."""
 
-    window: Window
+    samples: Floats
 
     def among(self, words: Sequence[TimedWord], span: Span, least_s: float) -> Iterator[Span]:
         starts = [span[0], *(word.end for word in words)]
@@ -66,20 +65,19 @@ class _Gaps:
                 continue  # As nearly always, and then `_speech` is never worked out.
             if np.count_nonzero(speech := self._speech[steps]) * STEP_S <= needed_s:
                 continue
-            tones = Tonality.of(self.window.samples[start:end], MODEL_RATE).tones(len(speech))
+            tones = Tonality.of(self.samples[start:end], MODEL_RATE).tones(len(speech))
             spoken = start + STEP * np.flatnonzero(speech & ~tones)
             if len(spoken) * STEP_S > needed_s:
                 yield max(int(spoken[0]) - margin, start), min(int(spoken[-1]) + margin, end)
 
     @cached_property
     def _loud(self) -> NDArray[np.bool_]:
-        level_db = decibels(power(self.window.samples, MODEL_RATE))
+        level_db = decibels(power(self.samples, MODEL_RATE))
         return np.asarray(level_db > np.percentile(level_db, 95) - SPEECH_RANGE_DB)
 
     @cached_property
     def _speech(self) -> NDArray[np.bool_]:
-        speech = activity(self.window.samples, MODEL_RATE, SPEECH_RANGE_DB)
-        return speech if self.window.leaked is None else speech & ~self.window.leaked
+        return activity(self.samples, MODEL_RATE, SPEECH_RANGE_DB)
 
 
 def _outside_frames_s(word: TimedWord) -> float:
@@ -88,20 +86,28 @@ def _outside_frames_s(word: TimedWord) -> float:
     return max(letters * LETTER_S - (word.end - word.start) / MODEL_RATE, 0)
 
 
-def rescue(window: Window, hypothesis: Hypothesis, decode: Decode, spec: ModelSpec) -> Hypothesis:
+def _widened(word: TimedWord) -> TimedWord:
+    """As far as it may reach either way, so that no warning is about a part of it."""
+    reach = round(_outside_frames_s(word) * MODEL_RATE)
+    return replace(word, start=max(word.start - reach, 0), end=word.end + reach)
+
+
+def rescue(samples: Floats, hypothesis: Hypothesis, decode: Decode, spec: ModelSpec) -> Hypothesis:
     """With the words that only a retry finds, and with the speech that none does as `missed`."""
-    if len(window.samples) < STEP:
+    if len(samples) < STEP:
         return hypothesis
-    words, gaps, whole = group(hypothesis.tokens)[1], _Gaps(window), (0, len(window.samples))
+    words, gaps, whole = group(hypothesis.tokens)[1], _Gaps(samples), (0, len(samples))
     least_s = MIN_SPEECH_S if spec.is_frame_synchronous else MIN_ROUGH_SPEECH_S
     if not (pending := list(gaps.among(words, whole, least_s if words else MIN_LONE_SPEECH_S))):
         return hypothesis
     least = MIN_CONFIDENCE if words else MIN_LONE_CONFIDENCE
     found = list(_retries(gaps, pending, least, decode, spec))
     covered = _merged(words, found)
-    left = gaps.among(covered, whole, least_s if covered else MIN_LONE_SPEECH_S)
+    left = gaps.among(
+        list(map(_widened, covered)), whole, least_s if covered else MIN_LONE_SPEECH_S
+    )
     missed_s = MIN_MISSED_S if covered else MIN_LONE_MISSED_S
-    missed = tuple(gap for gap in left if _is_speech(Evidence(window.samples, *gap), missed_s))
+    missed = tuple(gap for gap in left if _is_speech(Evidence(samples, *gap), missed_s))
     found = [new for stretch in found if (new := _without_known(stretch, words, spec)).words]
     hypothesis = _spliced(with_words(hypothesis, _merged(words, found)), found, spec)
     return replace(hypothesis, missed=missed)
@@ -111,7 +117,7 @@ def _retries(
     gaps: _Gaps, spans: Sequence[Span], least_confidence: float, decode: Decode, spec: ModelSpec
 ) -> Iterator[Stretch]:
     """Those that gave words to be trusted."""
-    samples, paddings = gaps.window.samples, CTC_PADDINGS if spec.is_ctc else PADDINGS
+    samples, paddings = gaps.samples, CTC_PADDINGS if spec.is_ctc else PADDINGS
     pending, retries = deque((span, 0) for span in spans), 0
     while pending and retries < MAX_RETRIES:
         (start, end), attempt = pending.popleft()

@@ -21,5 +21,5 @@ def review(window: Window, first: Hypothesis, decode: Decode, spec: ModelSpec) -
     if spec.decode.pipeline == "transducer":
         words = hallucination.without_false_start(words, samples, decode, spec)
         words = hallucination.without_false_end(words, samples, decode, spec)
-    rescued = rescue(window, with_words(first, words), decode, spec)
+    rescued = rescue(samples, with_words(first, words), decode, spec)
     return with_words(rescued, hallucination.without_non_speech(group(rescued.tokens)[1], samples))

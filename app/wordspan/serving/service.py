@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import logging
+from collections.abc import Sequence
 from functools import partial
 from typing import IO
 
@@ -12,7 +13,7 @@ from wordspan.bundles.source import served_name
 from wordspan.errors import OptionError, UnknownModelError, WordspanError
 from wordspan.inference.check import load_warm
 from wordspan.inference.prepare import LoadOptions, find_prepared, prepare
-from wordspan.options import Options
+from wordspan.options import Options, language_code
 from wordspan.pipeline.live.sink import StreamConfig
 from wordspan.pipeline.live.stream import LiveStream
 from wordspan.pipeline.result import Progress, Result
@@ -94,9 +95,11 @@ class Service:
         """Why requests can't be served now. `None` when they can."""
         return self.failure or self._step
 
-    def bundle(self, model: str | None) -> Bundle:
-        """A served model. No name means the default."""
-        return self.bundles[self.names.index(self.name(model))]
+    def bundle(self, model: str | None, languages: Sequence[str | None] = ()) -> Bundle:
+        """A served model. No name means the first that has the languages."""
+        if model:
+            return self.bundles[self.names.index(self.name(model))]
+        return best_for(self.bundles, languages)
 
     def name(self, model: str | None) -> str:
         if model and model not in self.names:
@@ -139,6 +142,12 @@ class Service:
             finally:
                 await child.stop()
             await backoff.wait()
+
+
+def best_for(bundles: Sequence[Bundle], languages: Sequence[str | None]) -> Bundle:
+    """The first that has them all. An earlier language counts for more than a later one."""
+    codes = [code for code in map(language_code, languages) if code]
+    return max(bundles, key=lambda b: [code in (b.languages or codes) for code in codes])
 
 
 def share_cores(cores: int, workers: int | None, threads: int | None) -> tuple[int, int]:

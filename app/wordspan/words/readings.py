@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache
-from itertools import islice, product
+from functools import cache, lru_cache
+from itertools import combinations, islice, product
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -11,6 +11,8 @@ if TYPE_CHECKING:
 
 MAX_READINGS = 8
 MAX_DIGITS = 15
+MIN_GROUPED_DIGITS, MAX_GROUPED_DIGITS, MAX_GROUP_DIGITS = 3, 24, 3
+REPEATS = ("", "double ", "triple ")
 YEARS = range(1100, 2100)
 SIGNS = "&%+=@°$€£¥"
 SIGN_NAMES = {
@@ -38,6 +40,41 @@ def readings(word: str, language: str) -> list[str]:
     parts = [_ways(part, language) for part in PARTS.finditer(word)]
     spoken = ("".join(ways).strip() for ways in product(*parts))
     return list(dict.fromkeys([word, *islice(spoken, MAX_READINGS - 1)]))
+
+
+def spoken_parts(word: str, language: str) -> list[tuple[int, int, str]]:
+    """How a word with numerals may be said, part by part: `(from, to, reading)` between positions.
+
+    People say a postcode or a phone number digit by digit or in groups, and mix the two. Such
+    readings multiply, so they are a graph and no list. The word runs from 0 to the last position.
+    """
+    if not MIN_GROUPED_DIGITS <= sum(map(str.isdigit, word)) <= MAX_GROUPED_DIGITS:
+        return []
+    edges, start = list[tuple[int, int, str]](), 0
+    for part in PARTS.finditer(word):
+        if not part["sign"] and not any(map(str.isalnum, part[0])):
+            continue
+        is_plain = part["number"] and not part["currency"] and not part["ordinal"]
+        digits = re.sub(r"\D", "", part[0]) if is_plain else ""
+        edges += [(start, start + (len(digits) or 1), way) for way in _ways(part, language)]
+        for first, last in combinations(range(len(digits) + 1), 2):
+            if last - first <= MAX_GROUP_DIGITS:
+                edges += [
+                    (start + first, start + last, w) for w in _group(digits[first:last], language)
+                ]
+        start += len(digits) or 1
+    return edges
+
+
+@lru_cache(maxsize=4096)
+def _group(digits: str, language: str) -> list[str]:
+    ways = [digits]
+    if len(digits) == 1 or int(digits[0]):
+        ways += _spell_out(int(digits), CARDINALS, language)
+    if language == "en" and len(set(digits)) == 1 and len(digits) <= len(REPEATS):
+        names = [digit_names(language)[int(digits[0])], *["oh"] * (int(digits) == 0)]
+        ways += [REPEATS[len(digits) - 1] + name for name in names]
+    return ways
 
 
 def _ways(part: re.Match[str], language: str) -> list[str]:

@@ -40,6 +40,7 @@ LETTERS = ("ao", "e", "iyj", "uw", "szxc", "fvh", "ptkq", "bdg", "mn", "l", "r")
 SCORERS_PATH = Path(__file__).parents[1] / "assets" / "edges.json"
 # A token that attention has placed has one frame inside its word, as a CTC spike does.
 BORROWED_SCORERS = {"attention": "ctc"}
+LONG_LEAD_STEPS = 25
 SHORTEST_WORD_STEPS = 3
 SHORTEST_PAUSE_STEPS = 4
 
@@ -63,10 +64,13 @@ class Energy:
         return cls(decibels(bands), total_db, peak_db, round(STEP_S * sample_rate))
 
     def has_pause(self, start: int, end: int) -> bool:
-        steps = slice(start // self.step, end // self.step)
-        quiet = self.total_db[steps] < self.peak_db[steps] - PAUSE_DB
-        longest = max((last - first for first, last in runs(quiet)), default=0)
-        return len(quiet) >= SURE_PAUSE_STEPS or longest >= PAUSE_STEPS
+        first, last = start // self.step, end // self.step
+        return len(self.total_db[first:last]) >= SURE_PAUSE_STEPS or bool(self.pauses(first, last))
+
+    def pauses(self, first: int, last: int) -> list[tuple[int, int]]:
+        """Those between two steps."""
+        quiet = runs(self.total_db[first:last] < self.peak_db[first:last] - PAUSE_DB)
+        return [(first + start, first + end) for start, end in quiet if end - start >= PAUSE_STEPS]
 
 
 @dataclass(frozen=True)
@@ -191,6 +195,11 @@ def refine(words: Sequence[TimedWord], energy: Energy, scorers: Scorers) -> list
     acoustic = acoustic_features(energy)
     starts = scorers["start"].pick(edge_features(words, energy, "start"), acoustic)
     ends = scorers["end"].pick(edge_features(words, energy, "end"), acoustic)
+    frames = np.array([word.start for word in words]) // energy.step
+    # The scorer expects a mark before a pause, and a typed text may have none.
+    for index in np.flatnonzero(frames - starts > LONG_LEAD_STEPS):
+        for _, end in energy.pauses(starts[index], frames[index] + SHORTEST_PAUSE_STEPS):
+            starts[index] = end
     # Neighbours that overlap, or all but touch, have each estimated the one edge that they share.
     touch = np.flatnonzero(starts[1:] - ends[:-1] < SHORTEST_PAUSE_STEPS)
     ends[touch] = starts[touch + 1] = (ends[touch] + starts[touch + 1] + 1) // 2

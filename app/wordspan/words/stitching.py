@@ -5,16 +5,12 @@ from copy import copy
 from dataclasses import replace
 from typing import Self
 
-import numpy as np
-from numpy.typing import NDArray
-
 from wordspan.audio.windows import Window
 from wordspan.words.refine import Energy, Scorers, refine
 from wordspan.words.sentences import SentenceRules, with_initial
 from wordspan.words.tokens import Token
 from wordspan.words.word import MODEL_RATE, TimedWord, group, restore_spaces
 
-LEAKED_SHARE = 0.6
 EARLY_S = 0.2
 
 
@@ -98,16 +94,8 @@ class Stitcher:
         leading, words = group(restore_spaces(tokens, energy.has_pause))
         if self._scorers:
             words = refine(words, energy, self._scorers)
-        if (leaked := window.leaked) is not None:
-            words = [word for word in words if not _is_leak(word, leaked, energy.step)]
         words = [replace(word.shifted(start), channel=window.channel) for word in words]
         return [token.shifted(start) for token in leading], words
-
-
-def _is_leak(word: TimedWord, leaked: NDArray[np.bool_], step: int) -> bool:
-    frames = word.at_frames()
-    steps = leaked[min(frames.start // step, len(leaked) - 1) : frames.end // step + 1]
-    return bool(steps.mean() > LEAKED_SHARE)
 
 
 def _count_before(words: Sequence[TimedWord], sample: int) -> int:

@@ -50,7 +50,7 @@ def _config(fields: Fields, service: Service) -> StreamConfig:
         message = "sample_rate must be given in whole Hz, as in /stream?sample_rate=16000."
         raise OptionError(message, "sample_rate")
     silence_ms = fields.number("silence_ms", 0, MAX_SILENCE_MS)
-    bundle = service.bundle(fields.one("model"))
+    bundle = service.bundle(fields.one("model"), [fields.one("language")])
     return StreamConfig(
         bundle,
         fields.options(bundle),

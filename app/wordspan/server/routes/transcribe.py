@@ -18,7 +18,7 @@ from wordspan.server.errors import error_responses
 from wordspan.server.fields import AUDIO, Fields, field_schemas, form_content
 from wordspan.server.sse import SendEvent
 from wordspan.server.uploads import Upload, UploadReceiver
-from wordspan.serving.service import Service
+from wordspan.serving.service import Service, best_for
 from wordspan.words.transcript import Transcript
 
 Work = Callable[[Report[Progress]], Awaitable[Result]]
@@ -64,7 +64,7 @@ def add_routes(api: FastAPI, service: Service, uploads: UploadReceiver) -> None:
         """Send a form with the audio in `file`, or a raw body with the options in the URL."""
         async with uploads.receive(request) as upload:
             fields = Fields(upload.fields, TRANSCRIBE_FIELDS)
-            bundle = service.bundle(fields.one("model"))
+            bundle = service.bundle(fields.one("model"), [fields.one("language")])
             work = partial(service.transcribe, upload.file, bundle, fields.options(bundle))
             return await answer(work, upload, fields)
 
@@ -73,7 +73,7 @@ def add_routes(api: FastAPI, service: Service, uploads: UploadReceiver) -> None:
         """Time the words of a known text. Those that were not said get a low confidence."""
         async with uploads.receive(request) as upload:
             fields = Fields(upload.fields, ALIGN_FIELDS)
-            bundle, text = _ctc_bundle(service, fields.one("model")), fields.one("text") or ""
+            bundle, text = _ctc_bundle(service, fields), fields.one("text") or ""
             work = partial(service.align, upload.file, text, bundle, fields.options(bundle))
             return await answer(work, upload, fields)
 
@@ -85,11 +85,11 @@ def add_routes(api: FastAPI, service: Service, uploads: UploadReceiver) -> None:
         return await asyncio.to_thread(lambda: JSONResponse(result.to_transcript().to_dict()))
 
 
-def _ctc_bundle(service: Service, model: str | None) -> Bundle:
-    if model:
+def _ctc_bundle(service: Service, fields: Fields) -> Bundle:
+    if model := fields.one("model"):
         return service.bundle(model)
-    if bundle := next((bundle for bundle in service.bundles if bundle.spec.is_ctc), None):
-        return bundle
+    if able := [bundle for bundle in service.bundles if bundle.spec.is_ctc]:
+        return best_for(able, [fields.one("language")])
     message = f"Aligning needs a CTC model, and this server has none. Add --model {DEFAULT_MODEL}."
     raise OptionError(message, "model")
 

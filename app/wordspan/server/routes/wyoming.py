@@ -142,7 +142,7 @@ class Wyoming:
 
     async def _transcribe(self, client: Client, request: Request, first: Event) -> Transcript:
         service = self.admission.service
-        bundle = service.bundle(request.name)
+        bundle = service.bundle(request.name, [request.language])
         keywords = [*(request.transcript_names or ()), *(request.transcript_terms or ())]
         options = parse_options(bundle.languages, request.language, keywords=keywords)
         live = service.open_stream(StreamConfig(bundle, options, PcmFormat(16_000), vad=None))

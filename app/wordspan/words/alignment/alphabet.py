@@ -114,7 +114,7 @@ def compounds(words: Sequence[ReferenceWord], first: int) -> Iterator[tuple[int,
 
 def _parts(words: Sequence[ReferenceWord]) -> Iterator[bytes]:
     spoken = [word for word in words if word.spellings]
-    for letters in {spelling for word in spoken for spelling in word.spellings}:
+    for letters in {spelling for word in spoken for spelling in word.all_letters}:
         yield from (letters[start:end] for start, end in substrings(letters))
     for first in range(len(spoken)):
         yield from (letters for _, letters in compounds(spoken, first))

@@ -96,7 +96,8 @@ def _bounded(
     if len(words) > 2 * len(frames) + CHUNK_WORDS:  # Most were not read: try either end.
         reach = len(frames) + CHUNK_WORDS // 2
         words = [*words[:reach], *words[-reach:]]
-    *starts, letters = accumulate((sum(map(len, reference[i].spellings)) for i in words), initial=0)
+    sizes = (sum(map(len, reference[i].all_letters)) for i in words)
+    *starts, letters = accumulate(sizes, initial=0)
     parts = math.ceil(math.sqrt(letters * len(frames) / MAX_CELLS))
     for part in range(parts):
         first, last = (bisect_left(starts, letters * n / parts) for n in (part, part + 1))

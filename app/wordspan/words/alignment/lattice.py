@@ -7,7 +7,7 @@ A path may skip words, and speech, at a cost.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import count
+from itertools import count, islice
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -25,6 +25,7 @@ EXIT_COST, SENTENCE_EXIT_COST = 6.0, 3.0
 SPACE_COST = 0.5  # For a space that only the text has, or only the model.
 TAIL_COST = 3.5  # For a word that is only the end of what the model emitted.
 HESITATION_COST = 0.1  # For each blank frame inside a word.
+GROUP_PAUSE_COST = 0.02  # The same, between the groups of a long number.
 Scores = NDArray[np.float64]
 Indices = NDArray[np.intp]
 
@@ -64,8 +65,11 @@ def build_lattice(words: Sequence[ReferenceWord], alphabet: Alphabet) -> Lattice
     arcs += [Arc(node, node, FILLER, cost) for node, cost in enumerate(exit_costs)]
     new_nodes = count(len(breaks))
     for index, word in enumerate(words):
-        for letters in word.spellings:
-            nodes = [index, *(next(new_nodes) for _ in letters[1:]), index + 1]
+        last = max((end for _, end, _ in word.parts), default=1)
+        joints = [index, *islice(new_nodes, last - 1), index + 1]
+        arcs += [Arc(node, node, BLANK, frame_cost=GROUP_PAUSE_COST) for node in joints[1:-1]]
+        for start, end, letters in [*((0, last, whole) for whole in word.spellings), *word.parts]:
+            nodes = [joints[start], *islice(new_nodes, len(letters) - 1), joints[end]]
             arcs += _spelling(letters, nodes, range(index, index + 1), alphabet)
         for end, letters in compounds(words, index):
             arcs += [
@@ -83,7 +87,7 @@ def _spelling(
         yield Arc(node, node, BLANK, frame_cost=HESITATION_COST)
     for start, end in substrings(letters):
         for unit, opens in alphabet.units(letters[start:end]):
-            cost = SPACE_COST * opens if start else TAIL_COST * (not opens)
+            cost = SPACE_COST * opens if start else TAIL_COST * (not opens and nodes[0] == word[0])
             yield Arc(nodes[start], nodes[end], unit, cost, words=word, letters=letters[start:end])
 
 

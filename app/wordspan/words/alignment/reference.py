@@ -7,7 +7,7 @@ from unicodedata import category
 
 from wordspan.errors import OptionError
 from wordspan.words.characters import is_unspaced, opens
-from wordspan.words.readings import readings
+from wordspan.words.readings import readings, spoken_parts
 from wordspan.words.segments import SENTENCE_END
 from wordspan.words.spelling import SIGNS, fold, is_spoken
 
@@ -26,6 +26,12 @@ class ReferenceWord:
     text: str
     spellings: tuple[bytes, ...]
     """The first is the word as typed. Punctuation that stands alone has none."""
+    parts: tuple[tuple[int, int, bytes], ...] = ()
+    """More ways to say a long number: the letters that lead from one position in it to another."""
+
+    @property
+    def all_letters(self) -> tuple[bytes, ...]:
+        return (*self.spellings, *(letters for _, _, letters in self.parts))
 
     @property
     def ends_sentence(self) -> bool:
@@ -68,7 +74,10 @@ def split_words(text: str) -> Iterator[str]:
 def reference_words(words: Iterable[str], language: str) -> list[ReferenceWord]:
     @cache
     def once(word: str) -> ReferenceWord:
-        return ReferenceWord(word, spellings(word, language))
+        whole = spellings(word, language)
+        ways = spoken_parts(word, language) if whole else []
+        parts = dict.fromkeys((start, end, fold(way)) for start, end, way in ways)
+        return ReferenceWord(word, whole, tuple(part for part in parts if part[2]))
 
     return list(map(once, words))
 

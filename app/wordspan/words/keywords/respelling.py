@@ -28,7 +28,7 @@ def respell(tokens: Sequence[Token], tree: KeywordTree) -> list[Token]:
         end, keyword = matches[-1]
         rewritten += _rewritten(tokens[start:end], keyword, rewritten[-1:], tokens[end : end + 1])
         start = end
-    return rewritten
+    return tree.homophones.respell(rewritten)
 
 
 def _matches(

@@ -8,16 +8,18 @@ import math
 import re
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from itertools import accumulate, islice, product
+from threading import Lock
 
 import numpy as np
+from cachetools import LRUCache, cached
 from rapidfuzz.distance.Levenshtein import distance
 
 from wordspan.arrays import Floats
 from wordspan.words.characters import is_unspaced
+from wordspan.words.keywords.homophones import Homophones
 from wordspan.words.readings import readings
 from wordspan.words.spelling import Piece, fold, separates
 
@@ -28,7 +30,7 @@ SPACE_COST = 5.5
 MAX_CLASSES = 96
 MAX_ACRONYM_LETTERS, MAX_NUMERALS, MAX_WAYS = 6, 2, 12
 NUMERAL = re.compile(r"\d{1,6}")
-CACHED_LISTS = 16
+CACHED_SPELLINGS = 100_000  # In all lists together.
 CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z0-9])")
 
 
@@ -66,13 +68,15 @@ class Match:
 
 
 class KeywordTree:
-    def __init__(self, keywords: Iterable[str], language: str) -> None:
+    def __init__(self, keywords: Sequence[str], language: str) -> None:
+        self.homophones = Homophones(keywords)
         self._keywords: defaultdict[bytes, list[Keyword]] = defaultdict(list)
         for typed in keywords:
             for letters, keyword in _pronunciations(typed, language):
                 self._keywords[letters].append(keyword)
         # Sorted, the spellings are the tree: those under one prefix lie side by side.
         self._spellings = sorted(self._keywords)
+        self.size = sum(map(len, self._keywords.values()))
 
     def extend(self, prefix: Prefix, piece: Piece, penalty: float = 0.0) -> Prefix | None:
         """The prefix after one more piece, if a keyword can still come of it."""
@@ -116,9 +120,9 @@ class KeywordTree:
         return index < len(self._spellings) and self._spellings[index].startswith(letters)
 
 
-@lru_cache(maxsize=CACHED_LISTS)
+@cached(LRUCache(CACHED_SPELLINGS, lambda tree: 1 + (tree.size if tree else 0)), lock=Lock())
 def keyword_tree(keywords: tuple[str, ...], language: str | None) -> KeywordTree | None:
-    """Cached, because a live stream asks many times a second."""
+    """Cached, because every window asks, and a server's clients each have their own list."""
     return KeywordTree(keywords, language or "en") if keywords else None
 
 

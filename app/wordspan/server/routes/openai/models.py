@@ -33,19 +33,24 @@ class ModelList(BaseModel):
     data: list[Model]
 
 
-def served_name(service: Service, model: str | None) -> str:
-    """OpenAI's own names mean the default, unless a model really goes by one."""
+def own_name(service: Service, model: str | None) -> str | None:
+    """OpenAI's own names count as none, unless a model really goes by one."""
     is_theirs = model not in service.names and OPENAI_MODEL.fullmatch((model or "")[:100])
-    return service.name(None if is_theirs else model)
+    return None if is_theirs else model
 
 
 def read_options(
-    bundle: Bundle, language: str | None, languages: Sequence[str], keywords: Sequence[str]
-) -> Options:
+    service: Service,
+    model: str | None,
+    language: str | None,
+    languages: Sequence[str],
+    keywords: Sequence[str],
+) -> tuple[Bundle, Options]:
     """A model that must be told its language is told the first of those that it has."""
+    bundle = service.bundle(own_name(service, model), [language, *languages])
     codes = _language_codes(bundle, language, languages)
     options = parse_options(codes, next(iter(codes), None), keywords=keywords)
-    return replace(options, languages=codes)
+    return bundle, replace(options, languages=codes)
 
 
 def _language_codes(
@@ -76,4 +81,4 @@ def add_routes(api: FastAPI, service: Service) -> None:
     @api.get("/v1/models/{id:path}")
     async def retrieve_model(id: str) -> Model:
         """A served model. OpenAI's own names give the default."""
-        return Model(id=served_name(service, id), created=started)
+        return Model(id=service.name(own_name(service, id)), created=started)

@@ -56,7 +56,7 @@ class Realtime:
     def __init__(self, socket: WebSocket, service: Service) -> None:
         fields = Fields(socket.query_params.multi_items(), ("intent", "model"))
         one_of("intent", fields.one("intent") or "transcription", ["transcription"])
-        wanted = {"transcription": {"model": fields.one("model") or service.name(None)}}
+        wanted = {"transcription": {"model": fields.one("model")}}
         self._session = Session(id=new_id("sess")).updated({"audio": {"input": wanted}})
         self._socket, self._service = socket, service
         self._live = service.open_stream(self._session.config(service))
@@ -64,7 +64,7 @@ class Realtime:
         self._previous_id: str | None = None
 
     async def run(self, admission: Admission) -> None:
-        await self._send("session.created", session=self._session.model_dump())
+        await self._send_session("created")
         await self._live.run(self._receive_events(admission), self._emit)
 
     async def _receive_events(self, admission: Admission) -> None:
@@ -87,7 +87,7 @@ class Realtime:
                 session = self._session.updated(_required("session", event.session))
                 self._live.configure(session.config(self._service))
                 self._session = session
-                await self._send("session.updated", session=session.model_dump())
+                await self._send_session("updated")
             case "input_audio_buffer.append":
                 await self._live.feed(_decode(_required("audio", event.audio)))
             case "input_audio_buffer.commit":
@@ -123,6 +123,10 @@ class Realtime:
             case events.Cleared():
                 self._item = Item()
                 await self._send(f"{BUFFER}.cleared")
+
+    async def _send_session(self, step: str) -> None:
+        session = self._session.shown(self._live.config.bundle.name)
+        await self._send(f"session.{step}", session=session)
 
     async def _send_delta(self, item: Item, words: Sequence[TimedWord]) -> None:
         delta = formats.delta(words, item.words, logprobs=bool(self._session.include))

@@ -8,7 +8,7 @@ from wordspan.audio.pcm import PcmFormat
 from wordspan.pipeline.live.sink import StreamConfig
 from wordspan.pipeline.live.turns import MAX_SILENCE_MS, VadOptions
 from wordspan.server.errors import validating
-from wordspan.server.routes.openai.models import read_options, served_name
+from wordspan.server.routes.openai.models import read_options
 from wordspan.serving.service import Service
 
 PCM_FORMATS = {
@@ -108,12 +108,19 @@ class Session(_Strict):
             return session.updated({"audio": {"input": {"turn_detection": None}}})
         return session
 
+    def shown(self, model: str) -> dict[str, Any]:
+        """With the `model` that is in use, if the client has named none."""
+        body = self.model_dump()
+        body["audio"]["input"]["transcription"]["model"] = (
+            self.audio.input.transcription.model or model
+        )
+        return body
+
     def config(self, service: Service) -> StreamConfig:
         audio, wanted = self.audio.input, self.audio.input.transcription
-        bundle = service.bundle(served_name(service, wanted.model))
+        given = wanted.model, wanted.language, wanted.languages or (), wanted.keywords or ()
         return StreamConfig(
-            bundle,
-            read_options(bundle, wanted.language, wanted.languages or (), wanted.keywords or ()),
+            *read_options(service, *given),
             PCM_FORMATS[audio.format.type],
             audio.turn_detection.options if audio.turn_detection else None,
             partials=False,  # A delta can't be taken back.

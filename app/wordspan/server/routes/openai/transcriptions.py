@@ -15,7 +15,7 @@ from wordspan.pipeline.result import Result
 from wordspan.server.errors import RequestError, error_responses
 from wordspan.server.fields import Fields, field_schemas, form_content
 from wordspan.server.routes.openai import formats
-from wordspan.server.routes.openai.models import read_options, served_name
+from wordspan.server.routes.openai.models import read_options
 from wordspan.server.routes.transcribe import SCHEMAS, Work
 from wordspan.server.sse import SendEvent
 from wordspan.server.uploads import UploadReceiver
@@ -54,9 +54,9 @@ def add_routes(api: FastAPI, service: Service, uploads: UploadReceiver) -> None:
         """OpenAI's route. Its own model names mean the default model."""
         async with uploads.receive(request, raw=False) as upload:
             fields = _fields(upload.fields)
-            bundle = service.bundle(served_name(service, fields.one("model")))
             given = fields.one("language"), fields.all("languages"), fields.all("keywords")
-            options = replace(read_options(bundle, *given), track=parse_track(fields.one("track")))
+            bundle, options = read_options(service, fields.one("model"), *given)
+            options = replace(options, track=parse_track(fields.one("track")))
             wanted = _response_options(fields)
             work = partial(service.transcribe, upload.file, bundle, options)
             if wanted.stream:
