@@ -5,6 +5,7 @@ from hypothesis import settings
 
 import wordspan
 from support.checkpoints import random_granite
+from support.models import PARAKEET, need_weights
 from support.servers import running_server
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -25,6 +26,12 @@ def own_cache(tmp_path_factory):
 @pytest.fixture(scope="session")
 def transcriber(own_cache):
     return wordspan.load(runtime="onnx")
+
+
+@pytest.fixture(scope="session")
+def parakeet_transcriber(own_cache):
+    need_weights(PARAKEET)
+    return wordspan.load(PARAKEET, runtime="onnx")
 
 
 @pytest.fixture(scope="session")

@@ -1,4 +1,4 @@
-"""The transducer driver and its rescue: on scripted graphs, and on the trained digit model."""
+"""The transducer driver: on scripted graphs, and on the trained digit model."""
 
 import json
 from dataclasses import replace
@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from support.checkpoints import digits
-from support.media import bursts, noise
+from support.media import noise
 from support.models import PARAKEET, Bucketed, on_onnx, read_16k
 from support.servers import run_cli
 from support.speech import shared
@@ -15,9 +15,7 @@ from wordspan import WordspanError
 from wordspan.bundles.source import catalogue
 from wordspan.families.base import Resources
 from wordspan.families.parakeet.driver import TransducerDriver
-from wordspan.families.parakeet.rescue import MAX_RETRIES, rescue
 from wordspan.words.keywords.tree import keyword_tree
-from wordspan.words.tokens import Token
 
 SPEC = catalogue()[PARAKEET].spec
 BLANK, FRAME, RATE = 8192, 1280, 16_000
@@ -181,57 +179,3 @@ def test_verify_holds_a_model_to_a_corpus(tmp_path):
     failed = run_cli("verify", digits(), "--corpus", tmp_path / "wrong.jsonl")
     assert failed.returncode == 1
     assert "wer_max" in failed.stderr.splitlines()[-1]
-
-
-class DroppingModel:
-    """Makes a word of each burst of noise, except in the first `dropped` seconds of each call."""
-
-    resources = Resources(SPEC, {}, vocabulary=["▁word"])
-
-    def __init__(self, *dropped):
-        self.dropped, self.calls = iter(dropped), 0
-
-    def __call__(self, samples):
-        assert len(samples) <= SPEC.window_samples
-        self.calls += 1
-        first = next(self.dropped, 0) * RATE
-        loud = samples[: len(samples) // FRAME * FRAME].reshape(-1, FRAME).std(axis=1) > 0.02
-        edges = np.flatnonzero(np.diff(loud, prepend=False, append=False)).reshape(-1, 2) * FRAME
-        return [Token(0, int(start), int(end), -0.01) for start, end in edges if start >= first]
-
-
-@pytest.mark.parametrize(("count", "dropped"), [(8, [99]), (8, [99, 99]), (20, [5]), (64, [99])])
-def test_dropped_speech_is_recovered_on_the_same_clock(count, dropped):
-    samples = bursts(count)
-    assert rescue(samples, DroppingModel(*dropped), DroppingModel.resources) == DroppingModel()(
-        samples
-    )
-
-
-def test_a_retry_of_low_confidence_is_discarded():
-    model = DroppingModel(99)
-    assert (
-        rescue(
-            bursts(8),
-            lambda x: [replace(t, log_prob=-1) for t in model(x)],
-            DroppingModel.resources,
-        )
-        == []
-    )
-
-
-def test_retries_are_bounded():
-    model = DroppingModel(*[99] * 99)
-    assert rescue(bursts(64), model, DroppingModel.resources) == []
-    assert model.calls == 1 + MAX_RETRIES
-
-
-@pytest.mark.parametrize(
-    "samples",
-    [np.zeros(5 * RATE, np.float32), noise(5, 0.01), np.append(bursts(4), noise(9, 1e-4))],
-    ids=["silence", "hiss", "a long pause"],
-)
-def test_silence_costs_no_retries(samples):
-    model = DroppingModel()
-    rescue(samples, model, DroppingModel.resources)
-    assert model.calls == 1

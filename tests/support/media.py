@@ -1,6 +1,7 @@
 """The built-in clip, in the shapes in which people send audio."""
 
 import io
+from fractions import Fraction
 
 import av
 import numpy as np
@@ -87,3 +88,21 @@ def bursts(count, seed=0):
     """Stands in for speech: each word is 4 frames of noise, with 2 of quiet before it."""
     gate = np.repeat(np.tile([0.001, 0.001, 1, 1, 1, 1], count), 1280)
     return (noise(len(gate) / SAMPLE_RATE, 0.1, seed=seed) * gate).astype(np.float32)
+
+
+def film(tracks, container="matroska", *, late_s=0.0, layout="mono", codec="flac"):
+    """A picture, and `tracks`: each is samples, a language, and whether it is the default."""
+    file = io.BytesIO()
+    with av.open(file, "w", format=container) as output:
+        picture = output.add_stream("mpeg4", rate=25, width=32, height=32)
+        sounds = [output.add_stream(codec, rate=SAMPLE_RATE, layout=layout) for _ in tracks]
+        for sound, (_, language, is_default) in zip(sounds, tracks, strict=True):
+            sound.metadata["language"], sound.disposition = language, int(is_default)
+        image = av.VideoFrame.from_ndarray(np.zeros((32, 32, 3), np.uint8))
+        output.mux([*picture.encode(image), *picture.encode(None)])
+        for sound, (samples, _, _) in zip(sounds, tracks, strict=True):
+            frame = av.AudioFrame.from_ndarray(np.float32(samples).reshape(1, -1), "flt", layout)
+            frame.sample_rate, frame.pts = SAMPLE_RATE, round(late_s * SAMPLE_RATE)
+            frame.time_base = Fraction(1, SAMPLE_RATE)
+            output.mux([*sound.encode(frame), *sound.encode(None)])
+    return file.getvalue()

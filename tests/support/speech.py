@@ -41,3 +41,18 @@ def plain(text):
 def word_errors(reference, hypothesis):
     edits = jiwer.process_words(" ".join(plain(reference)), " ".join(plain(hypothesis)))
     return edits.substitutions + edits.deletions + edits.insertions
+
+
+def sentences():
+    """The synthetic speech that any clone has, as `(text, samples)` for each sentence."""
+    words = map(json.loads, (DATA / "speech/sentences.jsonl").read_text().splitlines())
+    samples, rate = soundfile.read(DATA / "speech/sentences.opus", dtype="float32")
+    assert rate == 16_000
+    found, sentence = [], []
+    for word in words:
+        sentence.append(word)
+        if word["word"][-1] in ".?":
+            start, end = (round(s * rate) for s in (sentence[0]["start"] - 0.1, word["end"] + 0.2))
+            found.append((" ".join(w["word"] for w in sentence), samples[start:end]))
+            sentence = []
+    return found

@@ -26,7 +26,7 @@ class Replay(LocalExecutor):
         super().__init__()
         self.hypotheses, self.info = hypotheses, info
 
-    async def windows(self, spec, *, split):
+    async def windows(self, spec, options):
         for window in self.hypotheses:
             yield window
 

@@ -19,7 +19,14 @@ from wordspan.words.spelling import fold
 
 def decode(script, *keywords):
     log_probs, tree = frames(script), keyword_tree(keywords, None)
-    return assemble((0, respell(rendered(log_probs, spot(log_probs, tree, PIECES)), tree)))
+    return assemble(
+        (
+            0,
+            respell(
+                rendered(log_probs, spot(log_probs, log_probs.argmax(axis=1), tree, PIECES)), tree
+            ),
+        )
+    )
 
 
 def rewrite(texts, *keywords):
@@ -156,3 +163,27 @@ def test_any_numeral_has_a_few_readings_and_the_first_is_as_typed(word, language
     found = readings(word, language)
     assert found[0] == word
     assert len(found) <= 8
+
+
+@pytest.mark.parametrize(
+    ("decoded", "keyword", "written"),
+    [
+        (" Catherine,", "Kathryn", "Kathryn,"),
+        (" Oatley|'|s", "Ottley", "Ottley's"),
+        (" Oatle|'|s|.", "Mr Ottley's", "Ottley's."),
+        (" Jeffrey", "Geoffrey Reed", "Geoffrey"),
+        (" Marion", "Marina", "Marion"),
+        (" Landon", "London", "Landon"),
+        (" Antonio", "Antonia", "Antonio"),
+        (" carter", "Karter", "carter"),
+    ],
+)
+def test_a_name_that_sounds_like_a_keyword_takes_its_spelling(decoded, keyword, written):
+    found = tokens(" Ask", *decoded.split("|"), probability=0.99)
+    assert assemble((0, respell(found, keyword_tree((keyword,), None)))).text == f"Ask {written}"
+
+
+def test_many_clients_lists_are_each_built_once():
+    lists = [tuple(f"name {client} {letter}" for letter in "abcdef") for client in range(500)]
+    trees = [keyword_tree(keywords, "en") for keywords in lists]
+    assert all(keyword_tree(k, "en") is tree for k, tree in zip(lists, trees, strict=True))

@@ -180,3 +180,37 @@ def test_full_batches_are_no_hang_and_a_short_request_gets_in_between(one_seven,
         assert len(long.result()["words"]) == 20
         assert server.metric("wordspan_worker_restarts_total") == 0
     assert log.read_text().split() == ["4", "1", "4", "2"]
+
+
+def test_a_language_that_only_the_second_model_has_goes_to_it(toy, one_seven):
+    """The first model knows English alone."""
+    flags = "--model", toy, "--model", digits_cohere(), "--wyoming-port", 0
+    audio, french = sndfile(one_seven), "Un sept."
+    with running_server(*flags) as server:
+        assert server.transcribe(audio, language="en")["model"] == "toy"
+        assert server.transcribe(audio, language="fr-CA")["text"] == french
+        assert text_of(stream(server, one_seven, language="fr")) == french
+        form = {"model": "whisper-1", "language": "fr"}
+        reply = server.client.post("/v1/audio/transcriptions", data=form, files={"file": audio})
+        assert reply.json()["text"] == french
+        with server.connect("/v1/realtime") as socket:
+            wanted = {"audio": {"input": {"transcription": {"language": "fr"}}}}
+            socket.send(json.dumps({"type": "session.update", "session": wanted}))
+            sessions = [json.loads(socket.recv())["session"]["audio"]["input"] for _ in range(2)]
+        assert [s["transcription"]["model"] for s in sessions] == ["toy", "digits-cohere"]
+
+        async def ask_wyoming():
+            async with AsyncTcpClient("127.0.0.1", server.wyoming_port) as client:
+                for event in (
+                    Transcribe(language="fr"),
+                    AudioChunk(16_000, 2, 1, pcm(one_seven)),
+                    AudioStop(),
+                ):
+                    await client.write_event(event.event())
+                while not Transcript.is_type((event := await client.read_event()).type):
+                    assert event.type != "error"
+                return Transcript.from_event(event).text
+
+        assert asyncio.run(ask_wyoming()) == french
+        named = server.client.post("/transcribe?model=toy&language=fr", content=audio)
+        assert named.status_code == 400

@@ -78,9 +78,10 @@ class Homophones:
         return replace(word, text=text, tokens=(whole,))
 
     def _twin(self, word: str, confidence: float) -> str | None:
-        sound = _sound(word)
+        sounds = {_sound(word), _sound(re.sub("e$", "y", word))}  # A last "e" may not be silent.
         near = [
             (distance, typed)
+            for sound in sounds
             for typed in self._by_sound.get(sound.translate(LOOSELY), ())
             if (distance := normalized_distance(fold(typed), fold(word))) <= MAX_DISTANCE
             and (confidence < UNSURE_CONFIDENCE or _sound(typed) == sound)
