@@ -11,7 +11,7 @@ serve: $(VENV)/.installed  ## Run the server. Pass flags as ARGS="--port 9000".
 test: $(VENV)/.dev
 	$(BIN)/pytest $(ARGS)
 
-test-slow: $(VENV)/.dev
+test-slow: $(VENV)/.dev $(VENV)/.validators $(VENV)-agents/.installed
 	$(BIN)/pytest -m slow $(ARGS)
 
 check: $(VENV)/.dev
@@ -39,7 +39,7 @@ constraints:  ## Pin the newest versions that resolve. Run the tests before comm
 	  $(BIN)/pip list --format freeze --exclude wordspan --exclude setuptools; } > constraints.txt
 
 clean:
-	rm -rf $(VENV) $(REFERENCE)
+	rm -rf $(VENV) $(REFERENCE) $(VENV)-agents
 
 # $(call install,environment,what). Dependency groups need a newer pip than Python 3.11 brings.
 define install
@@ -54,6 +54,19 @@ $(VENV)/.installed: pyproject.toml constraints.txt
 
 $(VENV)/.dev: $(VENV)/.installed
 	$(call install,$(VENV),--editable '.[coreml]' --group dev)
+
+# Those of deploy/ that neither pip nor Debian has. Without its installer, a validator's test skips.
+$(VENV)/.validators: $(VENV)/.dev
+	-micromamba create --quiet --yes --prefix $(abspath $(VENV))/validators --channel conda-forge \
+	  kustomize docker-compose
+	-npm install --silent --global --prefix $(VENV)/validators dockerfile-utils@0.16
+	touch $@
+
+# Apart, since they pin other versions of our own dependencies.
+$(VENV)-agents/.installed:
+	$(PYTHON) -m venv $(VENV)-agents
+	$(VENV)-agents/bin/pip install --quiet livekit-plugins-openai 'pipecat-ai[openai]'
+	touch $@
 
 $(REFERENCE)/.installed: pyproject.toml constraints.txt
 	$(call install,$(REFERENCE),--editable . --group reference)

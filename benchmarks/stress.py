@@ -2,27 +2,27 @@
 
     .venv/bin/python benchmarks/stress.py [TRIAL...]
 
-The last needs HAProxy 3. Nothing else should run meanwhile. Exits with 1 if a target is missed.
+The last needs HAProxy. Nothing else should run meanwhile. Exits with 1 if a target is missed.
 """
 
 import argparse
 import asyncio
+import base64
+import json
 import multiprocessing
 import random
-import re
-import shutil
+import resource
 import socket
-import subprocess
 import sys
-import tempfile
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import aiohttp
 import httpx
@@ -33,9 +33,10 @@ from machine import peak_memory_mb, processor
 ROOT = Path(__file__).parents[1]
 sys.path.insert(0, str(ROOT / "tests"))
 
-from support.live import stream  # noqa: E402
+from support import hostile  # noqa: E402
+from support.live import pcm, pieces, stream  # noqa: E402
 from support.media import encode, sndfile, speech  # noqa: E402
-from support.servers import Server, half_sent, running_server, wait_for  # noqa: E402
+from support.servers import HAPROXY, Server, half_sent, haproxy, running_server, wait_for  # noqa: E402
 
 RATE, QUEUE = 16_000, 64
 OPENAI = "/v1/audio/transcriptions"
@@ -178,39 +179,13 @@ def corruption() -> bool:
     return is_well and set(statuses) <= {200, 400, 413} and slowest_s < 30
 
 
-@contextmanager
-def haproxy(replicas: list[Server]) -> Iterator[str]:
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        address = f"127.0.0.1:{free.getsockname()[1]}"
-    ports = (replica.port for replica in replicas)
-    config = (ROOT / "deploy/haproxy.cfg").read_text().replace("bind :8080", f"bind {address}")
-    config = re.sub(r"192\.0\.2\.\d+:8000", lambda _: f"127.0.0.1:{next(ports)}", config)
-
-    def is_up() -> bool:
-        with suppress(httpx.TransportError):
-            return httpx.get(f"http://{address}/ready", trust_env=False).is_success
-        return False
-
-    with tempfile.NamedTemporaryFile("w") as file:
-        print(config, file=file, flush=True)
-        with subprocess.Popen(["haproxy", "-db", "-f", file.name], stdout=subprocess.DEVNULL) as it:
-            try:
-                wait_for(is_up, 30)
-                yield f"http://{address}"
-            finally:
-                it.terminate()
-
-
 def replicas() -> bool:
     clip, statuses = sndfile(talk(3)), []
 
     def post(url: str) -> object:
-        while True:
-            reply = httpx.post(f"{url}/transcribe", content=clip, timeout=600, trust_env=False)
-            statuses.append(reply.status_code)
-            if reply.status_code not in (429, 503):
-                return reply.json()
-            time.sleep(float(reply.headers["Retry-After"]))
+        reply = httpx.post(f"{url}/transcribe", content=clip, timeout=600, trust_env=False)
+        statuses.append(reply.status_code)
+        return reply.json()
 
     one_core = partial(running_server, "--workers", 1, "--threads", 1)
     with one_core() as stopped, one_core() as kept, haproxy([stopped, kept]) as url:
@@ -225,14 +200,120 @@ def replicas() -> bool:
     return right == 150 and exit_status == 0
 
 
-TRIALS = {f.__name__: f for f in (kills, overload, fairness, scaling, corruption, replicas)}
+def watch(url: str, pid: int, is_over: Any) -> tuple[float, float]:
+    """The slowest `/health`, and the most memory that the server and its children gained, in MB."""
+    processes = [psutil.Process(pid), *psutil.Process(pid).children()]
+    sizes, probes_s = [], []
+    with httpx.Client(trust_env=False, timeout=60) as client:
+        while not is_over.is_set() or not sizes:
+            sizes.append(sum(process.memory_info().rss for process in processes))
+            probes_s.append(timed(lambda: client.get(f"{url}/health").raise_for_status()))
+            time.sleep(0.005)
+    return max(probes_s), (max(sizes) - sizes[0]) / 1e6
+
+
+def bodies() -> bool:
+    """Each meets a fresh server, whose address space is capped."""
+    spawn, worst = multiprocessing.get_context("spawn"), np.zeros(2)
+    with ProcessPoolExecutor(1, spawn) as other, spawn.Manager() as manager:
+        for name, request in hostile.REQUESTS.items():
+            with running_server("--wyoming-port", 0) as server:
+                server.transcribe(sndfile(talk(5)))
+                process, is_over = psutil.Process(server.process.pid), manager.Event()
+                process.rlimit(psutil.RLIMIT_AS, (process.memory_info().vms + 10**9,) * 2)
+                other.submit(talk, 0).result()
+                watched = other.submit(watch, str(server.client.base_url), process.pid, is_over)
+                time.sleep(0.2)
+                try:
+                    status = request(server, 40 * hostile.MIB)
+                finally:
+                    is_over.set()
+                health_s, added_mb = watched.result()
+            print(f"\n  {name}: {status}, /health {health_s:.2f} s, {added_mb:+.0f} MB", end="")
+            worst = np.maximum(worst, (health_s, added_mb))
+    print()
+    return worst[0] < 0.5 and worst[1] < 200
+
+
+def padded(server: Server, stack: ExitStack) -> None:
+    """With zeros after the audio, and with empty chunks before it, which FFmpeg has to read."""
+    clip, size = sndfile(talk(3)), 32 * hostile.MIB
+    for file in (clip + bytes(size), clip[:12] + b"JUNK\0\0\0\0" * (size // 8) + clip[12:]):
+        stack.enter_context(half_sent(server, file, len(file)))
+
+
+def abandoned(server: Server, stack: ExitStack) -> None:
+    """Each client leaves during the search for its text."""
+    files = {"file": sndfile(talk(60)), "text": " ".join(f"555-{n}" for n in range(700))}
+    request = server.client.build_request("POST", "/align", files=files)
+    body, kind = request.read(), f"Content-Type: {request.headers['content-type']}\r\n"
+    with ExitStack() as clients:
+        for _ in range(6):
+            clients.enter_context(half_sent(server, body, len(body), kind, path="/align"))
+        server.wait_until_busy()
+        wait_for(lambda: time.sleep(0.3) or server.workers()[0]["state"] == "ready")
+
+
+def silent(server: Server, stack: ExitStack) -> None:
+    resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
+    for index in range(2000):
+        client = stack.enter_context(socket.create_connection(("127.0.0.1", server.port)))
+        client.sendall(b"GET /health HT" * (index % 2))
+
+
+def neighbours() -> bool:
+    clip, window, holds = sndfile(talk(3)), sndfile(talk(30.7)), True
+    for nuisance in (padded, abandoned, silent):
+        with running_server("--drain-s", 4) as server, ExitStack() as stack:
+            calm_s = np.median([timed(partial(server.transcribe, clip)) for _ in range(5)])
+            limit_s = 2 * calm_s + timed(partial(server.transcribe, window))
+            nuisance(server, stack)
+            worst_s = max(timed(partial(server.transcribe, clip)) for _ in range(5))
+            server.process.terminate()
+            stop_s = timed(server.process.wait)
+        print(
+            f"\n  {nuisance.__name__}: the clip took {worst_s:.2f} s at most, {calm_s:.2f} s in "
+            f"calm, and may take {limit_s:.2f} s; SIGTERM took {stop_s:.1f} s",
+            end="",
+        )
+        holds &= worst_s <= limit_s and stop_s < 5
+    print()
+    return holds
+
+
+def interruption() -> bool:
+    """Turns at their own pace, while eight long files keep the model busy."""
+    turn, long = np.pad(speech(24_000)[:62_000], (0, 24_000)), sndfile(talk(600))
+    onset_s, turn_s = np.flatnonzero(np.abs(turn) > 0.02)[0] / 24_000, len(turn) / 24_000
+    with running_server() as server, ExitStack() as stack:
+        for _ in range(8):
+            stack.enter_context(half_sent(server, long, len(long)))
+        client = stack.enter_context(server.connect("/v1/realtime"))
+        started, delays_s = time.perf_counter(), []
+
+        def speak() -> None:
+            for index, piece in enumerate(pieces(pcm(np.tile(turn, 8)), 2400), 1):
+                time.sleep(max(started + index * 0.05 - time.perf_counter(), 0))
+                audio = base64.b64encode(piece).decode()
+                client.send(json.dumps({"type": "input_audio_buffer.append", "audio": audio}))
+
+        stack.enter_context(ThreadPoolExecutor(1)).submit(speak)
+        while len(delays_s) < 8:
+            if json.loads(client.recv())["type"].endswith("speech_started"):
+                delays_s.append(time.perf_counter() - started - len(delays_s) * turn_s - onset_s)
+    print(f"speech_started came {max(delays_s):.2f} s after the speech at most, in 8 turns")
+    return max(delays_s) <= 0.5
+
+
+ALL = kills, overload, fairness, bodies, neighbours, interruption, scaling, corruption, replicas
+TRIALS = {trial.__name__: trial for trial in ALL}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("trials", nargs="*", help=f"Of: {', '.join(TRIALS)}. The default is all.")
     names = parser.parse_args().trials or list(TRIALS)
-    if not set(names) <= set(TRIALS) or ("replicas" in names and not shutil.which("haproxy")):
+    if not set(names) <= set(TRIALS) or ("replicas" in names and not HAPROXY):
         parser.error("name trials that exist, and install HAProxy for `replicas`")
     print(processor())
     missed = []

@@ -17,8 +17,9 @@ VOLUME /models
 EXPOSE 8000
 
 # Healthy means ready, so that `docker compose up --wait` returns when requests will be served.
+# Not with urllib, which would ask a proxy if the environment names one.
 HEALTHCHECK --start-period=15m CMD ["python", "-c", \
-    "import urllib.request; urllib.request.urlopen('http://127.0.0.1:8000/ready')"]
+    "import http.client as h, os; c = h.HTTPConnection('127.0.0.1', os.getenv('WORDSPAN_PORT') or 8000); c.request('GET', '/ready'); exit(c.getresponse().status != 200)"]
 
 ENTRYPOINT ["wordspan"]
 CMD ["serve"]

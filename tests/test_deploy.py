@@ -1,22 +1,32 @@
 """`deploy/` passes its validators, and agrees with the server on what they can't see."""
 
+import json
 import os
 import plistlib
 import re
 import shutil
+import signal
 import subprocess
 import sys
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
+import httpx
 import pytest
 import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
+from support.media import sndfile, speech
+from support.servers import HAPROXY, haproxy, running_server, wait_for
 from wordspan.settings import ENV_PREFIX, Settings
 
 DEPLOY = Path(__file__).parents[1] / "deploy"
 MANUAL = DEPLOY.parent / "docs" / "deploy.md"
-PROGRAMS = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path(), "/usr/sbin"])
+OWN_PROGRAMS = [str(Path(sys.executable).parent), f"{sys.prefix}/validators/bin"]
+PROGRAMS = os.pathsep.join([*OWN_PROGRAMS, *os.get_exec_path(), "/usr/sbin"])
 
 
 def validate(program, *args, env=None):
@@ -66,18 +76,21 @@ def test_systemd_accepts_the_unit(tmp_path):
     assert unit.name not in report  # A misspelt setting is only a warning.
 
 
+@pytest.mark.slow
 def test_compose_accepts_its_file():
     done = validate("docker-compose", "config", env={"WORDSPAN_API_KEY": "key"})
     build = yaml.safe_load(done.stdout)["services"]["wordspan"]["build"]
     assert Path(build["context"], build["dockerfile"]).samefile(DEPLOY / "Dockerfile")
 
 
+@pytest.mark.slow
 def test_kustomize_renders_every_manifest():
     rendered = yaml.safe_load_all(validate("kustomize", "build", "kubernetes").stdout)
     written = [yaml.safe_load(file.read_text()) for file in DEPLOY.glob("kubernetes/*.yaml")]
     assert {m["kind"] for m in rendered} == {m["kind"] for m in written} - {"Kustomization"}
 
 
+@pytest.mark.slow
 def test_the_manifests_fit_the_schemas():
     manifests = set(DEPLOY.glob("kubernetes/*.yaml")) - {DEPLOY / "kubernetes/kustomization.yaml"}
     report = validate("kubernetes-validate", "--strict", *manifests).stdout
@@ -139,3 +152,46 @@ def test_the_pod_agrees_with_the_server_and_the_image(pod):
     assert pod["enableServiceLinks"] is False  # They would overwrite the port.
     assert pod["containers"][0]["ports"] == [{"name": "http", "containerPort": default("port")}]
     assert pod["securityContext"]["fsGroup"] == number(r"USER \d+:(\d+)", "Dockerfile")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("path", ["Dockerfile", "../Dockerfile.dev"])
+def test_a_linter_accepts_the_dockerfile(path):
+    assert validate("dockerfile-utils", "lint", path).stdout.strip() == ""
+
+
+def test_the_images_health_check_ignores_proxies_and_follows_the_port(server):
+    command = json.loads(
+        re.search(r"HEALTHCHECK.*?(\[.*?\])\n", read("Dockerfile"), re.S)[1].replace("\\\n", "")
+    )
+    env = {"http_proxy": "http://127.0.0.1:9", "WORDSPAN_PORT": str(server.port)}
+    assert subprocess.run([sys.executable, *command[1:]], env=env).returncode == 0
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not HAPROXY, reason="haproxy is not installed")
+@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGKILL])
+def test_behind_haproxy_a_replica_may_stop_under_load(toy, stop):
+    """After SIGTERM no request fails. After a crash, those that it held are told to come again."""
+    clip, statuses = sndfile(speech(repeats=4)), []
+
+    def post(url):
+        until = time.monotonic() + 10
+        while time.monotonic() < until:
+            try:
+                reply = httpx.post(f"{url}/transcribe", content=clip, timeout=60, trust_env=False)
+                statuses.append(reply.status_code)
+            except httpx.TransportError:  # HAProxy 2 hangs up on an upload whose replica is gone.
+                statuses.append(503)
+
+    replica = partial(running_server, "--model", toy, "--workers", 1, "--threads", 1)
+    with replica() as stopped, replica() as kept, haproxy([stopped, kept]) as url:
+        with ThreadPoolExecutor(8) as clients:
+            running = [clients.submit(post, url) for _ in range(8)]
+            wait_for(lambda: len(statuses) >= 20 and stopped.metric("wordspan_queue_depth"))
+            stopped.process.send_signal(stop)
+        assert [client.exception() for client in running] == [None] * 8
+        assert stopped.process.wait(30) == (0 if stop == signal.SIGTERM else -stop)
+    print(Counter(statuses))
+    assert set(statuses) <= {200, 503}
+    assert statuses.count(503) <= (0 if stop == signal.SIGTERM else 8)

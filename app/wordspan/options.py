@@ -15,6 +15,7 @@ Value = TypeVar("Value", bound=str)
 
 DEFAULT_MODEL = "granite-5-ctc"
 MAX_KEYWORDS, MAX_KEYWORD_CHARS = 2000, 100
+SURROGATE, CONTROLS = re.compile("[\ud800-\udfff]"), re.compile("[\0-\x1f\x7f-\x9f]")
 TRACK = re.compile(r"[0-9]{1,4}|[A-Za-z]{2,12}([-_][A-Za-z0-9]{1,8}){0,3}")
 LANGUAGE_NAMES = {
     "ar": "arabic", "bg": "bulgarian", "cs": "czech", "da": "danish", "de": "german",
@@ -68,7 +69,8 @@ def parse_options(
     # A checkpoint that doesn't say which languages it has is taken to have any that is named.
     if code is not None and code not in (languages or LANGUAGE_NAMES):
         known = ", ".join(languages or LANGUAGE_NAMES)
-        raise OptionError(f"The model has no language {language!r}; it has {known}.", "language")
+        message = f"The model has no language {(language or '')[:100]!r}; it has {known}."
+        raise OptionError(message, "language")
     return Options(
         code,
         one_of("spans", spans or Options.spans, get_args(Spans)),
@@ -97,7 +99,11 @@ def parse_track(track: Track) -> Track:
 def _keywords(given: Iterable[str]) -> tuple[str, ...]:
     """Each once, with single spaces between its words. A lone string is one keyword."""
     phrases = [given] if isinstance(given, str) else given
-    tidy = (" ".join(unicodedata.normalize("NFC", phrase).split()) for phrase in phrases)
+    # Far past the limit, the rest of a keyword isn't worth tidying.
+    starts = (
+        check_encodable(phrase.strip()[: 4 * MAX_KEYWORD_CHARS], "keywords") for phrase in phrases
+    )
+    tidy = (" ".join(CONTROLS.sub(" ", unicodedata.normalize("NFC", s)).split()) for s in starts)
     keywords = tuple(dict.fromkeys(filter(None, tidy)))
     if len(keywords) > MAX_KEYWORDS:
         message = f"There are {len(keywords)} keywords; the limit is {MAX_KEYWORDS}."
@@ -108,6 +114,14 @@ def _keywords(given: Iterable[str]) -> tuple[str, ...]:
     return keywords
 
 
+def check_encodable(text: str, option: str) -> str:
+    """JSON can spell half a character, and so can a command line in the wrong encoding."""
+    if found := SURROGATE.search(text):
+        message = f"{option} holds {found[0]!r}, which is no character. Send it as UTF-8."
+        raise OptionError(message, option)
+    return text
+
+
 def true_or_false(option: str, value: str | bool | None, *, default: bool) -> bool:
     if value in (None, ""):
         return default
@@ -116,5 +130,7 @@ def true_or_false(option: str, value: str | bool | None, *, default: bool) -> bo
 
 def one_of(option: str, value: str, choices: Sequence[Value]) -> Value:
     if value not in choices:
-        raise OptionError(f"{option} must be {' or '.join(choices)}, not {value!r}.", option)
+        raise OptionError(
+            f"{option} must be {' or '.join(choices)}, not {str(value)[:100]!r}.", option
+        )
     return cast(Value, value)

@@ -93,6 +93,8 @@ class Settings(BaseSettings):
     """A name by which a proxy reaches the server on loopback. Repeatable."""
     wyoming_port: Port | None = None
     """Also serve Home Assistant's Wyoming protocol, usually on 10300."""
+    wyoming_partials: bool = True
+    """Send Wyoming's clients the words as they are spoken. Home Assistant ignores them."""
 
 
 def read_settings(**flags: Any) -> Settings:

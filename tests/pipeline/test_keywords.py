@@ -17,6 +17,7 @@ from support.servers import run_cli
 from support.speech import plain, speech_set
 from wordspan.audio.sample import PATH, TEXT
 from wordspan.options import DEFAULT_MODEL, MAX_KEYWORDS
+from wordspan.words.keywords.prompt import prompt_keywords
 
 ENGLISH = EnglishTextNormalizer()
 
@@ -55,9 +56,10 @@ def test_a_transducer_respells_its_keywords_and_ignores_absent_ones():
         assert model.transcribe(row["audio"], keywords=first).text.startswith(first)
 
 
-def test_the_command_takes_keywords(transcriber):
+def test_the_command_takes_keywords(transcriber, tmp_path):
+    (listed := tmp_path / "names.txt").write_bytes(b"\xef\xbb\xbfIn Time \r\n\r\nAvery\r\n")
     done = run_cli(
-        "transcribe", PATH, "--keywords", "WORD", "--keywords", "In Time", "--format", "json"
+        "transcribe", PATH, "--keywords", "WORD", "--keywords-file", listed, "--format", "json"
     )
     assert json.loads(done.stdout)["text"] == TEXT.replace("word", "WORD").replace(
         "in time", "In Time"
@@ -120,3 +122,24 @@ def missed_words(reference, hypothesis):
         reference[edit.src_pos] for edit in editops(reference, hypothesis) if edit.tag != "insert"
     )
     return [word for word in wrong if len(word) > 4]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", [DEFAULT_MODEL, PARAKEET])
+def test_the_text_so_far_as_a_prompt_adds_no_errors(name):
+    need_weights(name)
+    transcriber, earlier, added, taken = wordspan.load(name, runtime="onnx"), "", 0, 0
+    sessions = transcriber._model.resources.sessions
+    sessions["encoder"] = CachedEncoder(sessions["encoder"])
+    for row in speech_set("librispeech"):
+        keywords, reference = prompt_keywords(earlier), units(row["text"], "en")
+        plainly, prompted = (
+            transcriber.transcribe(row["audio"], keywords=k).text for k in ([], keywords)
+        )
+        added += distance(reference, units(prompted, "en")) - distance(
+            reference, units(plainly, "en")
+        )
+        earlier, taken = f"{earlier} {plainly}", taken + len(keywords)
+    print(name, f"{added} more errors, with {taken / 160:.0f} keywords on average")
+    assert taken > 0
+    assert added <= 0

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import socket
 import subprocess
 import sys
@@ -17,6 +18,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from websockets.sync.client import connect
 
 COMMAND = (sys.executable, "-m", "wordspan")
+HAPROXY = shutil.which("haproxy") or shutil.which("haproxy", path="/usr/sbin")
 
 
 def run_cli(*args, stdin=b"", env=None, command=COMMAND, cwd=None):
@@ -124,10 +126,10 @@ def running_server(*flags, env=None, ready=True, command=COMMAND):
 
 
 @contextmanager
-def half_sent(server, body, length, headers=""):
+def half_sent(server, body, length, headers="", path="/transcribe"):
     """A request whose body may be shorter than it claims."""
     with socket.create_connection(("127.0.0.1", server.port)) as client:
-        head = f"POST /transcribe HTTP/1.1\r\nHost: localhost\r\nContent-Length: {length}\r\n"
+        head = f"POST {path} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {length}\r\n"
         client.sendall(f"{head}{headers}\r\n".encode() + body)
         yield client
 
@@ -143,6 +145,30 @@ def refusal(reply, status):
     assert reply.status_code == status, reply.text
     assert list(reply.json()["error"]) == ["message", "type", "param", "code"]
     return reply.json()["error"]
+
+
+@contextmanager
+def haproxy(replicas):
+    """With the configuration in `deploy/`. Yields its address."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        address = f"127.0.0.1:{free.getsockname()[1]}"
+    ports = (replica.port for replica in replicas)
+    config = (Path(__file__).parents[2] / "deploy/haproxy.cfg").read_text()
+    config = config.replace("bind :8080", f"bind {address}")
+    config = re.sub(r"192\.0\.2\.\d+:8000", lambda _: f"127.0.0.1:{next(ports)}", config)
+
+    def is_up():
+        with suppress(httpx.TransportError):
+            return httpx.get(f"http://{address}/ready", trust_env=False).is_success
+
+    with tempfile.NamedTemporaryFile("w") as file:
+        print(config, file=file, flush=True)
+        with subprocess.Popen([HAPROXY, "-db", "-f", file.name], stdout=subprocess.DEVNULL) as it:
+            try:
+                wait_for(is_up, 30)
+                yield f"http://{address}"
+            finally:
+                it.terminate()
 
 
 def on_a_mac(log, **settings):

@@ -23,6 +23,7 @@ GRAPH_SOURCES = (
     "families/*/network.py",
     "families/*/spec.py",
     "bundles/build.py",
+    "bundles/integrity.py",
 )
 # What a manifest says only to people. A change to it makes none.
 PROSE_KEYS = {"comment", "verified", "license", "download_mb"}

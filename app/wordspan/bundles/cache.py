@@ -4,13 +4,15 @@ import hashlib
 import logging
 import os
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from uuid import uuid4
 
 from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
 
+from wordspan.bundles import integrity
 from wordspan.errors import ModelError
 
 log = logging.getLogger(__name__)
@@ -31,6 +33,13 @@ def create_once(folder: Path, fill: Callable[[Path], None]) -> None:
     """Have `fill` write the folder's content, unless another process has or is about to."""
     if folder.is_dir():
         return
+    with _locked(folder):
+        if not folder.is_dir():
+            write_whole(folder, fill)
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
         lock = FileLock(folder.with_name(f".{folder.name}.lock"))
@@ -40,8 +49,7 @@ def create_once(folder: Path, fill: Callable[[Path], None]) -> None:
         except Timeout:
             log.info("Waiting for another process to finish %s", folder)
         with lock:
-            if not folder.is_dir():
-                write_whole(folder, fill)
+            yield
     except OSError as error:
         raise CacheError(
             f"Can't write to the cache at {folder.parent}: {error.strerror or error}. "
@@ -49,9 +57,20 @@ def create_once(folder: Path, fill: Callable[[Path], None]) -> None:
         ) from error
 
 
+def discard_if_damaged(folder: Path, *, in_full: bool = False) -> None:
+    """So that it is built again. A process that has its files open keeps them."""
+    if not folder.is_dir() or not integrity.damage(folder, in_full=in_full):
+        return
+    with _locked(folder):
+        if folder.is_dir() and (damage := integrity.damage(folder, in_full=in_full)):
+            log.warning("The cached %s is damaged (%s), and is built again.", folder, damage)
+            shutil.rmtree(folder)
+
+
 def cached_folder(label: str, key: Sequence[str], fill: Callable[[Path], None]) -> Path:
     """How a backend keeps what depends on the machine."""
-    create_once(folder := entry(label, *key), fill)
+    discard_if_damaged(folder := entry(label, *key))
+    create_once(folder, fill)
     return folder
 
 
@@ -62,6 +81,7 @@ def write_whole(folder: Path, fill: Callable[[Path], None]) -> None:
     partial.mkdir()
     try:
         fill(partial)
+        integrity.record(partial)
         for path in filter(Path.is_file, partial.rglob("*")):
             with path.open("rb") as file:
                 os.fsync(file)

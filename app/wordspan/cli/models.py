@@ -42,7 +42,7 @@ def pull(
     compute_units: ComputeUnits = None,
 ) -> None:
     """Download, build and check a model, so that later starts need no network."""
-    print(prepare(load_options(model, runtime, precision, compute_units)).folder)
+    print(prepare(load_options(model, runtime, precision, compute_units), in_full=True).folder)
 
 
 def build(

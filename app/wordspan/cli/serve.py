@@ -28,6 +28,7 @@ def serve(
     allow_origin: Annotated[list[str] | None, setting("allow_origin")] = None,
     allow_host: Annotated[list[str] | None, setting("allow_host")] = None,
     wyoming_port: Annotated[int | None, setting("wyoming_port")] = None,
+    wyoming_partials: Annotated[bool | None, setting("wyoming_partials")] = None,
 ) -> None:
     """Run the server. Each flag is also a variable: WORDSPAN_PORT and so on."""
     run.serve(read_settings(**locals()))

@@ -31,6 +31,7 @@ def transcribe(
     spans: Spans = "refined",
     channels: Annotated[str, typer.Option(help="mix, or split to take each alone.")] = "mix",
     keywords: Keywords = None,
+    keywords_file: Annotated[Path | None, typer.Option(help="More, one a line, in UTF-8.")] = None,
     punctuation: Annotated[bool, typer.Option(help="Write punctuation and capitals.")] = True,
     track: Track = None,
     runtime: Runtime = None,
@@ -41,7 +42,8 @@ def transcribe(
     """Transcribe files, without a server."""
     wanted = load_options(model or None, runtime, precision, compute_units, threads)
     languages = locate(wanted.model).manifest.spec.languages
-    flags = language, spans, channels, keywords or (), punctuation, track
+    listed = _read(keywords_file, "keywords").splitlines() if keywords_file else []
+    flags = language, spans, channels, [*(keywords or ()), *listed], punctuation, track
     options = parse_options(languages, *flags)
     targets = output_paths(files, output_dir, output_format)
     transcriber = load(**vars(wanted))
@@ -64,7 +66,7 @@ def align(
     threads: Threads = None,
 ) -> None:
     """Time the words of a known text. The json, srt and vtt formats hold the times."""
-    text = normalize_text(_read(text_file))
+    text = normalize_text(_read(text_file, "text"))
     wanted = load_options(model or None, runtime, precision, compute_units, threads)
     spec = locate(wanted.model).manifest.spec
     check_can_align(wanted.model, spec)
@@ -77,11 +79,14 @@ def align(
     write_each(partial(transcriber.align, text=text, **given), [file], [target], output_format)
 
 
-def _read(path: Path) -> str:
+def _read(path: Path, option: str) -> str:
     try:
         with path.open(encoding="utf-8-sig") as file:
-            return file.read(MAX_TEXT_CHARS + 1)
+            text = file.read(MAX_TEXT_CHARS + 1)
     except OSError as error:
-        raise OptionError(f"Can't read {path}: {error.strerror}.", "text") from error
+        raise OptionError(f"Can't read {path}: {error.strerror}.", option) from error
     except UnicodeDecodeError as error:
-        raise OptionError(f"{path} is not UTF-8 text; save it as UTF-8.", "text") from error
+        raise OptionError(f"{path} is not UTF-8 text; save it as UTF-8.", option) from error
+    if "\0" in text:  # As UTF-16 has between its letters.
+        raise OptionError(f"{path} holds NUL characters; save it as plain UTF-8.", option)
+    return text

@@ -12,12 +12,13 @@ from pathlib import Path
 from wordspan.backends import BACKENDS, PORTABLE
 from wordspan.backends.base import Backend
 from wordspan.backends.machine import machine_key
-from wordspan.bundles import cache
+from wordspan.bundles import cache, integrity
 from wordspan.bundles.bundle import Bundle, in_cache
 from wordspan.bundles.source import ModelSource, locate, locate_offline, served_name
 from wordspan.errors import ModelError, OptionError, WordspanError
-from wordspan.inference.check import self_check
+from wordspan.inference import check
 from wordspan.inference.isolation import run_isolated
+from wordspan.inference.job import Models
 from wordspan.options import one_of
 
 log = logging.getLogger(__name__)
@@ -108,14 +109,33 @@ def find_prepared(options: LoadOptions) -> Bundle | None:
     bundles = candidates(source, options)
     with suppress(OSError, ImportError, ValueError, IndexError):
         fallbacks = tuple(json.loads(_record_path(source, bundles).read_bytes()))
-        if bundles[len(fallbacks)].folder.is_dir():
-            return replace(bundles[len(fallbacks)], fallbacks=fallbacks)
+        if _is_untouched(bundle := bundles[len(fallbacks)], source):
+            return replace(bundle, fallbacks=fallbacks)
     return None
 
 
-def prepare(options: LoadOptions, *, check_again: bool = False) -> Bundle:
-    """Download, build and try each candidate in turn, and remember the first that works."""
-    if not check_again and (bundle := find_prepared(options)):
+def _is_untouched(bundle: Bundle, source: ModelSource) -> bool:
+    """Whether it was read in full since it was last written to, and its samples still match."""
+    if not bundle.folder.is_dir() or not _intact_path(bundle).exists():
+        return False
+    return not integrity.damage(bundle.folder, required=not source.bundle)
+
+
+def load_intact(wanted: Sequence[LoadOptions], bundles: Sequence[Bundle], threads: int) -> Models:
+    """For a worker, which may start long after its bundles were prepared."""
+    for options, bundle in zip(wanted, bundles, strict=True):
+        if not bundle.folder.is_dir() or integrity.damage(bundle.folder, required=False):
+            prepare(options)
+    return check.load_warm(bundles, threads)
+
+
+def prepare(options: LoadOptions, *, check_again: bool = False, in_full: bool = False) -> Bundle:
+    """Download, build and try each candidate in turn, and remember the first that works.
+
+    One that has worked before is tried again with `check_again`, and read whole with `in_full`.
+    """
+    bundle = None if check_again else find_prepared(options)
+    if bundle and not (in_full and integrity.damage(bundle.folder, in_full=True, required=False)):
         return bundle
     source = locate(options.model)
     bundles, fallbacks = candidates(source, options), list[str]()
@@ -123,6 +143,7 @@ def prepare(options: LoadOptions, *, check_again: bool = False) -> Bundle:
     for bundle in bundles:
         if bundle.folder in unbuilt:
             continue
+        _check_files(bundle, source)
         # A download that fails would fail for every candidate, so it ends the search.
         checkpoint = None if bundle.folder.is_dir() else source.fetch(options.model)
         try:
@@ -140,8 +161,23 @@ def prepare(options: LoadOptions, *, check_again: bool = False) -> Bundle:
             if not unbuilt:
                 with suppress(OSError, ImportError):
                     cache.write_file(_record_path(source, bundles), json.dumps(fallbacks))
+                    cache.write_file(_intact_path(bundle), "")
             return replace(bundle, fallbacks=tuple(fallbacks))
     raise ModelError(fallbacks[-1])
+
+
+def _check_files(bundle: Bundle, source: ModelSource) -> None:
+    """What is damaged in the cache is removed. A user's own bundle is left as it is."""
+    if not source.bundle:
+        cache.discard_if_damaged(bundle.folder, in_full=True)
+    elif damage := integrity.damage(bundle.folder, in_full=True, required=False):
+        raise ModelError(
+            f"The bundle {bundle.folder} is damaged: {damage}. Copy or build it again."
+        )
+
+
+def _intact_path(bundle: Bundle) -> Path:
+    return cache.entry("intact", str(bundle.folder), integrity.stamp(bundle.folder))
 
 
 def _try(bundle: Bundle, checkpoint: Path | None) -> None:
@@ -149,7 +185,7 @@ def _try(bundle: Bundle, checkpoint: Path | None) -> None:
     if checkpoint:
         run_isolated(partial(_build, bundle, checkpoint))
     log.info("Checking %s", bundle)
-    run_isolated(partial(self_check, bundle))
+    run_isolated(partial(check.self_check, bundle))
 
 
 def _build(bundle: Bundle, checkpoint: Path) -> None:

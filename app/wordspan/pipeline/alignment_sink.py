@@ -11,6 +11,7 @@ from wordspan.errors import OptionError
 from wordspan.families.base import Hypothesis
 from wordspan.families.spec import ModelSpec
 from wordspan.options import DEFAULT_MODEL, Options
+from wordspan.pacing import paced
 from wordspan.pipeline.result import Progress
 from wordspan.words import clock
 from wordspan.words.alignment.forced import ForcedAligner
@@ -79,7 +80,7 @@ class AlignmentSink:
         words.sort(key=lambda word: word.start)
         starts, scorers = [word.start for word in words], fitted_scorers("ctc")
         refined, covered = {}, 0
-        for window, energy in self._windows:
+        for window, energy in paced(self._windows):
             inside = words[bisect_left(starts, window.start) : bisect_left(starts, window.stop)]
             moved = refine([word.shifted(-window.start) for word in inside], energy, scorers)
             # Where two windows overlap, each is trusted up to the middle.

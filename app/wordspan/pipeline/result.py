@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from wordspan.audio.reader import AudioInfo
 from wordspan.families.spec import ModelSpec
 from wordspan.options import Options
+from wordspan.pacing import paced
 from wordspan.words import clock, segments
 from wordspan.words.characters import strip_punctuation
 from wordspan.words.transcript import Transcript, to_word
@@ -40,7 +41,7 @@ class Result:
         return clock.to_seconds(self.audio.samples, self.audio.sample_rate)
 
     def to_transcript(self) -> Transcript:
-        runs = [list(map(to_word, segment)) for segment in self.segments]
+        runs = [list(map(to_word, segment)) for segment in paced(self.segments)]
         return Transcript(
             text=self.text,
             language=self.language,
@@ -74,6 +75,9 @@ def to_segments(
     for channel in channels:
         bounds, overlap = (0, audio.samples), options.spans == "frames"
         words = clock.at_rate(channel, audio.sample_rate, bounds, overlap=overlap)
-        runs, words = segments.split(list(map(to_word, words))), finalize(words, spec, options)
+        runs, words = (
+            segments.split(list(map(to_word, paced(words)))),
+            finalize(words, spec, options),
+        )
         found += [words[run] for run in runs]
     return sorted(found, key=lambda segment: (segment[0].start, segment[0].channel or 0))

@@ -3,20 +3,23 @@
 import asyncio
 import logging
 import socket
+import sys
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractContextManager, nullcontext
-from functools import partial
+from functools import cache, partial
+from typing import Any
 
 import uvicorn
 import websockets.http11
 from fastapi import FastAPI
+from fastapi_offline import FastAPIOffline
 from starlette.middleware.cors import CORSMiddleware
 from starlette.types import ASGIApp
 
 from wordspan import __version__
-from wordspan.server import errors
-from wordspan.server.access import AccessCheck, check_key, check_site
+from wordspan.server import connections, errors
+from wordspan.server.access import OPEN_PATHS, AccessCheck, check_key, check_site
 from wordspan.server.access_log import ID_HEADER, AccessLog
 from wordspan.server.admission import Admission
 from wordspan.server.metrics import Metrics
@@ -29,6 +32,7 @@ from wordspan.settings import Settings
 
 log = logging.getLogger(__name__)
 
+SWITCH_S = 0.001  # How long a busy thread may keep the event loop waiting, each time.
 LAST_BYTES_S = 2  # After the drain, for answers that are still on their way out.
 # A pong queues behind the audio of a sender that is being held back.
 PONG_TIMEOUT_S = 300
@@ -39,7 +43,15 @@ MAX_ADDRESS_BYTES = 1 << 16
 def create_app(settings: Settings, admission: Admission, metrics: Metrics) -> FastAPI:
     service, uploads = admission.service, UploadReceiver(admission, settings)
     summary = "Every word, with the samples in which it was said and a confidence."
-    api = FastAPI(title="Wordspan", summary=summary, version=__version__, redoc_url=None)
+    api = FastAPIOffline(
+        title="Wordspan",
+        summary=summary,
+        version=__version__,
+        redoc_url=None,
+        static_url="/docs/static",
+        swagger_ui_parameters={"validatorUrl": None},
+        generate_unique_id_function=lambda route: route.name,
+    )
     transcribe.add_routes(api, service, uploads)
     subtitles.add_routes(api, uploads)
     stream.add_routes(api, service, admission)
@@ -49,7 +61,19 @@ def create_app(settings: Settings, admission: Admission, metrics: Metrics) -> Fa
     probes.add_routes(api, service, admission, metrics)
     page.add_routes(api)
     errors.install(api)
+    api.openapi = cache(partial(_with_security, api.openapi))  # type: ignore[method-assign]
     return api
+
+
+def _with_security(document: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+    """The key is checked outside FastAPI, which so doesn't know of it."""
+    openapi = document()
+    scheme = {"type": "http", "scheme": "bearer", "description": "The server's --api-key, if any."}
+    openapi["components"]["securitySchemes"] = {"bearer": scheme}
+    for path, operations in openapi["paths"].items():
+        for operation in operations.values():
+            operation["security"] = [] if OPEN_PATHS.fullmatch(path) else [{"bearer": []}]
+    return openapi
 
 
 def _with_access_checks(app: ASGIApp, settings: Settings, is_loopback: bool) -> ASGIApp:
@@ -73,6 +97,11 @@ class _Uvicorn(uvicorn.Server):
         """uvicorn would close its port at once, and we answer 503 on it while we drain."""
         return nullcontext()
 
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().startup(sockets)
+        for listener in sockets or ():
+            listener.listen(connections.BACKLOG)
+
 
 async def serve(
     settings: Settings,
@@ -86,9 +115,16 @@ async def serve(
     metrics = Metrics(admission)
     api = create_app(settings, admission, metrics)
     websockets.http11.MAX_LINE_LENGTH = MAX_ADDRESS_BYTES
+    sys.setswitchinterval(SWITCH_S)
+    waiting = connections.WaitingConnections()
+    for listener in filter(None, (http, wyoming)):
+        connections.drop_stalled_readers(listener, settings.stall_s)
     config = uvicorn.Config(
         AccessLog(_with_access_checks(api, settings, is_loopback), metrics, api),
         interface="asgi3",
+        http=partial(connections.HttpProtocol, waiting, settings.stall_s),  # type: ignore[arg-type]
+        backlog=connections.ACCEPTS_AT_ONCE,
+        timeout_keep_alive=connections.KEEP_ALIVE_S,
         lifespan="off",
         log_config=None,
         access_log=False,
@@ -102,7 +138,7 @@ async def serve(
         if wyoming:
             from wordspan.server.routes.wyoming import Wyoming
 
-            protocol = Wyoming(admission, metrics)
+            protocol = Wyoming(admission, metrics, waiting, settings.wyoming_partials)
             others.append(tasks.create_task(protocol.serve(wyoming)))
         await next_signal()
         log.info("Draining, for %g s at most. A second signal stops at once.", settings.drain_s)

@@ -38,6 +38,7 @@ HEADERS = {
     401: {"WWW-Authenticate": "Bearer"},
     408: {"Connection": "close"},
     429: RETRY,
+    500: {"x-should-retry": "false"},  # The server has retried. OpenAI's SDKs would do so again.
     503: RETRY,
 }
 
@@ -106,7 +107,7 @@ def validating(prefix: str = "", tags: Collection[str] = ()) -> Iterator[None]:
     try:
         yield
     except ValidationError as error:
-        problem = error.errors()[0]
+        problem = error.errors(include_url=False, include_input=False)[0]
         keys = (str(key) for key in problem["loc"] if key not in tags)
         param = ".".join(filter(None, [prefix, *keys]))[:200]
         code = "unknown_parameter" if problem["type"] == "extra_forbidden" else "invalid_value"

@@ -12,12 +12,14 @@ from starlette.types import Receive, Scope, Send
 
 from wordspan.errors import WordspanError
 from wordspan.server.errors import to_request_error
+from wordspan.server.slow_response import heartbeat
 
 log = logging.getLogger(__name__)
 
 Event = Mapping[str, object]
 SendEvent = Callable[[Event], Awaitable[None]]
 Producer = Callable[[SendEvent], Awaitable[None]]
+COMMENT = b":\n\n"
 HEADERS = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}  # The second is for nginx.
 
 
@@ -35,7 +37,7 @@ class EventStream(Response):
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
-            async with self._stack:
+            async with self._stack, heartbeat(lambda: self._send(send, COMMENT)):
                 await self._produce(lambda event: self._send(send, _frame(event)))
             ending = b"data: [DONE]\n\n"
         except Exception as error:

@@ -4,7 +4,7 @@ import asyncio
 import base64
 import errno
 import tempfile
-from collections.abc import AsyncGenerator, AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
 from typing import IO
@@ -13,11 +13,14 @@ from pydantic import BaseModel, ConfigDict, JsonValue
 from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
 
 from wordspan.errors import AudioError, OptionError
 from wordspan.options import MAX_KEYWORDS
 from wordspan.server.admission import Admission, interrupted
-from wordspan.server.errors import RequestError, validating
+from wordspan.server.errors import RequestError
+from wordspan.server.messages import parse
+from wordspan.server.slow_response import Filler, SlowResponse
 from wordspan.server.sse import EventStream, Producer
 from wordspan.settings import Settings
 
@@ -52,7 +55,7 @@ class UploadReceiver:
         A body that is no form is the audio itself if `raw`, and else JSON.
         """
         async with AsyncExitStack() as stack:
-            await stack.enter_async_context(self.admission.admit(self.admission.requests))
+            await stack.enter_async_context(self.admission.admit(self.admission.requests, request))
             files = await stack.enter_async_context(AsyncExitStack())
             try:
                 file, fields = await self._read(request, files, raw=raw)
@@ -71,6 +74,12 @@ class UploadReceiver:
     def event_stream(self, upload: Upload, produce: Producer) -> EventStream:
         """An answer that outlives the handler, and so takes the upload over from it."""
         return EventStream(produce, upload.stack.pop_all(), self.settings.stall_s)
+
+    def slow_response(
+        self, upload: Upload, produce: Callable[[], Awaitable[Response]], filler: Filler
+    ) -> SlowResponse:
+        """The same, for an answer that comes all at once."""
+        return SlowResponse(produce, upload.stack.pop_all(), filler)
 
     async def _read(
         self, request: Request, files: AsyncExitStack, *, raw: bool
@@ -107,6 +116,7 @@ class UploadReceiver:
                 return
             received += len(chunk)
             yield chunk
+            await asyncio.sleep(0)  # A fast sender must not keep the event loop to itself.
             if received >= marked + STALL_BYTES:
                 marked, deadline = received, loop.time() + stall_s
         raise RequestError(413, refusal)
@@ -174,8 +184,7 @@ class _JsonUpload(BaseModel):
 def _unwrap_json(file: IO[bytes]) -> Pairs:
     """Leaves the audio in the file, and returns the other keys as a form would hold them."""
     file.seek(0)
-    with validating():
-        upload = _JsonUpload.model_validate_json(file.read())
+    upload = parse(_JsonUpload, file.read())
     try:
         audio = base64.b64decode(upload.input_audio.data)
     except ValueError:

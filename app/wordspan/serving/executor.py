@@ -10,12 +10,14 @@ from wordspan.bundles.bundle import Bundle
 from wordspan.inference.job import Job, Output, run_job
 from wordspan.pipeline.executor import Priority, cancel_quietly
 from wordspan.serving.supervisor import Pool
+from wordspan.serving.threads import Threads
 
 
 @dataclass
 class PoolExecutor:
     pool: Pool
     bundles: Sequence[Bundle]
+    threads: Threads
 
     async def map(
         self, jobs: AsyncIterable[Job[Output]], priority: Priority
@@ -46,4 +48,4 @@ class PoolExecutor:
                 cancel_quietly(outputs)
 
     async def offload(self, function: Callable[[], Output]) -> Output:
-        return await asyncio.to_thread(function)
+        return await self.threads.run(function)

@@ -11,8 +11,7 @@ from wordspan.backends.machine import usable_cores
 from wordspan.bundles.bundle import Bundle
 from wordspan.bundles.source import served_name
 from wordspan.errors import OptionError, UnknownModelError, WordspanError
-from wordspan.inference.check import load_warm
-from wordspan.inference.prepare import LoadOptions, find_prepared, prepare
+from wordspan.inference.prepare import LoadOptions, find_prepared, load_intact, prepare
 from wordspan.options import Options, language_code
 from wordspan.pipeline.live.sink import StreamConfig
 from wordspan.pipeline.live.stream import LiveStream
@@ -22,6 +21,7 @@ from wordspan.serving.child import Child
 from wordspan.serving.executor import PoolExecutor
 from wordspan.serving.source import MediaDecoder, PoolSource
 from wordspan.serving.supervisor import Backoff, Pool
+from wordspan.serving.threads import Threads
 from wordspan.settings import Settings
 from wordspan.words.language import identify
 
@@ -46,12 +46,15 @@ class Service:
         self.names = tuple(self._wanted)
         self.audio_s = 0.0
         """How much has been transcribed."""
-        models = partial(load_warm, self.bundles, threads)
+        models = partial(load_intact, [*self._wanted.values()], self.bundles, threads)
         self.workers = Pool(models, workers, settings.hang_s, settings.idle_unload_s)
-        self._executor = PoolExecutor(self.workers, self.bundles)
+        threads_here = Threads(lambda: any(w.state == "busy" for w in self.workers.workers))
+        self.offload = threads_here.run
+        """Call a function that is too slow for the event loop."""
+        self._executor = PoolExecutor(self.workers, self.bundles, threads_here)
         # A recording stays with one decoder, so each is a pool of its own.
         self._decoders = [
-            Pool(MediaDecoder, 1, settings.hang_s)
+            Pool(partial(MediaDecoder, settings.hang_s), 1, settings.hang_s)
             for _ in range(0, workers * threads, CORES_PER_DECODER)
         ]
         self._next_decoder = itertools.cycle(self._decoders)

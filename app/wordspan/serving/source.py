@@ -3,6 +3,7 @@
 import importlib
 import os
 import time
+from collections import defaultdict
 from collections.abc import AsyncGenerator, Generator, Iterator
 from dataclasses import dataclass, field, replace
 from typing import IO
@@ -16,11 +17,14 @@ from wordspan.audio.windows import Window, WindowSpec
 from wordspan.errors import AudioError, TooLongError
 from wordspan.inference.isolation import ChildDiedError, Descriptor
 from wordspan.options import Options, Track
+from wordspan.pacing import paced
 from wordspan.pipeline.executor import cancel_quietly
 from wordspan.serving.queue import Attempts
+from wordspan.serving.sliced import Sliced
 from wordspan.serving.supervisor import Pool
 
-TIME_SLICE_S = 0.1
+TIME_SLICE_S = 0.03
+HANGS = "The file crashes or hangs the audio decoder; it is probably damaged."
 
 
 @dataclass(frozen=True)
@@ -69,8 +73,7 @@ class PoolSource:
                     first, attempts = step.index + 1, Attempts()
                     yield step.window
         except ChildDiedError as error:
-            message = "The file crashes or hangs the audio decoder; it is probably damaged."
-            raise AudioError(message) from error
+            raise AudioError(HANGS) from error
         finally:
             self._decoder.submit(MediaDecoder.close, request).add_done_callback(cancel_quietly)
 
@@ -78,29 +81,37 @@ class PoolSource:
 class MediaDecoder:
     """The child's end. Its open recordings take turns, a time slice each."""
 
-    def __init__(self) -> None:
+    def __init__(self, hang_s: float) -> None:
         importlib.import_module("wordspan.audio.decode")  # Now, not during the first request.
-        self._open: dict[DecodeRequest, Generator[Decoded]] = {}
+        self._open: dict[DecodeRequest, Sliced[Decoded]] = {}
+        self._fruitless_s, self._hang_s = defaultdict[DecodeRequest, float](float), hang_s
 
     def read(self, request: DecodeRequest, file: Descriptor, first: int) -> Decoded:
         """Up to the next window from `first` on, the file's end, or the end of the time slice."""
         if request not in self._open:
-            self._open[request] = _steps(request, file)
-        deadline = time.monotonic() + TIME_SLICE_S
-        for step in self._open[request]:
+            # The descriptor is open only during this call.
+            own = open(os.dup(file.fd), "rb")  # noqa: SIM115
+            self._open[request] = Sliced(_steps(request, own))
+        deadline_s = time.monotonic() + TIME_SLICE_S
+        while step := self._open[request].next_before(deadline_s):
+            self._fruitless_s[request] = 0
             if step.info or (step.window and step.index >= first):
                 return step
-            if time.monotonic() > deadline:
+            if time.monotonic() > deadline_s:
                 break
+        self._fruitless_s[request] += TIME_SLICE_S
+        if self._fruitless_s[request] > self._hang_s:
+            raise AudioError(HANGS)
         return Decoded()
 
     def close(self, request: DecodeRequest) -> None:
+        self._fruitless_s.pop(request, None)
         if steps := self._open.pop(request, None):
             steps.close()
 
 
-def _steps(request: DecodeRequest, descriptor: Descriptor) -> Generator[Decoded]:
-    with open(os.dup(descriptor.fd), "rb") as file:
+def _steps(request: DecodeRequest, file: IO[bytes]) -> Generator[Decoded]:
+    with file:
         file.seek(0)
         with open_recording(file, track=request.track) as recording:
             if 0 < (recording.expected_s or 0) <= request.max_duration_s:
@@ -123,7 +134,7 @@ def _windows(recording: Recording, request: DecodeRequest) -> Iterator[Decoded]:
 
 def _limited(recording: Recording, max_s: float) -> Iterator[Floats]:
     samples = 0
-    for block in recording.blocks:
+    for block in paced(recording.blocks):
         samples += len(block)
         if samples > max_s * recording.sample_rate:
             raise TooLongError(max_s)

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from unicodedata import category, east_asian_width, name
 
+from wordspan.options import CONTROLS
+
 APOSTROPHES = "'’＇"
 SPOKEN_SIGNS = "&@#§"  # Punctuation to Unicode, but each stands for a spoken word.
 NEVER_STRIPPED = SPOKEN_SIGNS + "%‰[]"  # Per cent is spoken; brackets hold a speaker's label.
@@ -37,6 +39,11 @@ def is_unspaced(char: str) -> bool:
     """Written without spaces between words, as Japanese and Chinese are."""
     is_wide_punctuation = category(char)[0] == "P" and east_asian_width(char) in "WF"
     return is_wide_punctuation or name(char, "").startswith(UNSPACED_SCRIPTS)
+
+
+def visible(text: str) -> str:
+    """A control character could end a player's line, or command a terminal."""
+    return CONTROLS.sub("\N{REPLACEMENT CHARACTER}", text)
 
 
 def join(words: Iterable[str]) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cache
 from typing import TYPE_CHECKING
 
+from wordspan.pacing import paced
 from wordspan.words.tokens import Token
 
 if TYPE_CHECKING:
@@ -42,7 +43,7 @@ def identify_each(
     if len(texts) < 2 or len(languages) < 2:
         return [overall] * len(texts)
     found, latest = list[str | None](), overall
-    for text in texts:
+    for text in paced(texts):
         scores = _scores(FILLERS.sub("", text.lower()), languages)
         best = next(iter(scores), "")
         if scores.get(best, 0) >= SURE_SCORE and len(text.encode()) >= SURE_BYTES:

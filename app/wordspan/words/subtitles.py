@@ -6,8 +6,9 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate, groupby, pairwise
 from unicodedata import east_asian_width
 
+from wordspan.pacing import paced
 from wordspan.words import segments
-from wordspan.words.characters import is_trailing_punctuation, join
+from wordspan.words.characters import is_trailing_punctuation, join, visible
 from wordspan.words.transcript import Word
 
 LINE_COLUMNS = 42
@@ -20,7 +21,7 @@ SRT_MARKUP = re.compile(r"<|\{|--(?=>)|&(?=#?\w+;)|\\(?=[Nnh])")
 
 def to_srt(words: Sequence[Word], offset_s: float = 0.0) -> str:
     blocks = []
-    for number, cue in enumerate(_cues(words), 1):
+    for number, cue in enumerate(paced(_cues(words)), 1):
         text = SRT_MARKUP.sub("\\g<0>\N{WORD JOINER}", "\n".join(_lines(cue)))
         blocks.append(f"{number}\n{_timing(cue, offset_s, ',')}\n{text}\n\n")
     return "".join(blocks)
@@ -28,7 +29,7 @@ def to_srt(words: Sequence[Word], offset_s: float = 0.0) -> str:
 
 def to_vtt(words: Sequence[Word], offset_s: float = 0.0) -> str:
     blocks = ["WEBVTT\n\n"]
-    for cue in _cues(words):
+    for cue in paced(_cues(words)):
         text = html.escape("\n".join(_lines(cue)), quote=False)
         blocks.append(f"{_timing(cue, offset_s, '.')}\n{text}\n\n")
     return "".join(blocks)
@@ -38,7 +39,7 @@ def _cues(words: Sequence[Word]) -> list[Sequence[Word]]:
     by_channel = sorted(words, key=lambda word: word.channel or 0)
     channels = [list(own) for _, own in groupby(by_channel, lambda word: word.channel)]
     runs = (own[run] for own in channels for run in segments.split(own))
-    cues = [cue for run in runs for cue in _fitted(run)]
+    cues = [cue for run in paced(runs) for cue in _fitted(run)]
     return sorted(cues, key=lambda cue: cue[0].start_sample)
 
 
@@ -76,7 +77,7 @@ def _bonus(words: Sequence[Word], cut: int) -> float:
 
 
 def _text(words: Sequence[Word]) -> str:
-    return join(word.word for word in words)
+    return visible(join(word.word for word in words))
 
 
 def _columns(text: str) -> int:

@@ -3,11 +3,12 @@
 import json
 from collections.abc import Callable
 
+from wordspan.words.characters import visible
 from wordspan.words.subtitles import to_srt, to_vtt
 from wordspan.words.transcript import Transcript
 
 WRITERS: dict[str, Callable[[Transcript], str]] = {
-    "text": lambda transcript: f"{transcript.text}\n",
+    "text": lambda transcript: f"{visible(transcript.text)}\n",
     "json": lambda transcript: json.dumps(transcript.to_dict(), ensure_ascii=False) + "\n",
     "srt": lambda transcript: to_srt(transcript.words, transcript.offset),
     "vtt": lambda transcript: to_vtt(transcript.words, transcript.offset),

@@ -201,3 +201,21 @@ def test_a_wrong_event_gets_an_error_and_changes_nothing(server):
         assert client.update().session == client.greeting.session
         client.append(FIRST_SENTENCE[9000:])
         assert plain(client.commit()[-1].transcript) == plain(TEXT)[:7]
+
+
+def test_speech_events_do_not_wait_for_the_model(server):
+    with session(server) as client:
+        with server.paused_workers():
+            client.append(pcm(np.tile(np.pad(speech(RATE)[:62_000], (0, RATE)), 4)))
+            early = [EVENT.validate_json(client.socket.recv(20)) for _ in range(8 + len(COMMITTED))]
+        completed = [client.until_completed()[-1] for _ in range(4)]
+    for step in ("speech_started", "speech_stopped"):
+        items = [event.item_id for event in early if event.type.endswith(step)]
+        assert items == [event.item_id for event in completed]
+
+
+def test_a_prompts_names_become_keywords(server):
+    with session(server) as client:
+        client.update(transcription={"prompt": "A talk on EveryWord."}, turn_detection=None)
+        client.append(FIRST_SENTENCE)
+        assert client.commit()[-1].transcript == "EveryWord has its place in time."

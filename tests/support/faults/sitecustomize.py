@@ -30,7 +30,7 @@ if "wordspan.inference.isolation" in " ".join(sys.orig_argv):
         return open_recording(file, track=track)
 
     def steps(request, file, steps=source._steps):
-        if os.pread(file.fd, 5, max(os.fstat(file.fd).st_size - 5, 0)) == b"FATAL":
+        if os.pread(file.fileno(), 5, max(os.fstat(file.fileno()).st_size - 5, 0)) == b"FATAL":
             for _ in range(2):
                 time.sleep(1.5 * source.TIME_SLICE_S)
                 yield source.Decoded()

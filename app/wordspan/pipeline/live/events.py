@@ -1,7 +1,8 @@
-"""What a live stream emits, in the order of the audio.
+"""What a live stream emits.
 
 A turn is `SpeechStarted`, any `Partial`s and `Final`s, `SpeechStopped`, `Committed`, its last
-`Final`s and `Completed`. The two speech events come only where turns are detected.
+`Final`s and `Completed`. The two speech events come only where turns are detected. They come at
+once, as agents interrupt by them, and so may overtake the words of earlier turns.
 """
 
 from collections.abc import Sequence
@@ -15,12 +16,15 @@ from wordspan.words.word import TimedWord
 class SpeechStarted:
     at_ms: int
     """With the prefix."""
+    turn: int = 0
+    """How many turns have been committed or cleared before this one."""
 
 
 @dataclass(frozen=True)
 class SpeechStopped:
     at_ms: int
     """With the silence."""
+    turn: int = 0
 
 
 @dataclass(frozen=True)
@@ -59,4 +63,5 @@ class Failed:
     error: WordspanError
 
 
-Event = SpeechStarted | SpeechStopped | Partial | Final | Committed | Completed | Cleared | Failed
+SpeechEvent = SpeechStarted | SpeechStopped
+Event = SpeechEvent | Partial | Final | Committed | Completed | Cleared | Failed

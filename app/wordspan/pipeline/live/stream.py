@@ -3,7 +3,7 @@
 import asyncio
 from collections import Counter, deque
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from wordspan.audio.level import levelled_window
@@ -24,7 +24,7 @@ from wordspan.words.word import TimedWord
 WINDOW_S = 15.36  # A partial covers all since the last final, so this bounds its cost too.
 PARTIAL_STEP_SAMPLES = 3200
 SLICE_S = 0.5  # A longer chunk is taken in slices, between which other clients are served.
-BACKLOG = 6  # Steps that may wait for the model before the sender has to.
+BACKLOG_S, BACKLOG_STEPS = 90, 64  # What may wait for the model before the sender has to.
 
 
 @dataclass
@@ -36,7 +36,7 @@ class _Turn:
 
 
 class LiveStream:
-    """Only the partials depend on the machine's pace. All other events follow from the audio."""
+    """The partials depend on the machine's pace. All other events follow from the audio."""
 
     def __init__(
         self, executor: Executor, config: StreamConfig, max_s: float, meter: Callable[[float], None]
@@ -48,6 +48,7 @@ class LiveStream:
         self._segmenter = TurnSegmenter(window_spec(config.bundle.spec, WINDOW_S))
         self._segmenter.vad_options = config.vad
         self._steps: deque[tuple[TurnStep | events.Cleared, StreamConfig]] = deque()
+        self._speech_events, self._turns_put = deque[events.SpeechEvent](), 0
         self._changed, self._has_room = asyncio.Event(), asyncio.Event()
         self._sink, self._turn = LiveSink(config), _Turn()
         self._emit: Report[events.Event] = ignore
@@ -133,14 +134,30 @@ class LiveStream:
         self._put(self._segmenter.feed(self._reader.flush()))
 
     def _put(self, steps: Iterable[TurnStep | events.Cleared]) -> None:
-        self._steps.extend((step, self.config) for step in steps)
+        for step in steps:
+            if isinstance(step, events.SpeechEvent):
+                self._speech_events.append(replace(step, turn=self._turns_put))
+                continue
+            self._turns_put += isinstance(step, TurnEnded | events.Cleared)
+            self._steps.append((step, self.config))
         self._changed.set()
 
     async def _wait_for_room(self) -> None:
+        await self._emit_speech_events()
         await asyncio.sleep(0)
-        while len(self._steps) > BACKLOG:
+        while self._is_full():
             self._has_room.clear()
             await self._has_room.wait()
+
+    def _is_full(self) -> bool:
+        steps = [step for step, _ in self._steps]
+        windows = (w for s in steps for w in (s.windows if isinstance(s, TurnEnded) else [s]))
+        samples = sum(len(window.samples) for window in windows if isinstance(window, Window))
+        return samples > BACKLOG_S * SAMPLE_RATE or len(steps) > BACKLOG_STEPS
+
+    async def _emit_speech_events(self) -> None:
+        while self._speech_events:
+            await self._emit(self._speech_events.popleft())
 
     async def _wait_for_change(self) -> None:
         self._changed.clear()
@@ -149,6 +166,7 @@ class LiveStream:
     async def _handle(self, step: TurnStep | events.Cleared, config: StreamConfig) -> None:
         runner = Runner(self._executor, config.bundle, config.options)
         self._sink.configure(config, self.sent_s)
+        await self._emit_speech_events()  # No turn's words may overtake its own start.
         match step:
             case Window():
                 await self._recognize(step, runner)
@@ -164,8 +182,6 @@ class LiveStream:
             case events.Cleared():
                 self._sink.end_turn()
                 self._turn, self._partial = _Turn(), []
-                await self._emit(step)
-            case _:
                 await self._emit(step)
 
     async def _recognize(self, window: Window, runner: Runner) -> None:

@@ -4,7 +4,7 @@ from functools import partial
 from typing import Literal
 
 from fastapi import FastAPI, WebSocket
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from wordspan.audio.pcm import PcmFormat
 from wordspan.audio.recording import MAX_RATE_HZ, MIN_RATE_HZ
@@ -13,9 +13,10 @@ from wordspan.pipeline.live.events import Event, Failed, Final, Partial
 from wordspan.pipeline.live.sink import StreamConfig
 from wordspan.pipeline.live.stream import LiveStream
 from wordspan.pipeline.live.turns import MAX_SILENCE_MS, VadOptions
-from wordspan.server.admission import Admission
+from wordspan.server.admission import Admission, Place
 from wordspan.server.errors import RequestError
 from wordspan.server.fields import Fields
+from wordspan.server.messages import parse
 from wordspan.server.sockets import receive, send, websocket_session
 from wordspan.serving.service import Service
 from wordspan.words.characters import join
@@ -33,10 +34,11 @@ class End(BaseModel):
 def add_routes(api: FastAPI, service: Service, admission: Admission) -> None:
     @api.websocket("/stream")
     async def stream(socket: WebSocket) -> None:
-        async with websocket_session(socket, admission, _error_message):
+        async with websocket_session(socket, admission, _error_message) as place:
             fields = Fields(socket.query_params.multi_items(), OPTIONS)
             live = service.open_stream(_config(fields, service))
-            await live.run(_receive_audio(socket, live, admission), partial(_send_event, socket))
+            receiving = _receive_audio(socket, live, admission, place)
+            await live.run(receiving, partial(_send_event, socket))
             await send(socket, {"type": "done"})
 
 
@@ -60,13 +62,15 @@ def _config(fields: Fields, service: Service) -> StreamConfig:
     )
 
 
-async def _receive_audio(socket: WebSocket, live: LiveStream, admission: Admission) -> None:
-    async with admission.until_input_deadline():
-        while isinstance(message := await receive(socket), bytes):
+async def _receive_audio(
+    socket: WebSocket, live: LiveStream, admission: Admission, place: Place
+) -> None:
+    async with admission.receiving(place):
+        while isinstance(message := await receive(socket, place), bytes):
             await live.feed(message)
     try:
-        End.model_validate_json(message)
-    except ValidationError:
+        parse(End, message)
+    except RequestError:
         complaint = 'Audio goes in binary frames, and the only text frame is {"type": "end"}.'
         raise RequestError(400, complaint, code="invalid_event") from None
 

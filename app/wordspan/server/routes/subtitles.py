@@ -1,22 +1,27 @@
 """`POST /subtitles`."""
 
-import asyncio
 import codecs
-from typing import Annotated, Self
+import re
+from functools import partial
+from typing import Annotated
 
+import msgspec
 from fastapi import FastAPI, Request, Response
-from pydantic import AfterValidator, BaseModel, Field, model_validator
+from starlette.requests import ClientDisconnect
 
 from wordspan.options import one_of
-from wordspan.server.errors import ErrorBody, RequestError, validating
+from wordspan.pacing import paced
+from wordspan.server.admission import interrupted
+from wordspan.server.errors import ErrorBody, RequestError
 from wordspan.server.fields import Fields
 from wordspan.server.uploads import UploadReceiver
+from wordspan.words.alignment.reference import MAX_TEXT_CHARS
 from wordspan.words.transcript import Word
 from wordspan.words.writers import SUBTITLE_FORMATS
 
 MAX_BODY_MB = 32  # The transcript of twelve hours is about half of this.
 TOO_LARGE = f"The transcript is larger than {MAX_BODY_MB} MiB."
-MAX_TIME_S = 1e7
+MAX_TIME_S, MAX_OBJECTS = 1e7, 350_000  # As many real words would fill the body.
 FORMATS, TEXT = list(SUBTITLE_FORMATS), {"schema": {"type": "string"}}
 REQUEST_SCHEMA = {
     "parameters": [
@@ -34,28 +39,14 @@ RESPONSES: dict[int | str, dict[str, object]] = {
 }
 
 
-def _checked(word: Word) -> Word:
-    if not word.word.strip() or word.word.splitlines() != [word.word]:
-        raise ValueError("a word must be one line, and not blank")
-    if not 0 <= word.start <= word.end <= MAX_TIME_S:
-        raise ValueError(f"start and end must be in order, from 0 to {MAX_TIME_S:.0f} s")
-    return word
+class _Body(msgspec.Struct):
+    """As much of a `Transcript` as subtitles need.
 
+    msgspec passes over the rest and stops at the first error, where pydantic would hold it all.
+    """
 
-class _Body(BaseModel):
-    """As much of a `Transcript` as subtitles need."""
-
-    words: tuple[Annotated[Word, AfterValidator(_checked)], ...]
-    offset: float = Field(0.0, ge=0, le=MAX_TIME_S)
-
-    @model_validator(mode="after")
-    def _is_in_order(self) -> Self:
-        latest: dict[int | None, float] = {}
-        for index, word in enumerate(self.words):
-            if word.start < latest.get(word.channel, 0):
-                raise ValueError(f"words.{index} starts earlier than the word before it.")
-            latest[word.channel] = word.start
-        return self
+    words: tuple[Word, ...]
+    offset: Annotated[float, msgspec.Meta(ge=0, le=MAX_TIME_S)] = 0.0
 
 
 def add_routes(api: FastAPI, uploads: UploadReceiver) -> None:
@@ -66,17 +57,46 @@ def add_routes(api: FastAPI, uploads: UploadReceiver) -> None:
         """Send an answer of `/transcribe` or `/align`, edited or not, and get SRT or VTT."""
         given = Fields(request.query_params.multi_items(), ["format"]).one("format")
         write, media_type = SUBTITLE_FORMATS[one_of("format", given or "srt", FORMATS)]
-        async with uploads.admission.admit(uploads.admission.requests):
-            body = b"".join([part async for part in uploads.body(request, MAX_BODY_MB, TOO_LARGE)])
-            transcript = await asyncio.to_thread(_parse, body)
-            text = await asyncio.to_thread(write, transcript.words, transcript.offset)
+        admission, body = uploads.admission, bytearray()
+        async with admission.admit(admission.requests, request):
+            async for part in uploads.body(request, MAX_BODY_MB, TOO_LARGE):
+                body += part
+            async with interrupted(request.receive, ClientDisconnect):
+                parsed = await admission.service.offload(partial(_parse, body))
+                text = await admission.service.offload(partial(write, parsed.words, parsed.offset))
         return Response(text, media_type=media_type)
 
 
-def _parse(body: bytes) -> _Body:
+def _parse(body: bytearray) -> _Body:
+    """Empties `body`."""
+    if body.count(b"{") > MAX_OBJECTS:
+        raise RequestError(413, f"The transcript has more than {MAX_OBJECTS} words and segments.")
     try:
-        with validating():
-            return _Body.model_validate_json(body.removeprefix(codecs.BOM_UTF8))
-    except RequestError as error:
-        message = f"The body is not a transcript as /transcribe gives it. {error.detail.message}"
-        raise RequestError(400, message, error.detail.param, error.detail.code) from None
+        parsed = msgspec.json.decode(body.removeprefix(codecs.BOM_UTF8), type=_Body, strict=False)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        complaint, _, path = str(error).partition(" - at `$")
+        missing = re.findall("missing required field `(.+)`", complaint)
+        raise _refusal(".".join(re.findall(r"\w+", path) + missing), complaint) from None
+    body.clear()
+    latest: dict[int | None, float] = {}
+    for index, word in enumerate(paced(parsed.words)):
+        if complaint := _complaint(word, latest.get(word.channel, 0)):
+            raise _refusal(f"words.{index}", complaint)
+        latest[word.channel] = word.start
+    return parsed
+
+
+def _complaint(word: Word, earliest_s: float) -> str:
+    if len(word.word) > MAX_TEXT_CHARS:
+        return f"a word may have {MAX_TEXT_CHARS} characters at most"
+    if not word.word.strip() or word.word.splitlines() != [word.word]:
+        return "a word must be one line, and not blank"
+    if not 0 <= word.start <= word.end <= MAX_TIME_S:
+        return f"start and end must be in order, from 0 to {MAX_TIME_S:.0f} s"
+    return "it starts earlier than the word before it" if word.start < earliest_s else ""
+
+
+def _refusal(param: str, complaint: str) -> RequestError:
+    cause = f"{param}: {complaint}" if param else complaint
+    message = f"The body is not a transcript as /transcribe gives it. {cause[:300]}."
+    return RequestError(400, message, param or None, "invalid_value")

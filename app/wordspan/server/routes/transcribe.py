@@ -1,6 +1,5 @@
 """`POST /transcribe` and `POST /align`, which answer alike."""
 
-import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
@@ -79,10 +78,10 @@ def add_routes(api: FastAPI, service: Service, uploads: UploadReceiver) -> None:
 
     async def answer(work: Work, upload: Upload, fields: Fields) -> Response:
         if fields.flag("stream", default=RouteOptions.stream):
-            return uploads.event_stream(upload, partial(_send_events, work))
+            return uploads.event_stream(upload, partial(_send_events, service, work))
         result = await work(ignore)
         await upload.stack.aclose()  # Finished work is answered, even past the drain's deadline.
-        return await asyncio.to_thread(lambda: JSONResponse(result.to_transcript().to_dict()))
+        return await service.offload(lambda: JSONResponse(result.to_transcript().to_dict()))
 
 
 def _ctc_bundle(service: Service, fields: Fields) -> Bundle:
@@ -94,7 +93,7 @@ def _ctc_bundle(service: Service, fields: Fields) -> Bundle:
     raise OptionError(message, "model")
 
 
-async def _send_events(work: Work, send: SendEvent) -> None:
+async def _send_events(service: Service, work: Work, send: SendEvent) -> None:
     result = await work(lambda progress: send({"type": "progress", "done": progress.done_s}))
-    body = await asyncio.to_thread(lambda: result.to_transcript().to_dict())
+    body = await service.offload(lambda: result.to_transcript().to_dict())
     await send({"type": "done", **body})

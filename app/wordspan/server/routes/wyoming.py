@@ -1,6 +1,7 @@
 """Wyoming, Home Assistant's protocol: events over plain TCP, an utterance at a time."""
 
 import asyncio
+import json
 import socket
 from collections.abc import Sequence
 from contextlib import closing, suppress
@@ -18,13 +19,15 @@ from wordspan import __version__
 from wordspan.audio.pcm import Encoding, PcmFormat
 from wordspan.bundles.bundle import Bundle
 from wordspan.errors import WordspanError
-from wordspan.options import LANGUAGE_NAMES, parse_options
+from wordspan.options import LANGUAGE_NAMES, check_encodable, parse_options
 from wordspan.pipeline.live import events
 from wordspan.pipeline.live.sink import StreamConfig
 from wordspan.pipeline.live.stream import LiveStream
 from wordspan.server.access_log import LogEntry, logged
-from wordspan.server.admission import Admission
+from wordspan.server.admission import Admission, Place, evicted_error, interrupted
+from wordspan.server.connections import ACCEPTS_AT_ONCE, BACKLOG, WaitingConnections
 from wordspan.server.errors import RequestError, to_request_error, validating
+from wordspan.server.messages import Names
 from wordspan.server.metrics import Metrics
 from wordspan.server.sockets import MAX_MESSAGE_BYTES
 from wordspan.words.characters import join
@@ -32,6 +35,7 @@ from wordspan.words.characters import join
 Data = TypeVar("Data", bound=BaseModel)
 
 ENCODINGS: dict[int, Encoding] = {2: "s16", 3: "s24", 4: "s32"}
+MAX_DATA_BYTES = 1 << 20  # It is parsed on the event loop, unlike the audio that follows it.
 AUDIO_EVENTS = ("audio-start", "audio-chunk", "audio-stop")
 
 
@@ -40,8 +44,8 @@ class Request(BaseModel):
 
     name: str | None = None
     language: str | None = None
-    transcript_names: list[str] | None = None
-    transcript_terms: list[str] | None = None
+    transcript_names: Names | None = None
+    transcript_terms: Names | None = None
 
 
 class Audio(BaseModel):
@@ -59,6 +63,15 @@ class Audio(BaseModel):
 class _BoundedReader(asyncio.StreamReader):
     """The library reads as many bytes as an event's header claims."""
 
+    async def readline(self) -> bytes:
+        line = await super().readline()
+        with suppress(ValueError, AttributeError, TypeError):  # The library finds those too.
+            if json.loads(line).get("data_length") > MAX_DATA_BYTES:
+                raise RequestError(
+                    413, f"An event's data may be {MAX_DATA_BYTES >> 20} MiB at most."
+                )
+        return line
+
     async def readexactly(self, n: int) -> bytes:
         if n > MAX_MESSAGE_BYTES:
             raise RequestError(413, f"An event may hold {MAX_MESSAGE_BYTES >> 20} MiB at most.")
@@ -74,10 +87,12 @@ class Client:
     async def receive(self) -> Event:
         """The next event that isn't a ping."""
         while (event := await self._read()).type == "ping":
-            await self.send(Pong(event.data.get("text")))
+            text = event.data.get("text")
+            await self.send(Pong(check_encodable(text, "text") if isinstance(text, str) else None))
         return event
 
     async def _read(self) -> Event:
+        await asyncio.sleep(0)  # A flood of events must not keep the event loop to itself.
         try:
             async with asyncio.timeout(self.stall_s):
                 event = await async_read_event(self.reader)
@@ -100,13 +115,18 @@ class Client:
 class Wyoming:
     admission: Admission
     metrics: Metrics
+    waiting: WaitingConnections
+    partials: bool
 
     async def serve(self, listener: socket.socket) -> None:
         """Until cancelled."""
         loop = asyncio.get_running_loop()
         server = await loop.create_server(
-            lambda: asyncio.StreamReaderProtocol(_BoundedReader(), self._connected), sock=listener
+            lambda: asyncio.StreamReaderProtocol(_BoundedReader(), self._connected),
+            sock=listener,
+            backlog=ACCEPTS_AT_ONCE,
         )
+        listener.listen(BACKLOG)
         with closing(server):
             await loop.create_future()
 
@@ -119,13 +139,15 @@ class Wyoming:
             except WordspanError as error:
                 detail = to_request_error(error).detail
                 await client.send(Error(detail.message, detail.code))
-                await _discard_input(client)
+                with self.waiting.holding(writer.transport):
+                    await _discard_input(client)
 
     async def _serve_client(self, client: Client) -> None:
         """An event of another type is ignored, as the protocol asks."""
         request = Request()
         while True:
-            event = await client.receive()
+            with self.waiting.holding(client.writer.transport):
+                event = await client.receive()
             if event.type == "describe":
                 self.admission.require_ready()
                 await client.send(_describe(self.admission.service.bundles))
@@ -133,19 +155,22 @@ class Wyoming:
                 request = _parse(Request, event)
             elif event.type in AUDIO_EVENTS:
                 with logged(LogEntry("TCP", "wyoming"), self.metrics) as entry:
-                    async with self.admission.admit(self.admission.streams):
-                        transcript = await self._transcribe(client, request, event)
+                    async with self.admission.admit(self.admission.streams) as place:
+                        transcript = await self._transcribe(client, place, request, event)
                     entry.status = 200
                 await client.send(transcript)
                 await client.send(TranscriptStop())
                 request = Request()
 
-    async def _transcribe(self, client: Client, request: Request, first: Event) -> Transcript:
+    async def _transcribe(
+        self, client: Client, place: Place, request: Request, first: Event
+    ) -> Transcript:
         service = self.admission.service
         bundle = service.bundle(request.name, [request.language])
         keywords = [*(request.transcript_names or ()), *(request.transcript_terms or ())]
         options = parse_options(bundle.languages, request.language, keywords=keywords)
-        live = service.open_stream(StreamConfig(bundle, options, PcmFormat(16_000), vad=None))
+        config = StreamConfig(bundle, options, PcmFormat(16_000), None, self.partials)
+        live = service.open_stream(config)
         finals, language = list[str](), options.language
 
         async def emit(event: events.Event) -> None:
@@ -160,15 +185,19 @@ class Wyoming:
                 language = event.language
 
         await client.send(TranscriptStart(language=options.language))
-        await live.run(self._receive_audio(client, live, first), emit)
+        await live.run(self._receive_audio(client, place, live, first), emit)
         return Transcript(join(finals), language=language)
 
-    async def _receive_audio(self, client: Client, live: LiveStream, event: Event) -> None:
+    async def _receive_audio(
+        self, client: Client, place: Place, live: LiveStream, event: Event
+    ) -> None:
         while event.type != "audio-stop":
             if event.type in AUDIO_EVENTS:
                 live.configure(replace(live.config, pcm=_parse(Audio, event).pcm))
                 await live.feed(event.payload or b"")
-            event = await client.receive()
+            async with interrupted(place.evicted.wait, evicted_error):
+                with place.idle():
+                    event = await client.receive()
 
 
 async def _discard_input(client: Client) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wordspan.arrays import Floats
+from wordspan.pacing import paced
 from wordspan.words.alignment.reference import ReferenceWord
 from wordspan.words.spelling import Piece
 
@@ -114,7 +115,7 @@ def compounds(words: Sequence[ReferenceWord], first: int) -> Iterator[tuple[int,
 
 def _parts(words: Sequence[ReferenceWord]) -> Iterator[bytes]:
     spoken = [word for word in words if word.spellings]
-    for letters in {spelling for word in spoken for spelling in word.all_letters}:
+    for letters in paced({letters for word in paced(set(spoken)) for letters in word.all_letters}):
         yield from (letters[start:end] for start, end in substrings(letters))
-    for first in range(len(spoken)):
+    for first in paced(range(len(spoken))):
         yield from (letters for _, letters in compounds(spoken, first))

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from unicodedata import category
 
 from wordspan.errors import OptionError
+from wordspan.options import check_encodable
+from wordspan.pacing import paced
 from wordspan.words.characters import is_unspaced, opens
 from wordspan.words.readings import readings, spoken_parts
 from wordspan.words.segments import SENTENCE_END
@@ -26,8 +28,12 @@ class ReferenceWord:
     text: str
     spellings: tuple[bytes, ...]
     """The first is the word as typed. Punctuation that stands alone has none."""
-    parts: tuple[tuple[int, int, bytes], ...] = ()
-    """More ways to say a long number: the letters that lead from one position in it to another."""
+    language: str = "en"
+
+    @property
+    def parts(self) -> tuple[tuple[int, int, bytes], ...]:
+        """More ways to say a long number: the letters from one position in it to another."""
+        return _parts(self.text, self.language) if self.spellings else ()
 
     @property
     def all_letters(self) -> tuple[bytes, ...]:
@@ -45,6 +51,7 @@ def normalize_text(text: str) -> str:
         raise OptionError(message, "text")
     if "\0" in text:
         raise OptionError("The text holds NUL characters; save it as plain UTF-8.", "text")
+    check_encodable(text, "text")
     line = " ".join(text.replace(BYTE_ORDER_MARK, "").split())
     if not any(map(is_spoken, line)):
         cause = "has no letters or digits" if line else "is empty"
@@ -74,12 +81,15 @@ def split_words(text: str) -> Iterator[str]:
 def reference_words(words: Iterable[str], language: str) -> list[ReferenceWord]:
     @cache
     def once(word: str) -> ReferenceWord:
-        whole = spellings(word, language)
-        ways = spoken_parts(word, language) if whole else []
-        parts = dict.fromkeys((start, end, fold(way)) for start, end, way in ways)
-        return ReferenceWord(word, whole, tuple(part for part in parts if part[2]))
+        return ReferenceWord(word, spellings(word, language), language)
 
-    return list(map(once, words))
+    return list(map(once, paced(words)))
+
+
+@lru_cache(maxsize=1024)  # They are too many to keep for every number of a long text.
+def _parts(word: str, language: str) -> tuple[tuple[int, int, bytes], ...]:
+    parts = ((start, end, fold(way)) for start, end, way in spoken_parts(word, language))
+    return tuple(dict.fromkeys(part for part in parts if part[2]))
 
 
 def spellings(word: str, language: str) -> tuple[bytes, ...]:

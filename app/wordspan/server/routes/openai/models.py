@@ -11,9 +11,10 @@ from pydantic import BaseModel
 
 from wordspan.bundles.bundle import Bundle
 from wordspan.errors import OptionError
-from wordspan.options import Options, parse_options
+from wordspan.options import MAX_KEYWORDS, Options, parse_options
 from wordspan.server.errors import RequestError
 from wordspan.serving.service import Service
+from wordspan.words.keywords.prompt import prompt_keywords
 
 OPENAI_MODEL = re.compile(
     r"(whisper-1|gpt-(4o-)?(mini-|live-)?(transcribe|realtime))"
@@ -45,10 +46,13 @@ def read_options(
     language: str | None,
     languages: Sequence[str],
     keywords: Sequence[str],
+    prompt: str | None,
 ) -> tuple[Bundle, Options]:
     """A model that must be told its language is told the first of those that it has."""
     bundle = service.bundle(own_name(service, model), [language, *languages])
     codes = _language_codes(bundle, language, languages)
+    room = max(MAX_KEYWORDS - len(keywords), 0)
+    keywords = [*keywords, *prompt_keywords(prompt or "")[:room]]
     options = parse_options(codes, next(iter(codes), None), keywords=keywords)
     return bundle, replace(options, languages=codes)
 

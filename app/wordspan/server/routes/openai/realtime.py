@@ -1,6 +1,7 @@
 """`WS /v1/realtime`, for transcription sessions."""
 
 import base64
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
@@ -12,12 +13,13 @@ from wordspan.errors import TooLongError, WordspanError
 from wordspan.options import one_of
 from wordspan.pipeline.live import events
 from wordspan.server.access_log import new_id
-from wordspan.server.admission import Admission
-from wordspan.server.errors import RequestError, to_request_error, validating
+from wordspan.server.admission import Admission, Place
+from wordspan.server.errors import RequestError, to_request_error
 from wordspan.server.fields import Fields
+from wordspan.server.messages import parse
 from wordspan.server.routes.openai import formats
 from wordspan.server.routes.openai.session import Session
-from wordspan.server.sockets import receive, send, websocket_session
+from wordspan.server.sockets import accept, close, receive, send, websocket_session
 from wordspan.serving.service import Service
 from wordspan.words.word import TimedWord
 
@@ -48,8 +50,13 @@ class Item:
 def add_routes(api: FastAPI, service: Service, admission: Admission) -> None:
     @api.websocket("/v1/realtime")
     async def realtime(socket: WebSocket) -> None:
-        async with websocket_session(socket, admission, _error_event):
-            await Realtime(socket, service).run(admission)
+        # LiveKit connects again after a close frame, but not after a refusal or an `error`.
+        try:
+            async with websocket_session(socket, admission, _last_event) as place:
+                await Realtime(socket, service).run(admission, place)
+        except RequestError as refusal:
+            await accept(socket)
+            await close(socket, refusal)
 
 
 class Realtime:
@@ -60,21 +67,22 @@ class Realtime:
         self._session = Session(id=new_id("sess")).updated({"audio": {"input": wanted}})
         self._socket, self._service = socket, service
         self._live = service.open_stream(self._session.config(service))
-        self._item = Item()
+        self._items = defaultdict[int, Item](Item)
+        """By turn. Speech may start in one while the model is still at work on those before."""
+        self._turn = 0
         self._previous_id: str | None = None
 
-    async def run(self, admission: Admission) -> None:
+    async def run(self, admission: Admission, place: Place) -> None:
         await self._send_session("created")
-        await self._live.run(self._receive_events(admission), self._emit)
+        await self._live.run(self._receive_events(admission, place), self._emit)
 
-    async def _receive_events(self, admission: Admission) -> None:
+    async def _receive_events(self, admission: Admission, place: Place) -> None:
         """A bad event gets an error, and the session goes on."""
-        async with admission.until_input_deadline():
+        async with admission.receiving(place):
             while True:
-                message, event = await receive(self._socket), ClientEvent()
+                message, event = await receive(self._socket, place), ClientEvent()
                 try:
-                    with validating():
-                        event = ClientEvent.model_validate_json(message)
+                    event = parse(ClientEvent, message)
                     await self._handle(event)
                 except TooLongError:
                     raise
@@ -103,7 +111,7 @@ class Realtime:
                 raise RequestError(400, message, "type", "invalid_value")
 
     async def _emit(self, event: events.Event) -> None:
-        item = self._item
+        item = self._items[event.turn if isinstance(event, events.SpeechEvent) else self._turn]
         match event:
             case events.SpeechStarted(at_ms):
                 await self._send(f"{BUFFER}.speech_started", item_id=item.id, audio_start_ms=at_ms)
@@ -118,11 +126,16 @@ class Realtime:
             case events.Failed(error):
                 item.error = error
             case events.Completed():
-                self._item, self._previous_id = Item(), item.id
+                self._previous_id = self._next_turn().id
                 await self._send_completed(item, event)
             case events.Cleared():
-                self._item = Item()
+                self._next_turn()
                 await self._send(f"{BUFFER}.cleared")
+
+    def _next_turn(self) -> Item:
+        """Returns the item that is over."""
+        self._turn += 1
+        return self._items.pop(self._turn - 1)
 
     async def _send_session(self, step: str) -> None:
         session = self._session.shown(self._live.config.bundle.name)
@@ -171,6 +184,11 @@ def _event(kind: str, **fields: object) -> Mapping[str, object]:
 
 def _error_event(error: RequestError, cause_id: str | None = None) -> Mapping[str, object]:
     return _event("error", error=error.detail.model_dump() | {"event_id": cause_id})
+
+
+def _last_event(error: RequestError) -> Mapping[str, object]:
+    """None, where a new connection is the remedy."""
+    return {} if error.status in (429, 503) else _error_event(error)
 
 
 def _required(name: str, value: Value | None) -> Value:

@@ -8,6 +8,7 @@ from wordspan.audio.pcm import PcmFormat
 from wordspan.pipeline.live.sink import StreamConfig
 from wordspan.pipeline.live.turns import MAX_SILENCE_MS, VadOptions
 from wordspan.server.errors import validating
+from wordspan.server.messages import Names
 from wordspan.server.routes.openai.models import read_options
 from wordspan.serving.service import Service
 
@@ -20,6 +21,7 @@ PCM_FORMATS = {
 MODELS_WITHOUT_VAD = ("gpt-live-transcribe", "gpt-realtime-whisper")
 SILENCE_MS_BY_EAGERNESS = {"low": 1500, "medium": 800, "auto": 800, "high": 400}
 
+MAX_PROMPT_CHARS = 100_000
 Milliseconds = Annotated[int, Field(ge=0, le=MAX_SILENCE_MS)]
 
 
@@ -40,9 +42,9 @@ class G711(_Strict):
 class Transcription(_Strict):
     model: str | None = None
     language: str | None = None
-    languages: list[str] | None = None
-    keywords: list[str] | None = None
-    prompt: str | None = None
+    languages: Names | None = None
+    keywords: Names | None = None
+    prompt: Annotated[str, Field(max_length=MAX_PROMPT_CHARS)] | None = None
     delay: Literal["minimal", "low", "medium", "high", "xhigh"] | None = None
 
 
@@ -120,7 +122,7 @@ class Session(_Strict):
         audio, wanted = self.audio.input, self.audio.input.transcription
         given = wanted.model, wanted.language, wanted.languages or (), wanted.keywords or ()
         return StreamConfig(
-            *read_options(service, *given),
+            *read_options(service, *given, wanted.prompt),
             PCM_FORMATS[audio.format.type],
             audio.turn_detection.options if audio.turn_detection else None,
             partials=False,  # A delta can't be taken back.

@@ -1,6 +1,5 @@
 """`POST /v1/audio/transcriptions`."""
 
-import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -12,11 +11,13 @@ from fastapi.responses import JSONResponse, PlainTextResponse
 from wordspan.errors import OptionError
 from wordspan.options import one_of, parse_track
 from wordspan.pipeline.result import Result
+from wordspan.pipeline.runner import ignore
 from wordspan.server.errors import RequestError, error_responses
 from wordspan.server.fields import Fields, field_schemas, form_content
 from wordspan.server.routes.openai import formats
 from wordspan.server.routes.openai.models import read_options
 from wordspan.server.routes.transcribe import SCHEMAS, Work
+from wordspan.server.slow_response import Filler
 from wordspan.server.sse import SendEvent
 from wordspan.server.uploads import UploadReceiver
 from wordspan.serving.service import Service
@@ -38,8 +39,15 @@ class ResponseOptions:
 
 FIELDS = {name: SCHEMAS[name] for name in ("model", "language", "languages", "keywords", "track")}
 FIELDS |= field_schemas(ResponseOptions)
+FIELDS["prompt"] = {"type": "string", "description": "Its names and rare words become keywords."}
 FORM = {name + "[]" * (schema.get("type") == "array"): schema for name, schema in FIELDS.items()}
-WITHOUT_EFFECT = ("prompt", "temperature", "chunking_strategy")
+WITHOUT_EFFECT = ("temperature", "chunking_strategy")
+JSON, TEXT = Filler("application/json"), Filler("text/plain")
+FILLERS = {"json": JSON, "verbose_json": JSON, "text": TEXT, "srt": TEXT}
+FILLERS["vtt"] = replace(TEXT, opening=b"WEBVTT\n\n")
+OTHER_CONTENT = {
+    kind: {"schema": {"type": "string"}} for kind in ("text/plain", "text/event-stream")
+}
 FOR_SPEAKERS = ("known_speaker_names", "known_speaker_references")
 
 
@@ -47,22 +55,27 @@ def add_routes(api: FastAPI, service: Service, uploads: UploadReceiver) -> None:
     @api.post(
         "/v1/audio/transcriptions",
         response_model=formats.Transcription | formats.VerboseTranscription,
-        responses=error_responses(),
-        openapi_extra={"requestBody": {"content": form_content(FORM)}},
+        responses={200: {"content": OTHER_CONTENT}} | error_responses(),
+        openapi_extra={"requestBody": {"required": True, "content": form_content(FORM)}},
     )
     async def create_transcription(request: Request) -> Response:
         """OpenAI's route. Its own model names mean the default model."""
         async with uploads.receive(request, raw=False) as upload:
             fields = _fields(upload.fields)
             given = fields.one("language"), fields.all("languages"), fields.all("keywords")
-            bundle, options = read_options(service, fields.one("model"), *given)
+            bundle, options = read_options(
+                service, fields.one("model"), *given, fields.one("prompt")
+            )
             options = replace(options, track=parse_track(fields.one("track")))
             wanted = _response_options(fields)
             work = partial(service.transcribe, upload.file, bundle, options)
             if wanted.stream:
-                return uploads.event_stream(upload, partial(_send_events, work, wanted))
-            result = await work()
-        return await asyncio.to_thread(_answer, result, wanted)
+                return uploads.event_stream(upload, partial(_send_events, service, work, wanted))
+
+            async def answer() -> Response:
+                return await service.offload(partial(_answer, await work(ignore), wanted))
+
+            return uploads.slow_response(upload, answer, FILLERS[wanted.response_format])
 
     @api.post("/v1/audio/translations", include_in_schema=False)
     async def create_translation() -> None:
@@ -112,7 +125,9 @@ def _transcription(result: Result, wanted: ResponseOptions) -> formats.Transcrip
     return formats.transcription(result.words, *facts, logprobs=bool(wanted.include))
 
 
-async def _send_events(work: Work, wanted: ResponseOptions, send: SendEvent) -> None:
+async def _send_events(
+    service: Service, work: Work, wanted: ResponseOptions, send: SendEvent
+) -> None:
     sent: list[TimedWord] = []
 
     async def send_delta(words: Sequence[TimedWord]) -> None:
@@ -123,6 +138,6 @@ async def _send_events(work: Work, wanted: ResponseOptions, send: SendEvent) -> 
 
     result = await work(lambda progress: send_delta(progress.words))
     await send_delta(result.words[len(sent) :])
-    body = await asyncio.to_thread(lambda: _transcription(result, wanted).to_json())
+    body = await service.offload(lambda: _transcription(result, wanted).to_json())
     del body["usage"]  # Here the SDK knows only a count of tokens.
     await send({"type": "transcript.text.done", **body})
