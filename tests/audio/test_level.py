@@ -38,3 +38,10 @@ def test_an_inverted_channel_does_not_cancel(gains):
     mixer, channels = Mixer(len(gains)), np.outer(gains, speech()).astype(np.float32)
     mixed = np.concatenate([mixer.mix(block) for block in np.array_split(channels, 9, axis=1)])
     assert np.allclose(np.abs(mixed), np.abs(speech()) * np.abs(gains).mean(), atol=1e-6)
+
+
+@pytest.mark.parametrize("offset", [0, 1e-3])
+def test_digital_silence_beside_speech_with_an_offset_stays_silent(offset):
+    silence, said = np.zeros(3 * 16_000, np.float32), speech() + np.float32(offset)
+    samples = levelled(np.concatenate([said, silence, said / 10]), 16_000)
+    assert np.abs(samples[len(said) + 1600 :][: len(silence) - 3200]).max() < 2e-3

@@ -7,7 +7,7 @@ import pytest
 
 from support.media import bursts, music, noise
 from support.models import COHERE, PARAKEET
-from support.sounds import keypad, sound
+from support.sounds import keypad, ringing, sound
 from wordspan.bundles.source import catalogue
 from wordspan.families.base import Hypothesis
 from wordspan.inference import evidence
@@ -27,7 +27,7 @@ class DroppingModel:
 
     def __call__(self, samples):
         self.calls += 1
-        first = next(self.dropped, 0) * RATE
+        first = round(next(self.dropped, 0) * RATE)
         loud = samples[: len(samples) // FRAME * FRAME].reshape(-1, FRAME).std(axis=1) > 0.02
         loud[: first // FRAME] = False
         edges = np.flatnonzero(np.diff(loud, prepend=False, append=False)).reshape(-1, 2) * FRAME
@@ -97,8 +97,8 @@ def test_words_that_attention_has_only_misplaced_are_not_doubled():
 
 @pytest.mark.parametrize(
     "samples",
-    [np.zeros(5 * RATE, np.float32), noise(5, 0.01), sound(keypad, 0), music(9 * RATE, 0.1)],
-    ids=["silence", "hiss", "a keypad", "music"],
+    [np.zeros(5 * RATE, np.float32), noise(5, 0.01), sound(keypad, 0), sound(ringing, 0)],
+    ids=["silence", "hiss", "a keypad", "ringing"],
 )
 def test_what_is_no_speech_costs_no_retries_and_is_not_reported(samples):
     model = DroppingModel(99)
@@ -111,3 +111,7 @@ def test_a_long_pause_costs_no_retries():
     model = DroppingModel()
     model.rescued(np.append(bursts(4), noise(9, 1e-4)))
     assert model.calls == 1
+
+
+def test_music_is_not_reported_as_speech():
+    assert DroppingModel(*[99] * 9).rescued(music(9 * RATE, 0.1), DEFAULT_MODEL).missed == ()

@@ -171,7 +171,11 @@ def test_ordinary_files_from_the_wild(transcriber):
     for row in speech_set("wild"):
         transcript = transcriber.transcribe(row["audio"])
         check_invariants(transcript.to_dict())
-        assert (transcript.sample_rate, transcript.warnings) == (row["sample_rate"], ())
+        is_doubtful = row["language"] == "zh"  # Which Granite lacks.
+        assert (transcript.sample_rate, bool(transcript.warnings)) == (
+            row["sample_rate"],
+            is_doubtful,
+        )
         assert transcript.duration == pytest.approx(row["duration"], abs=0.002)
         if "text" in row:
             errors += word_errors(row["text"], transcript.text)

@@ -1,6 +1,6 @@
 """Speaks to a server through an agent framework's own plugin, and prints the texts that come back.
 
-    python agents.py CLIENT PORT FILE    # 16-bit PCM at 24 kHz
+python agents.py CLIENT PORT FILE    # 16-bit PCM at 24 kHz
 """
 
 import asyncio

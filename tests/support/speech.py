@@ -52,7 +52,7 @@ def sentences():
     for word in words:
         sentence.append(word)
         if word["word"][-1] in ".?":
-            start, end = (round(s * rate) for s in (sentence[0]["start"] - 0.1, word["end"] + 0.2))
+            start, end = (round(s * rate) for s in (sentence[0]["start"] - 0.3, word["end"] + 0.2))
             found.append((" ".join(w["word"] for w in sentence), samples[start:end]))
             sentence = []
     return found

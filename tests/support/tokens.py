@@ -42,10 +42,13 @@ def tokens(*texts, probability=0.5):
     return [Token(i, i * FRAME, (i + 1) * FRAME, log_prob, 1, t) for i, t in enumerate(texts)]
 
 
-def result_of(*windows, rate=16_000, samples=None, tag=None, **options):
+def result_of(*windows, rate=16_000, samples=None, tag=None, cased=False, **options):
     """Of `(start, tokens)` windows of silence, each 100 frames long."""
     silence = np.zeros(100 * FRAME, np.float32)
-    hypotheses = {Window(start, silence): Hypothesis(list(found), tag) for start, found in windows}
+    hypotheses = {
+        Window(start, silence): Hypothesis(list(found), tag, is_cased=cased)
+        for start, found in windows
+    }
     replay = Replay(hypotheses, AudioInfo(rate, samples or rate * 3600))
     bundle, options = Bundle("test", GRANITE, Path()), Options(**{"spans": "frames"} | options)
     return run_sync(Runner(replay, bundle, options).transcribe(replay))

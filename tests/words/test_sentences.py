@@ -1,6 +1,7 @@
 """Marks, capitals and warnings, on made-up tokens."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from support.tokens import FRAME, GRANITE, assemble, result_of, tokens
+from support import tokens as made_up
+from support.tokens import FRAME, GRANITE, tokens
 from wordspan.audio.pcm import PcmFormat
 from wordspan.audio.windows import Window
 from wordspan.bundles.bundle import Bundle
@@ -18,6 +20,7 @@ from wordspan.pipeline.live.sink import LiveSink, StreamConfig
 from wordspan.words.doubts import MAX_WARNINGS, doubts
 from wordspan.words.word import group
 
+assemble, result_of = (partial(f, cased=True) for f in (made_up.assemble, made_up.result_of))
 WINDOW = 100 * FRAME
 CONFIG = StreamConfig(
     Bundle("test", GRANITE, Path()), Options(spans="frames"), PcmFormat(24_000), None
@@ -78,7 +81,9 @@ def live_finals(*hypotheses, configs=(CONFIG, CONFIG)):
     sink, words = LiveSink(CONFIG), []
     for index, (hypothesis, config) in enumerate(zip(hypotheses, configs, strict=True)):
         sink.configure(config, sent_s=99)
-        words += sink.add(Window(index * WINDOW, np.zeros(WINDOW, np.float32)), hypothesis).words
+        words += sink.add(
+            Window(index * WINDOW, np.zeros(WINDOW, np.float32)), replace(hypothesis, is_cased=True)
+        ).words
     return [*words, *sink.end_turn().words]
 
 
@@ -129,3 +134,7 @@ def test_missed_speech_is_named_unless_another_window_found_it_and_warnings_are_
     assert warnings[0].startswith("From 10.0 to 11.0 s on channel 1, there seems to be speech")
     assert len(warnings) == MAX_WARNINGS + 1
     assert warnings[-1].endswith("in 79 more places.")
+
+
+def test_a_model_without_capitals_gets_none():
+    assert made_up.assemble((0, sure("i do. so.")), (WINDOW, sure("yes"))).text == "i do. so. yes"

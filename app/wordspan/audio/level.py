@@ -13,6 +13,7 @@ USUAL_DB = (-30.0, 0.0)
 SYLLABLE_STEPS, SYLLABLE_DB = 9, 10.0
 PHRASE_STEPS = 151  # A dip shorter than this is a pause, or a weak word, and no other voice.
 FAINT_DB = 15.0  # A voice further than this under the loudest is raised to this.
+SILENCE_DB = 70.0
 NOISE_DB = 40.0  # But never so far that the noise around it comes closer than this.
 
 
@@ -37,6 +38,8 @@ def levelled(samples: Floats, sample_rate: int) -> Floats:
     voice_db = sliding(np.min, sliding(np.max, level_db, PHRASE_STEPS), PHRASE_STEPS)
     noise_db = sliding(np.max, sliding(np.min, level_db, PHRASE_STEPS), PHRASE_STEPS)
     gain_db = np.minimum(peak_db - FAINT_DB - voice_db, peak_db - NOISE_DB - noise_db).clip(min=0)
+    # No voice is this faint. Raising such a silence would only blow up the recording's offset.
+    gain_db[voice_db < peak_db - SILENCE_DB] = 0
     # A pause is faint too, but no syllable rises from it.
     in_syllable = level_db > np.maximum(voice_db - SYLLABLE_DB, noise_db + SYLLABLE_DB)
     for start, end in runs(gain_db > 0):

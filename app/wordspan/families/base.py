@@ -17,7 +17,7 @@ from wordspan.options import Options
 from wordspan.words.alphabets import Binding
 from wordspan.words.clock import Span
 from wordspan.words.spelling import Piece, piece_table
-from wordspan.words.tokens import Token
+from wordspan.words.tokens import Token, piece_text
 
 Spec = TypeVar("Spec", bound=ModelSpec)
 
@@ -67,6 +67,8 @@ class Hypothesis:
     """The speech that gave no words, however it was tried."""
     next_word: str | None = None
     """The first word of the window's lookahead, as it is written when it follows these."""
+    is_cased: bool = False
+    """Whether the model writes capitals at all."""
 
     def missed_from(self, start: int) -> list[Span]:
         """On the clock of a recording in which the window begins at `start`."""
@@ -86,6 +88,10 @@ class Resources(Generic[Spec]):
     @cached_property
     def pieces(self) -> Sequence[Piece]:
         return piece_table(self.vocabulary, self.spec.decode.vocab)
+
+    @cached_property
+    def is_cased(self) -> bool:
+        return any(text != text.lower() for text in map(piece_text, self.vocabulary))
 
     def costs(self, options: Options) -> Floats | None:
         """For each class, what it loses for not being spelled as the request's language is."""

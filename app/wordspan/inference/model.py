@@ -59,7 +59,9 @@ class Model:
         if keywords := keyword_tree(options.keywords, options.language):
             tokens = respell(tokens, keywords)
         language = hypothesis.language or tagged(hypothesis.tokens, vocabulary, self.spec.languages)
-        return replace(hypothesis, tokens=tokens, language=language)
+        return replace(
+            hypothesis, tokens=tokens, language=language, is_cased=self.resources.is_cased
+        )
 
 
 def _load(bundle: Bundle, threads: int) -> Resources[ModelSpec]:

@@ -1,8 +1,8 @@
 """Getting back the speech that a model drops.
 
 Parakeet's encoder often collapses on audio that starts in mid-speech, and Granite's sometimes
-beside digital silence or on a far voice. No token then comes for a whole sentence, and no change to
-the decoding fixes that. Other edges do: so speech that gave no words is encoded again, on its own.
+on a far voice. No token then comes for a whole sentence, and no change to the decoding fixes that.
+Other edges do: so speech that gave no words is encoded again, on its own.
 """
 
 import math
@@ -44,7 +44,7 @@ STEP, NEAR = round(STEP_S * MODEL_RATE), round(0.8 * MODEL_RATE)
 
 # The likeliest first. They fail on different clips.
 PADDINGS = (Padding(2.0), Padding(0.16), Padding(0.48, mirrored=True), Padding(0.48))
-CTC_PADDINGS = PADDINGS[1:3]  # Long digital silence is what it fails on.
+CTC_PADDINGS = PADDINGS[1:3]  # Its features are not normalised, so more silence changes little.
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from wordspan.audio.reader import AudioInfo
 from wordspan.families.spec import ModelSpec
@@ -62,22 +63,23 @@ def finalize(words: Sequence[TimedWord], spec: ModelSpec, options: Options) -> l
         return list(words)
     texts = (strip_punctuation(word.text) for word in words)
     if spec.prompt_language(options.language):
-        typed = {strip_punctuation(w) for keyword in options.keywords for w in keyword.split()}
+        typed = _typed_words(options.keywords)
         texts = (t if t in typed or t.startswith("[") else t.lower() for t in texts)
     return [replace(word, text=text) for word, text in zip(words, texts, strict=True)]
 
 
+@lru_cache(maxsize=1)
+def _typed_words(keywords: tuple[str, ...]) -> set[str]:
+    return {strip_punctuation(word) for keyword in keywords for word in keyword.split()}
+
+
 def to_segments(
-    channels: Iterable[Sequence[TimedWord]], audio: AudioInfo, spec: ModelSpec, options: Options
+    channels: Iterable[Sequence[TimedWord]], audio: AudioInfo, options: Options
 ) -> list[Sequence[TimedWord]]:
     """Those of all the channels, in the order of their starts."""
     found: list[Sequence[TimedWord]] = []
     for channel in channels:
         bounds, overlap = (0, audio.samples), options.spans == "frames"
         words = clock.at_rate(channel, audio.sample_rate, bounds, overlap=overlap)
-        runs, words = (
-            segments.split(list(map(to_word, paced(words)))),
-            finalize(words, spec, options),
-        )
-        found += [words[run] for run in runs]
+        found += [words[run] for run in segments.split(list(map(to_word, paced(words))))]
     return sorted(found, key=lambda segment: (segment[0].start, segment[0].channel or 0))

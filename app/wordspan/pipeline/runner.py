@@ -22,7 +22,7 @@ from wordspan.inference.recognition import Recognition
 from wordspan.options import Options
 from wordspan.pipeline.alignment_sink import AlignmentSink, check_can_align
 from wordspan.pipeline.executor import Executor, Priority
-from wordspan.pipeline.result import Progress, Result, to_segments
+from wordspan.pipeline.result import Progress, Result, finalize, to_segments
 from wordspan.pipeline.source import Source
 from wordspan.pipeline.transcript_sink import TranscriptSink, possible_languages
 from wordspan.words.alignment.reference import normalize_text
@@ -117,10 +117,12 @@ class Runner:
 
     def _result(self, sink: RecordingSink, audio: AudioInfo, tags: Counter[str]) -> Result:
         spec, warnings = self.bundle.spec, list(audio.warnings)
-        segments = to_segments(sink.finish(audio), audio, spec, self.options)
+        segments = to_segments(sink.finish(audio), audio, self.options)
         texts = [join(word.text for word in segment) for segment in segments]
-        language = self.language(text := join(texts), tags)
+        language = self.language(join(texts), tags)
         languages = identify_each(texts, possible_languages(spec, self.options), language)
+        segments = [finalize(segment, spec, self.options) for segment in segments]
+        text = join(word.text for segment in segments for word in segment)
         warnings += sink.warnings
         return Result(text, language, self.bundle.name, audio, segments, languages, tuple(warnings))
 

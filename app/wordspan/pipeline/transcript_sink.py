@@ -23,12 +23,15 @@ class TranscriptSink:
 
     def __init__(self, spec: ModelSpec, options: Options) -> None:
         self._rate, self._languages = spec.audio.sample_rate, possible_languages(spec, options)
-        self._channels = defaultdict[int | None, Stitcher](partial(new_stitcher, spec, options))
+        self._new_stitcher = partial(new_stitcher, spec, options)
+        self._channels: dict[int | None, Stitcher] = {}
         self._missed = defaultdict[int | None, list[Span]](list)
         self._reported = Counter[int | None]()
         self.warnings: list[str] = []
 
     def add(self, window: Window, hypothesis: Hypothesis) -> Progress:
+        if window.channel not in self._channels:
+            self._channels[window.channel] = self._new_stitcher(hypothesis)
         stitcher, first = self._channels[window.channel], self._reported[window.channel]
         stitcher.add(window, hypothesis.tokens, hypothesis.next_word)
         self.warnings += hypothesis.warnings
@@ -48,8 +51,10 @@ def possible_languages(spec: ModelSpec, options: Options) -> Sequence[str]:
     return sorted(options.possible_languages) or spec.languages
 
 
-def new_stitcher(spec: ModelSpec, options: Options, before: str | None = None) -> Stitcher:
+def new_stitcher(
+    spec: ModelSpec, options: Options, first: Hypothesis, before: str | None = None
+) -> Stitcher:
     scorers = fitted_scorers(spec.decode.pipeline) if options.spans == "refined" else None
     typed = frozenset(word for keyword in options.keywords for word in keyword.split())
-    rules = SentenceRules(possible_languages(spec, options), typed)
+    rules = SentenceRules(possible_languages(spec, options), typed, first.is_cased)
     return Stitcher(spec.frame_samples, scorers, rules, before)

@@ -14,7 +14,8 @@ if TYPE_CHECKING:
 TAG = re.compile(r"<\|(\w\w)\|>")
 FILLERS = re.compile(r"\bu[mh]\b")  # They look Portuguese.
 SAMPLE_CHARS = 10_000
-SURE_SCORE, SURE_BYTES = 0.8, 16  # The identifier is often sure of one or two words, and wrong.
+# A score, and the bytes of text from which it can be believed. Of a word or two, none can.
+SURE = ((0.8, 16), (0.5, 40))
 CONTINUITY_BONUS, RECENT_SEGMENTS = 0.3, 20
 
 
@@ -46,7 +47,7 @@ def identify_each(
     for text in paced(texts):
         scores = _scores(FILLERS.sub("", text.lower()), languages)
         best = next(iter(scores), "")
-        if scores.get(best, 0) >= SURE_SCORE and len(text.encode()) >= SURE_BYTES:
+        if any(scores.get(best, 0) >= score and len(text.encode()) >= size for score, size in SURE):
             latest = best
         near = (latest, overall, *found[-RECENT_SEGMENTS:])
         found.append(max(near, key=lambda code: _support(scores, code, latest)))

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 MAX_READINGS = 8
 MAX_DIGITS = 15
 MIN_GROUPED_DIGITS, MAX_GROUPED_DIGITS, MAX_GROUP_DIGITS = 3, 24, 3
+MAX_WHOLE_DIGITS = 4  # A longer number is said whole only when it is the whole word.
 REPEATS = ("", "double ", "triple ")
 YEARS = range(1100, 2100)
 SIGNS = "&%+=@°$€£¥"
@@ -56,7 +57,8 @@ def spoken_parts(word: str, language: str) -> list[tuple[int, int, str]]:
             continue
         is_plain = part["number"] and not part["currency"] and not part["ordinal"]
         digits = re.sub(r"\D", "", part[0]) if is_plain else ""
-        edges += [(start, start + (len(digits) or 1), way) for way in _ways(part, language)]
+        if len(digits) <= MAX_WHOLE_DIGITS:
+            edges += [(start, start + (len(digits) or 1), way) for way in _ways(part, language)]
         for first, last in combinations(range(len(digits) + 1), 2):
             if last - first <= MAX_GROUP_DIGITS:
                 edges += [

@@ -28,6 +28,8 @@ class SentenceRules:
     """Those that the speech may be in."""
     typed: Collection[str] = ()
     """The keywords' words, which stay as the user wrote them."""
+    is_cased: bool = True
+    """A model that has no capitals is given none, and says nothing by its small letters."""
 
     def apply(self, words: Sequence[TimedWord], before: str | None) -> Iterator[TimedWord]:
         """`before` is the text of the word before these, if there is one."""
@@ -38,7 +40,7 @@ class SentenceRules:
             if word.text not in self.typed and word.text[:-1] not in self.typed:
                 word = _with_one_mark(word)
             is_first = before is None or _opens_sentence(before)
-            if (is_first or self._is_pronoun(words, index)) and not self._is_typed(word):
+            if self._may_change(word) and (is_first or self._is_pronoun(words, index)):
                 word = _capitalised(word)
             if index + 1 < len(words) and _lacks_stop(word, words[index + 1]):
                 word = _with_mark(word, ".")
@@ -54,7 +56,7 @@ class SentenceRules:
         window has the sentence go on, it does.
         """
         last, first = left[-1], right[0]
-        if self._is_typed(first) or not first.letters:
+        if not self._may_change(first) or not first.letters:
             return last, first
         if ends_sentence(last.text):
             goes_on = last.text.endswith(".") and first.text.islower()
@@ -66,8 +68,10 @@ class SentenceRules:
             is_small = first.letters in small or bool(OPENERS.fullmatch(first.text))
         return last, with_initial(first, upper=False) if is_small else first
 
-    def _is_typed(self, word: TimedWord) -> bool:
-        return word.text in self.typed or AFFIXES.sub("", word.text) in self.typed
+    def _may_change(self, word: TimedWord) -> bool:
+        if not self.is_cased or word.text in self.typed:
+            return False
+        return not self.typed or AFFIXES.sub("", word.text) not in self.typed
 
     def _is_pronoun(self, words: Sequence[TimedWord], index: int) -> bool:
         """Italian, Polish and Swedish have an "i" too."""

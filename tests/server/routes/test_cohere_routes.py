@@ -185,7 +185,7 @@ def test_full_batches_are_no_hang_and_a_short_request_gets_in_between(one_seven,
 def test_a_language_that_only_the_second_model_has_goes_to_it(toy, one_seven):
     """The first model knows English alone."""
     flags = "--model", toy, "--model", digits_cohere(), "--wyoming-port", 0
-    audio, french = sndfile(one_seven), "Un sept."
+    audio, french = sndfile(one_seven), "un sept."
     with running_server(*flags) as server:
         assert server.transcribe(audio, language="en")["model"] == "toy"
         assert server.transcribe(audio, language="fr-CA")["text"] == french

@@ -165,7 +165,8 @@ def test_the_reference_describes_what_is_really_sent(server):
     assert "swagger" in server.client.get("/docs").text
     spec, answer = server.client.get("/openapi.json").json(), server.transcribe(CLIP)
     schemas, route = spec["components"]["schemas"], spec["paths"]["/transcribe"]["post"]
-    assert schemas["Transcript"]["required"] == list(answer)
+    assert list(schemas["Transcript"]["properties"]) == list(answer)
+    assert set(answer) - set(schemas["Transcript"]["required"]) == {"offset"}  # /subtitles has 0.
     assert schemas["Word"]["required"] == list(answer["words"][0])
     assert "own rate" in schemas["Word"]["properties"]["start_sample"]["description"]
     assert "file" in route["requestBody"]["content"]["multipart/form-data"]["schema"]["properties"]

@@ -49,7 +49,8 @@ class LiveSink:
 
     def add(self, window: Window, hypothesis: Hypothesis) -> Final:
         spec, options = self._config.bundle.spec, self._config.options
-        stitcher = self._stitcher = self._stitcher or new_stitcher(spec, options, self._last_word)
+        stitcher = self._stitcher or new_stitcher(spec, options, hypothesis, self._last_word)
+        self._stitcher = stitcher
         stitcher.add(window, hypothesis.tokens, hypothesis.next_word)
         end = clock.rescale(window.end, spec.audio.sample_rate, self._rate)
         # Resampling may round it up.

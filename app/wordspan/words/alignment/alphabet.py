@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
+from itertools import takewhile
 
 import numpy as np
 from numpy.typing import NDArray
@@ -67,8 +69,8 @@ class Alphabet:
     """A *unit* is all the pieces that differ only in case, accents and trailing punctuation."""
 
     def __init__(self, words: Sequence[ReferenceWord], pieces: Sequence[Piece]) -> None:
-        known = {piece.letters for piece in pieces}
-        wanted = {b"", *filter(known.__contains__, _parts(words))}
+        known = frozenset(piece.letters for piece in pieces)
+        wanted = {b"", *_parts(words, known)}
         numbers = {(b"", False): BLANK}
         units = {
             index: numbers.setdefault((p.letters, p.opens and bool(p.letters)), len(numbers))
@@ -113,9 +115,18 @@ def compounds(words: Sequence[ReferenceWord], first: int) -> Iterator[tuple[int,
             yield end, letters
 
 
-def _parts(words: Sequence[ReferenceWord]) -> Iterator[bytes]:
+@lru_cache(maxsize=8)
+def _prefixes(known: frozenset[bytes]) -> set[bytes]:
+    return {letters[:end] for letters in known for end in range(len(letters) + 1)}
+
+
+def _parts(words: Sequence[ReferenceWord], known: frozenset[bytes]) -> Iterator[bytes]:
+    """The `known` pieces that lie in the words."""
+    prefixes = _prefixes(known)
     spoken = [word for word in words if word.spellings]
     for letters in paced({letters for word in paced(set(spoken)) for letters in word.all_letters}):
-        yield from (letters[start:end] for start, end in substrings(letters))
+        for start in range(len(letters)):
+            runs = (letters[start:end] for end in range(start + 1, len(letters) + 1))
+            yield from known & set(takewhile(prefixes.__contains__, runs))
     for first in paced(range(len(spoken))):
-        yield from (letters for _, letters in compounds(spoken, first))
+        yield from (letters for _, letters in compounds(spoken, first) if letters in known)

@@ -16,6 +16,7 @@ from wordspan.words.alignment.reference import ReferenceWord
 RUN_WORDS = 4
 MAX_POSITIONS = 64  # Tried for each occurrence of a run that the text keeps repeating.
 CHUNK_FRAMES, CHUNK_WORDS = 100, 40
+LONG_FRAMES, LONG_LETTERS = 375, 400  # Half a minute of speech.
 MAX_CELLS = 3_000_000  # Frames times letters: two minutes of speech, in about 100 MB.
 
 
@@ -100,6 +101,7 @@ def _bounded(
     sizes = (sum(map(len, reference[i].all_letters)) for i in paced(words))
     *starts, letters = accumulate(sizes, initial=0)
     parts = math.ceil(math.sqrt(letters * len(frames) / MAX_CELLS))
+    parts = max(parts, min(letters // LONG_LETTERS, len(frames) // LONG_FRAMES))
     for part in range(parts):
         first, last = (bisect_left(starts, letters * n / parts) for n in (part, part + 1))
         start, end = (frames.start + len(frames) * n // parts for n in (part, part + 1))
