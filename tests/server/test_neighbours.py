@@ -37,9 +37,10 @@ def is_at_rest(server):
 
 
 @pytest.mark.parametrize("name", hostile.REQUESTS)
-def test_a_hostile_body_is_refused(small, name):
-    size = 20_000 if name.startswith("align") else 2 * hostile.MIB
-    assert hostile.REQUESTS[name](small, size) in (400, 413, 431)
+def test_a_hostile_body_is_answered(small, name):
+    size = 5000 if name.startswith("align") else 2 * hostile.MIB
+    expected = [200] if name == "subtitles: no bad word" else [400, 413, 431]
+    assert hostile.REQUESTS[name](small, size) in expected
     assert "Traceback" not in small.log
 
 

@@ -74,6 +74,9 @@ REQUESTS = {  # Each takes a server and a size, and returns a status.
     "subtitles: another key": partial(subtitles, b'{"x":[', b"[],", b"[]]}"),
     "subtitles: nesting": partial(subtitles, b'{"x":', b"[", b""),
     "subtitles: a last bad word": partial(subtitles, b'{"words":[', WORD + b" " * 20, b"1]}"),
+    "subtitles: no bad word": partial(
+        subtitles, b'{"words":[', WORD + b" " * 20, WORD[:-1] + b"]}"
+    ),
     "JSON upload: keywords": partial(json_upload, b'"keywords":[', b"{},", b"{}]}"),
     "JSON upload: one keyword": partial(json_upload, b'"keywords":"', b"a ", b'"}'),
     "form: near boundaries": partial(form, FILE_PART, b"\r\n--boundar"),

@@ -64,8 +64,10 @@ def _lines(words: Sequence[Word]) -> list[str]:
 
 def _imbalances(words: Sequence[Word]) -> dict[int, float]:
     """For each cut: from 0, when it halves the text, to 1."""
-    widths = [_columns(word.word) for word in words]
-    spaces = [len(_text(pair)) - len(pair[0].word + pair[1].word) for pair in pairwise(words)]
+    widths = [_columns(word.word) for word in paced(words)]
+    spaces = [
+        len(_text(pair)) - len(pair[0].word + pair[1].word) for pair in pairwise(paced(words))
+    ]
     starts = list(accumulate(map(sum, zip(widths, [*spaces, 0], strict=True)), initial=0))
     halves = ((starts[i] - spaces[i - 1], starts[-1] - starts[i]) for i in range(1, len(words)))
     return {cut: abs(a - b) / (a + b) for cut, (a, b) in enumerate(halves, 1)}

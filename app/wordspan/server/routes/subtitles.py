@@ -2,7 +2,6 @@
 
 import codecs
 import re
-from functools import partial
 from typing import Annotated
 
 import msgspec
@@ -39,13 +38,25 @@ RESPONSES: dict[int | str, dict[str, object]] = {
 }
 
 
+class _Word(msgspec.Struct, gc=False):
+    """`Word`'s fields. Making all the dataclasses at once would hold the GIL for a second."""
+
+    word: str
+    start_sample: int
+    end_sample: int
+    start: float
+    end: float
+    confidence: float
+    channel: int | None = None
+
+
 class _Body(msgspec.Struct):
     """As much of a `Transcript` as subtitles need.
 
     msgspec passes over the rest and stops at the first error, where pydantic would hold it all.
     """
 
-    words: tuple[Word, ...]
+    words: list[_Word]
     offset: Annotated[float, msgspec.Meta(ge=0, le=MAX_TIME_S)] = 0.0
 
 
@@ -62,13 +73,12 @@ def add_routes(api: FastAPI, uploads: UploadReceiver) -> None:
             async for part in uploads.body(request, MAX_BODY_MB, TOO_LARGE):
                 body += part
             async with interrupted(request.receive, ClientDisconnect):
-                parsed = await admission.service.offload(partial(_parse, body))
-                text = await admission.service.offload(partial(write, parsed.words, parsed.offset))
+                text = await admission.service.offload(lambda: write(*_parse(body)))
         return Response(text, media_type=media_type)
 
 
-def _parse(body: bytearray) -> _Body:
-    """Empties `body`."""
+def _parse(body: bytearray) -> tuple[list[Word], float]:
+    """The words and the offset. Empties `body`."""
     if body.count(b"{") > MAX_OBJECTS:
         raise RequestError(413, f"The transcript has more than {MAX_OBJECTS} words and segments.")
     try:
@@ -78,15 +88,18 @@ def _parse(body: bytearray) -> _Body:
         missing = re.findall("missing required field `(.+)`", complaint)
         raise _refusal(".".join(re.findall(r"\w+", path) + missing), complaint) from None
     body.clear()
-    latest: dict[int | None, float] = {}
-    for index, word in enumerate(paced(parsed.words)):
+    words, latest = list[Word](), dict[int | None, float]()
+    parsed.words.reverse()  # Each is freed as it is taken.
+    for index in paced(range(len(parsed.words))):
+        word = parsed.words.pop()
         if complaint := _complaint(word, latest.get(word.channel, 0)):
             raise _refusal(f"words.{index}", complaint)
         latest[word.channel] = word.start
-    return parsed
+        words.append(Word(**msgspec.structs.asdict(word)))
+    return words, parsed.offset
 
 
-def _complaint(word: Word, earliest_s: float) -> str:
+def _complaint(word: _Word, earliest_s: float) -> str:
     if len(word.word) > MAX_TEXT_CHARS:
         return f"a word may have {MAX_TEXT_CHARS} characters at most"
     if not word.word.strip() or word.word.splitlines() != [word.word]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache, lru_cache
+from itertools import count
 from unicodedata import category
 
 from wordspan.errors import OptionError
@@ -16,6 +17,7 @@ from wordspan.words.spelling import SIGNS, fold, is_spoken
 MAX_TEXT_CHARS = 1_000_000  # About twenty hours of reading.
 MAX_WORD_CHARS = 100  # Anything longer, such as a link, is not read out as it is written.
 MAX_LETTERS = 200
+MAX_NUMBERS = 5000  # Different ones that are spelled out, which takes milliseconds for each.
 UNSPACED_LANGUAGES = ("ja", "zh")
 BYTE_ORDER_MARK = "\ufeff"
 WITHOUT_SIGNS = str.maketrans("", "", SIGNS)
@@ -28,12 +30,13 @@ class ReferenceWord:
     text: str
     spellings: tuple[bytes, ...]
     """The first is the word as typed. Punctuation that stands alone has none."""
-    language: str = "en"
+    language: str | None = None
+    """In which its numerals are read."""
 
     @property
     def parts(self) -> tuple[tuple[int, int, bytes], ...]:
         """More ways to say a long number: the letters from one position in it to another."""
-        return _parts(self.text, self.language) if self.spellings else ()
+        return _parts(self.text, self.language) if self.spellings and self.language else ()
 
     @property
     def all_letters(self) -> tuple[bytes, ...]:
@@ -79,9 +82,13 @@ def split_words(text: str) -> Iterator[str]:
 
 
 def reference_words(words: Iterable[str], language: str) -> list[ReferenceWord]:
+    numbers = count()
+
     @cache
     def once(word: str) -> ReferenceWord:
-        return ReferenceWord(word, spellings(word, language), language)
+        is_spelled_out = not any(map(str.isdigit, word)) or next(numbers) < MAX_NUMBERS
+        spoken_in = language if is_spelled_out else None
+        return ReferenceWord(word, spellings(word, spoken_in or ""), spoken_in)
 
     return list(map(once, paced(words)))
 
