@@ -94,13 +94,10 @@ def test_a_build_that_fails_leaves_nothing_and_names_the_cause(tmp_path):
     assert not any(path.is_dir() for path in tmp_path.iterdir())
 
 
-def test_a_damaged_bundle_says_what_to_do_and_that_mends_it(tmp_path):
+def test_python_builds_a_damaged_entry_again(tmp_path):
     checkpoint = random_granite(tmp_path / "tiny")
     folder = prepare(LoadOptions(str(checkpoint), "onnx")).folder
     (folder / "tiny_encoder.weights").write_bytes(b"")
-    with pytest.raises(wordspan.ModelError, match="Delete that folder"):
-        wordspan.load(checkpoint, runtime="onnx")
-    shutil.rmtree(folder)
     assert wordspan.load(checkpoint, runtime="onnx").transcribe(PATH).model == "tiny"
 
 

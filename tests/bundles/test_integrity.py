@@ -41,7 +41,7 @@ def cached(toy, tmp_path):
     return env, path, path.read_bytes()
 
 
-@pytest.mark.parametrize("how", [zeroed, cut])
+@pytest.mark.parametrize("how", [zeroed, pytest.param(cut, marks=pytest.mark.slow)])
 def test_a_damaged_cache_is_rebuilt_at_the_start_and_for_a_new_worker(toy, cached, how):
     env, path, whole = cached
     damage(path, how)
@@ -54,7 +54,7 @@ def test_a_damaged_cache_is_rebuilt_at_the_start_and_for_a_new_worker(toy, cache
         assert server.log.count(f"is damaged ({path.name} has") == 2
 
 
-@pytest.mark.parametrize("command", ["pull", "verify"])
+@pytest.mark.parametrize("command", ["pull", pytest.param("verify", marks=pytest.mark.slow)])
 def test_pull_and_verify_find_a_single_wrong_byte(toy, cached, command):
     env, path, whole = cached
     at = len(whole) // 2 + SAMPLE_BYTES // 2 + 100

@@ -36,6 +36,7 @@ def two_sentences(rng):
 
 def check_words(text, said):
     """One word may be misheard, but none is missing or added."""
+    text = text.replace("to morrow", "tomorrow")  # As Granite's old books spell it.
     assert len(text.split()) == len(said.split()), text
     assert word_errors(said, text) <= 1, text
 

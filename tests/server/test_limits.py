@@ -9,7 +9,7 @@ from contextlib import suppress
 import numpy as np
 import psutil
 import pytest
-from websockets.exceptions import InvalidStatus
+from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.frames import Frame, Opcode
 from wyoming.audio import AudioStart
 from wyoming.event import read_event, write_event
@@ -89,12 +89,13 @@ def test_a_stream_past_the_duration_gets_its_words_and_an_error(small):
 
 def test_live_connections_share_one_limit(small):
     with open_stream(small):
-        for path in ("/stream?sample_rate=8000", "/v1/realtime"):
-            with pytest.raises(InvalidStatus) as refused:
-                small.connect(path).__enter__()
-            reply = refused.value.response
-            assert (reply.status_code, reply.headers["Retry-After"]) == (429, "1")
-            assert "--max-streams" in json.loads(reply.body)["error"]["message"]
+        with pytest.raises(InvalidStatus) as refused:
+            open_stream(small).__enter__()
+        reply = refused.value.response
+        assert (reply.status_code, reply.headers["Retry-After"]) == (429, "1")
+        assert "--max-streams" in json.loads(reply.body)["error"]["message"]
+        with small.connect("/v1/realtime") as live, pytest.raises(ConnectionClosed, match="1013"):
+            live.recv()
         assert "--max-streams" in wyoming_error(small)
         assert small.transcribe(CLIP)["duration"] == 4.999
     wait_for(lambda: small.metric("wordspan_streams") == 0)

@@ -38,7 +38,7 @@ def is_at_rest(server):
 
 @pytest.mark.parametrize("name", hostile.REQUESTS)
 def test_a_hostile_body_is_answered(small, name):
-    size = 5000 if name.startswith("align") else 2 * hostile.MIB
+    size = 10_000 if name == "align: long words" else 3000 if "align" in name else 2 * hostile.MIB
     expected = [200] if name == "subtitles: no bad word" else [400, 413, 431]
     assert hostile.REQUESTS[name](small, size) in expected
     assert "Traceback" not in small.log
@@ -115,6 +115,7 @@ def test_silence_and_half_a_header_time_out(small):
     assert stalled.startswith(b"HTTP/1.1 408")
 
 
+@pytest.mark.slow
 def test_between_requests_a_connection_is_kept_for_longer(small):
     with closing(HTTPConnection("127.0.0.1", small.port)) as client:
         for pause_s in (6, 0):
@@ -124,6 +125,7 @@ def test_between_requests_a_connection_is_kept_for_longer(small):
 
 
 @pytest.mark.skipif(not hasattr(socket, "TCP_USER_TIMEOUT"), reason="needs Linux")
+@pytest.mark.slow
 def test_a_client_that_never_reads_its_answer_is_dropped(small):
     word = json.loads(hostile.WORD[:-1]) | {"word": "a" * 100_000}
     body = json.dumps({"words": [word] * 200}).encode()

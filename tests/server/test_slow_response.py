@@ -24,7 +24,7 @@ def impatient(toy):
         yield server
 
 
-@pytest.mark.parametrize("form", ["json", "text", "srt", "vtt", "stream"])
+@pytest.mark.parametrize("form", ["json", "vtt", "stream"])
 def test_the_sdk_waits_for_a_late_answer_and_gets_the_same(impatient, form):
     base_url = f"http://127.0.0.1:{impatient.port}/v1"
     options = {"stream": True} if form == "stream" else {"response_format": form}

@@ -17,6 +17,7 @@ from wordspan.serving.executor import PoolExecutor
 from wordspan.serving.queue import MAX_FILE_WAIT_S, Call, CallQueue
 from wordspan.serving.service import share_cores
 from wordspan.serving.supervisor import LONGEST_DELAY_S, Backoff, Pool
+from wordspan.serving.threads import Threads
 
 
 def test_a_call_that_keeps_killing_its_worker_fails_alone():
@@ -113,7 +114,9 @@ def test_the_executor_runs_any_task_and_keeps_the_order(monkeypatch):
     async def scenario():
         pool = Pool(dict, 2, hang_s=60)
         running = asyncio.create_task(pool.run())
-        pairs = [pair async for pair in PoolExecutor(pool, []).map(jobs(), Priority.FILE)]
+        pairs = [
+            pair async for pair in PoolExecutor(pool, [], Threads(bool)).map(jobs(), Priority.FILE)
+        ]
         running.cancel()
         await asyncio.wait([running])
         return [(window.start, output) for window, output in pairs]

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wordspan.arrays import Floats
-from wordspan.audio.energy import STEP_S, activity, band_power, decibels, sliding
+from wordspan.audio.energy import STEP_S, activity, band_power, decibels, runs, sliding
 from wordspan.audio.windows import Window, WindowSpec
 
 BAND_EDGES_HZ = (100, 250, 400, 550, 700, 900, 1100, 1400, 1750, 2200, 2700, 3400, 4800, 7600)
@@ -23,6 +23,7 @@ EXCESS_DB, OWN_SHARE = (
     0.25,
 )  # Own sound is this far over the leak, with this much of the power.
 SMOOTHING_STEPS, FADE_STEPS, SYLLABLE_STEPS = 3, 7, 21
+CLEAR_OF_FLOOR, CLEAR_OF_LEAK = 8.0, 3.0  # In power.
 BLIP_STEPS, DIP_STEPS, EDGE_STEPS = 13, 21, 4
 
 
@@ -52,7 +53,7 @@ class Crosstalk:
             return window
         power = self._power[:, first - MAX_DELAY_STEPS : first + steps]
         others = np.delete(power, window.channel, axis=0).max(axis=0)
-        is_own = _whole_words(~_leaked(power[window.channel, MAX_DELAY_STEPS:], others))
+        is_own = _own_sound(power[window.channel, MAX_DELAY_STEPS:], others)
         if is_own.all():
             return window
         gains = sliding(np.mean, is_own, FADE_STEPS)
@@ -63,21 +64,33 @@ class Crosstalk:
         return replace(window, samples=samples[:count], lookahead=samples[count:])
 
 
-def _leaked(own: Floats, others: Floats) -> NDArray[np.bool_]:
+def _own_sound(own: Floats, others: Floats) -> NDArray[np.bool_]:
     """Both are `[steps, bands]` of power, and `others` begins `MAX_DELAY_STEPS` earlier."""
     own_db, others_db = (decibels(sliding(np.mean, p, SMOOTHING_STEPS)) for p in (own, others))
     first = MAX_DELAY_STEPS - _delay(own_db, others_db)
     steps = slice(first, first + len(own))
-    source_db = _reverberated(sliding(np.max, others_db, SMOOTHING_STEPS))[steps]
+    rings_db = _reverberated(sliding(np.max, others_db, SMOOTHING_STEPS))
+    source_db = np.maximum(rings_db[steps], rings_db[MAX_DELAY_STEPS:])  # It may come both ways.
     leak_db = source_db + _gains_db(own_db, others_db[steps])
     floor_db = sliding(np.max, sliding(np.min, own_db, FLOOR_STEPS), FLOOR_STEPS)
-    limit_db = np.maximum(leak_db, floor_db) + EXCESS_DB
-    total, excess, source = (
-        sliding(np.mean, (10 ** (bands_db / 10)).sum(axis=1), SYLLABLE_STEPS)
-        for bands_db in (own_db, np.where(own_db > limit_db, own_db, -np.inf), source_db)
+    excess_db = np.where(own_db > np.maximum(leak_db, floor_db) + EXCESS_DB, own_db, -np.inf)
+    total, excess, source, leak, floor = map(
+        _total, (own_db, excess_db, source_db, leak_db, floor_db)
     )
-    is_weaker = total < source * 10 ** (-LEAST_LOSS_DB / 10)
-    return np.asarray(is_weaker & (excess < OWN_SHARE * total))
+    is_loudest = total > source * 10 ** (-LEAST_LOSS_DB / 10)
+    is_own = _whole_words(is_loudest | (excess > OWN_SHARE * total))
+    if is_own.all():
+        return is_own
+    # Between stretches of leak, there must be more than noise, or than a band that rings.
+    is_clear = total > np.maximum(floor * CLEAR_OF_FLOOR, leak * CLEAR_OF_LEAK * ~is_loudest)
+    for start, end in runs(is_own):
+        is_own[start:end] = is_clear[start:end].any()
+    return is_own
+
+
+def _total(bands_db: Floats) -> Floats:
+    """The power of all bands, over a syllable."""
+    return sliding(np.mean, (10 ** (bands_db / 10)).sum(axis=1), SYLLABLE_STEPS)
 
 
 def _whole_words(is_own: NDArray[np.bool_]) -> NDArray[np.bool_]:

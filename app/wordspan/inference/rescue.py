@@ -40,7 +40,7 @@ MIN_MISSED_S, MIN_LONE_MISSED_S = 0.5, 0.2  # Of sure speech, for a warning.
 SPEECH_RANGE_DB, MARGIN_S = 18.0, 0.16
 LETTER_S, DIGIT_LETTERS = 0.07, 5
 TAIL_SHARE = 0.3  # Of that, after the frames. Most words are emitted late, but not all.
-STEP, NEAR = round(STEP_S * MODEL_RATE), round(0.8 * MODEL_RATE)
+STEP, EDGE, NEAR = (round(seconds * MODEL_RATE) for seconds in (STEP_S, 0.3, 0.8))
 
 # The likeliest first. They fail on different clips.
 PADDINGS = (Padding(2.0), Padding(0.16), Padding(0.48, mirrored=True), Padding(0.48))
@@ -169,6 +169,10 @@ def _without_known(stretch: Stretch, words: Sequence[TimedWord], spec: ModelSpec
         return replace(stretch, words=[]) if _is_among(stretch.words, words) else stretch
     new, index = stretch.words, bisect_left([word.start for word in words], stretch.words[0].start)
     before, after = words[:index][-1:], words[index:][:1]
+    if spec.is_ctc and len(new) < SURE_WORDS:  # The rest of a neighbour, heard as some other word.
+        earliest = _widened(before[0]).end + EDGE if before else 0
+        latest = _widened(after[0]).start - EDGE if after else math.inf
+        return replace(stretch, words=[word for word in new if earliest <= word.middle <= latest])
     if before and new[0].start - before[0].end < NEAR and _is_among(new[:1], before):
         new = new[1:]
     if after and new and after[0].start - new[-1].end < NEAR and _is_among(new[-1:], after):

@@ -2,6 +2,7 @@
 
 import base64
 import json
+from collections import defaultdict
 from contextlib import contextmanager
 
 import numpy as np
@@ -84,7 +85,11 @@ def test_the_sdk_gets_each_turn_from_server_vad(server):
         ["en"],
     )
     previous = None
-    for index, turn in enumerate([events[:7], events[7:]]):
+    by_item = defaultdict(list)  # The second turn's speech events don't wait for the first's words.
+    for event in events:
+        by_item[getattr(event, "item_id", None) or event.item.id].append(event)
+    assert len(by_item) == 2
+    for index, turn in enumerate(by_item.values()):
         assert steps(turn) == ["speech_started", "speech_stopped", *COMMITTED, "delta", "completed"]
         started, stopped, committed, added, _, delta, completed = turn
         assert {getattr(event, "item_id", added.item.id) for event in turn} == {added.item.id}
@@ -136,7 +141,8 @@ def test_livekit_with_vad_gets_deltas_that_join_to_a_long_turn(server):
         client.append(pcm(np.pad(speech(RATE, repeats=4), (0, RATE))))
         events = client.until_completed()
     deltas = [event.delta for event in events if event.type.endswith("delta")]
-    assert steps(events)[:2] == ["speech_started", "delta"]
+    assert steps(events)[0] == "speech_started"
+    assert steps(events).index("delta") < steps(events).index("committed")
     assert "".join(deltas) == events[-1].transcript
     assert plain(events[-1].transcript) == 4 * plain(TEXT)
 

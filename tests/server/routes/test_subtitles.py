@@ -50,7 +50,8 @@ def test_many_words_at_one_moment_are_all_kept(server):
         ({"words": [word("one\n\n2\n00:00:01,000")]}, "one line"),
         ({"words": [word("a", 2, 1)]}, "in order"),
         ({"words": [word("a", -1)]}, "in order"),
-        ({"words": [word("a", 0, float("inf"))]}, "in order"),
+        ({"words": [word("a", 0, 1e300)]}, "in order"),
+        ({"words": [word("a", 0, float("inf"))]}, "Invalid JSON"),
         ({"words": [word("a", 5, 6), word("b")]}, "words.1 starts earlier"),
     ],
 )

@@ -28,6 +28,8 @@ class StreamConfig:
     vad: VadOptions | None
     """With none, a turn lasts until the sender commits it."""
     partials: bool = True
+    backlog_s: float = 10
+    """How much audio may wait for the model before the sender has to."""
 
 
 class LiveSink:

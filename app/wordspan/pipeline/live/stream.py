@@ -24,7 +24,7 @@ from wordspan.words.word import TimedWord
 WINDOW_S = 15.36  # A partial covers all since the last final, so this bounds its cost too.
 PARTIAL_STEP_SAMPLES = 3200
 SLICE_S = 0.5  # A longer chunk is taken in slices, between which other clients are served.
-BACKLOG_S, BACKLOG_STEPS = 90, 64  # What may wait for the model before the sender has to.
+MIN_BACKLOG, MAX_BACKLOG = 2, 64  # In steps, however long or short they are.
 
 
 @dataclass
@@ -153,7 +153,8 @@ class LiveStream:
         steps = [step for step, _ in self._steps]
         windows = (w for s in steps for w in (s.windows if isinstance(s, TurnEnded) else [s]))
         samples = sum(len(window.samples) for window in windows if isinstance(window, Window))
-        return samples > BACKLOG_S * SAMPLE_RATE or len(steps) > BACKLOG_STEPS
+        is_long = samples > self.config.backlog_s * SAMPLE_RATE
+        return len(steps) >= (MIN_BACKLOG if is_long else MAX_BACKLOG)
 
     async def _emit_speech_events(self) -> None:
         while self._speech_events:

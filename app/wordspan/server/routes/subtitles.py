@@ -83,30 +83,35 @@ def _parse(body: bytearray) -> tuple[list[Word], float]:
         raise RequestError(413, f"The transcript has more than {MAX_OBJECTS} words and segments.")
     try:
         parsed = msgspec.json.decode(body.removeprefix(codecs.BOM_UTF8), type=_Body, strict=False)
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+    except msgspec.ValidationError as error:
         complaint, _, path = str(error).partition(" - at `$")
         missing = re.findall("missing required field `(.+)`", complaint)
-        raise _refusal(".".join(re.findall(r"\w+", path) + missing), complaint) from None
+        param = ".".join(re.findall(r"\w+", path) + missing)
+        raise _refusal(param, "Field required" if missing else complaint) from None
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise _refusal("", f"Invalid JSON: {error}") from None
     body.clear()
     words, latest = list[Word](), dict[int | None, float]()
     parsed.words.reverse()  # Each is freed as it is taken.
     for index in paced(range(len(parsed.words))):
         word = parsed.words.pop()
-        if complaint := _complaint(word, latest.get(word.channel, 0)):
+        if complaint := _complaint(word):
             raise _refusal(f"words.{index}", complaint)
+        if word.start < latest.get(word.channel, 0):
+            raise _refusal("", f"words.{index} starts earlier than the word before it")
         latest[word.channel] = word.start
         words.append(Word(**msgspec.structs.asdict(word)))
     return words, parsed.offset
 
 
-def _complaint(word: _Word, earliest_s: float) -> str:
+def _complaint(word: _Word) -> str:
     if len(word.word) > MAX_TEXT_CHARS:
         return f"a word may have {MAX_TEXT_CHARS} characters at most"
     if not word.word.strip() or word.word.splitlines() != [word.word]:
         return "a word must be one line, and not blank"
     if not 0 <= word.start <= word.end <= MAX_TIME_S:
         return f"start and end must be in order, from 0 to {MAX_TIME_S:.0f} s"
-    return "it starts earlier than the word before it" if word.start < earliest_s else ""
+    return ""
 
 
 def _refusal(param: str, complaint: str) -> RequestError:

@@ -21,7 +21,7 @@ PCM_FORMATS = {
 MODELS_WITHOUT_VAD = ("gpt-live-transcribe", "gpt-realtime-whisper")
 SILENCE_MS_BY_EAGERNESS = {"low": 1500, "medium": 800, "auto": 800, "high": 400}
 
-MAX_PROMPT_CHARS = 100_000
+BACKLOG_S = 90  # Speech can be announced only while audio is being read.
 Milliseconds = Annotated[int, Field(ge=0, le=MAX_SILENCE_MS)]
 
 
@@ -44,7 +44,7 @@ class Transcription(_Strict):
     language: str | None = None
     languages: Names | None = None
     keywords: Names | None = None
-    prompt: Annotated[str, Field(max_length=MAX_PROMPT_CHARS)] | None = None
+    prompt: str | None = None
     delay: Literal["minimal", "low", "medium", "high", "xhigh"] | None = None
 
 
@@ -126,6 +126,7 @@ class Session(_Strict):
             PCM_FORMATS[audio.format.type],
             audio.turn_detection.options if audio.turn_detection else None,
             partials=False,  # A delta can't be taken back.
+            backlog_s=BACKLOG_S,
         )
 
 
