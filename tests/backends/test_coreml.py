@@ -27,6 +27,7 @@ from support.speech import speech_set, word_errors
 from wordspan.audio.sample import PATH
 from wordspan.audio.windows import Window
 from wordspan.backends.coreml.emitter import emit
+from wordspan.bundles import integrity
 from wordspan.bundles.bundle import Bundle
 from wordspan.bundles.manifest import read_bundle_manifest
 from wordspan.bundles.source import catalogue
@@ -175,6 +176,7 @@ def test_compiling_is_cached_by_content_os_build_and_device(mac, tiny, tmp_path)
     assert compilations(copy, model="Mac14,2") == 3
     with next(copy.rglob("weight.bin")).open("ab") as weights:
         weights.write(bytes(64))
+    integrity.record(copy)  # Other weights, and no damage.
     assert compilations(copy) == 4
 
 

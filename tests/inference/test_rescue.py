@@ -115,3 +115,17 @@ def test_a_long_pause_costs_no_retries():
 
 def test_music_is_not_reported_as_speech():
     assert DroppingModel(*[99] * 9).rescued(music(9 * RATE, 0.1), DEFAULT_MODEL).missed == ()
+
+
+@pytest.mark.usefixtures("bursts_are_speech")
+@pytest.mark.parametrize(("first", "kept"), [(" I", True), (" thority", False)])
+def test_a_retrys_first_word_goes_only_if_it_is_the_end_of_the_word_before(first, kept):
+    samples, model = bursts(6), DroppingModel()
+    known = replace(model(samples).tokens[0], text=" authority")
+
+    def decode(stretch):
+        tokens = model(stretch).tokens
+        return Hypothesis([replace(tokens[0], text=first), *tokens[1:]])
+
+    found = rescue(samples, Hypothesis([known]), decode, SPECS[PARAKEET])
+    assert (first in [token.text for token in found.tokens]) == kept

@@ -33,7 +33,7 @@ MIN_SPEECH_S = 0.5  # Less than this between words is the end of a long word, or
 MIN_CONFIDENCE = 0.75  # On clatter or a far-off voice, a retry gives words of low confidence.
 MIN_LONE_SPEECH_S, MIN_LONE_CONFIDENCE = 0.1, 0.5  # The same, in a window with no words at all.
 # Attention's times may be a second out, so a retry may find words that the window has already.
-MIN_ROUGH_SPEECH_S, SAME_TEXT_PERCENT = 2.0, 80
+MIN_ROUGH_SPEECH_S, SAME_TEXT_PERCENT, MIN_PART_LETTERS = 2.0, 80, 4
 # Silero often misses a word or two, and they are cheap to try. A longer stretch may be music.
 BRIEF_S, MIN_SPEECH_PROBABILITY = 2.0, 0.3
 MIN_MISSED_S, MIN_LONE_MISSED_S = 0.5, 0.2  # Of sure speech, for a warning.
@@ -182,6 +182,8 @@ def _without_known(stretch: Stretch, words: Sequence[TimedWord], spec: ModelSpec
 
 def _is_among(found: Sequence[TimedWord], words: Sequence[TimedWord]) -> bool:
     new, old = ("".join(word.letters for word in side) for side in (found, words))
+    if len(new) < MIN_PART_LETTERS:  # "I" is in many words.
+        return new in (word.letters for word in words)
     return len(new) <= len(old) and partial_ratio(new, old) >= SAME_TEXT_PERCENT
 
 
