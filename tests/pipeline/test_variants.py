@@ -41,7 +41,7 @@ def check_words(text, said):
     assert word_errors(said, text) <= 1, text
 
 
-@pytest.mark.parametrize("seed", seeds(2, 16))
+@pytest.mark.parametrize("seed", seeds(1, 16))
 def test_no_sentence_is_lost_beside_digital_silence(transcribe, seed):
     rng = np.random.default_rng(seed)
     (first, a), (second, b) = two_sentences(rng)
@@ -57,7 +57,7 @@ def test_tones_and_music_give_no_words(transcribe, kind, seed):
     assert transcribe(sounds.sound(kind, seed), language=[None, "en"][seed % 2]).text == ""
 
 
-@pytest.mark.parametrize("seed", seeds(2, 12))
+@pytest.mark.parametrize("seed", seeds(1, 12))
 def test_a_tone_between_two_sentences_adds_no_word(transcribe, seed):
     (first, a), (second, b) = two_sentences(np.random.default_rng(seed))
     between = sounds.sound(sounds.KINDS[seed % len(sounds.KINDS)], seed)[: 4 * RATE]
@@ -76,7 +76,7 @@ def leak(samples, rng):
     return leaked[: len(samples)] * 10 ** (rng.uniform(-40, -15) / 20)
 
 
-@pytest.mark.parametrize("seed", seeds(3, 15))
+@pytest.mark.parametrize("seed", seeds(2, 15))
 def test_a_leak_gives_no_words_and_two_who_talk_at_once_both_stay(transcribe, seed):
     rng = np.random.default_rng(seed)
     (first, a), (second, b) = two_sentences(rng)

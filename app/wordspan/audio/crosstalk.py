@@ -4,7 +4,6 @@ A leak is a weaker copy of the other channel's energy in every band, perhaps lat
 A voice of the channel's own, however faint, soon rises out of that copy in some band.
 """
 
-from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,7 +23,7 @@ EXCESS_DB, OWN_SHARE = (
 )  # Own sound is this far over the leak, with this much of the power.
 SMOOTHING_STEPS, FADE_STEPS, SYLLABLE_STEPS = 3, 7, 21
 CLEAR_OF_FLOOR, CLEAR_OF_LEAK = 8.0, 3.0  # In power.
-BLIP_STEPS, DIP_STEPS, EDGE_STEPS = 13, 21, 4
+BLIP_STEPS, DIP_STEPS, EDGE_STEPS, LEAD_STEPS = 13, 21, 4, 40
 
 
 class Crosstalk:
@@ -32,6 +31,7 @@ class Crosstalk:
 
     def __init__(self, channels: int, spec: WindowSpec) -> None:
         self._rate, self._step = spec.sample_rate, round(STEP_S * spec.sample_rate)
+        self._frame = spec.frame_samples
         self._kept_steps = spec.max_samples // self._step + MAX_DELAY_STEPS + 1
         self._rest = np.zeros((channels, 0), np.float32)
         self._power = np.zeros((channels, MAX_DELAY_STEPS, len(BAND_EDGES_HZ) - 1), np.float32)
@@ -61,7 +61,11 @@ class Crosstalk:
         samples, count = np.asarray(samples * gain, np.float32), len(window.samples)
         if not (activity(window.samples, self._rate) & is_own[: count // self._step]).any():
             return Window(window.start, samples[:0], window.channel)
-        return replace(window, samples=samples[:count], lookahead=samples[count:])
+        # Seconds of zeros would cost time, and skew a model that normalises its features.
+        lead = max(int(is_own.argmax()) - LEAD_STEPS, 0) * self._step // self._frame * self._frame
+        own, lookahead = samples[lead:count], samples[count:]
+        overlap = min(window.overlap, len(own))
+        return Window(window.start + lead, own, window.channel, overlap, lookahead)
 
 
 def _own_sound(own: Floats, others: Floats) -> NDArray[np.bool_]:
