@@ -7,7 +7,7 @@ from wordspan.words.keywords.prompt import prompt_keywords
     ("prompt", "keywords"),
     [
         ("ZyntriQix, Digique, GPT-4, kubectl", "ZyntriQix Digique GPT-4 kubectl"),
-        ("Today Kathryn's team talks about AWS and angioplasty.", "Kathryn AWS angioplasty"),
+        ("Today Kathryn's team talks about AWS and angioplasty.", "Kathryn AWS"),
         ("Glossary: Aimee, Shawn, BBQ", "Glossary Aimee Shawn BBQ"),
         ("Hello, and welcome to my talk. Please sit down, Will.", ""),
         ("THIS IS ALL IN CAPITALS", ""),
@@ -15,5 +15,5 @@ from wordspan.words.keywords.prompt import prompt_keywords
         ("", ""),
     ],
 )
-def test_names_and_rare_words_are_taken(prompt, keywords):
+def test_names_and_listed_terms_are_taken(prompt, keywords):
     assert prompt_keywords(prompt) == keywords.split()

@@ -4,7 +4,6 @@ A leak is a weaker copy of the other channel's energy in every band, perhaps lat
 A voice of the channel's own, however faint, soon rises out of that copy in some band.
 """
 
-
 import numpy as np
 from numpy.typing import NDArray
 

@@ -9,7 +9,7 @@ PROMPT_CHARS = 4000  # The end of it. Whisper reads about a quarter as much.
 SENTENCES, ITEMS = re.compile(r"[.?!:\n]\s+|\n"), re.compile(r"[,;]")
 WORD = re.compile(r"[^\W_]+(?:[-.&][^\W_]+)*")
 LIST_ITEMS, ITEM_WORDS = 3, 3
-NAME_LETTERS, RARE_LETTERS = 5, 10  # A shorter name, such as Will or May, may be a plain word too.
+NAME_LETTERS, TERM_LETTERS = 5, 7  # A shorter name, such as Will or May, may be a plain word too.
 
 
 def prompt_keywords(prompt: str) -> list[str]:
@@ -29,6 +29,7 @@ def _terms(sentence: str) -> Iterator[str]:
             continue  # Text in capitals tells nothing.
         has_own_case = any(map(str.isupper, word[1:]))  # As "AWS" and "iPhone" have.
         is_name = word[0].isupper() and (index > 0 or is_list) and len(word) >= NAME_LETTERS
-        is_rare = word.islower() and len(word) >= (NAME_LETTERS + 2 if is_list else RARE_LETTERS)
-        if has_own_case or is_name or is_rare:
+        # In prose, even a long word does harm: "conscience" displaces a spoken "consciences".
+        is_term = is_list and word.islower() and len(word) >= TERM_LETTERS
+        if has_own_case or is_name or is_term:
             yield word

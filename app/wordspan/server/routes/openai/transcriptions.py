@@ -39,7 +39,7 @@ class ResponseOptions:
 
 FIELDS = {name: SCHEMAS[name] for name in ("model", "language", "languages", "keywords", "track")}
 FIELDS |= field_schemas(ResponseOptions)
-FIELDS["prompt"] = {"type": "string", "description": "Its names and rare words become keywords."}
+FIELDS["prompt"] = {"type": "string", "description": "Its names and listed terms become keywords."}
 FORM = {name + "[]" * (schema.get("type") == "array"): schema for name, schema in FIELDS.items()}
 WITHOUT_EFFECT = ("temperature", "chunking_strategy")
 JSON, TEXT = Filler("application/json"), Filler("text/plain")
