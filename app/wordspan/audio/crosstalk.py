@@ -16,10 +16,8 @@ MAX_DELAY_STEPS = 50  # A telephone line's echo.
 DECAY_DB = 1.2  # For each step: a room whose reverberation lasts half a second.
 SOURCE_RANGE_DB, GAIN_PERCENTILE, FLOOR_STEPS = 15.0, 25, 61
 LEAST_LOSS_DB = 4.0  # Channels that are closer than this are one stereo picture.
-EXCESS_DB, OWN_SHARE = (
-    9.0,
-    0.25,
-)  # Own sound is this far over the leak, with this much of the power.
+# Own sound is this far over the leak, with this much of the power.
+EXCESS_DB, OWN_SHARE = 9.0, 0.25
 SMOOTHING_STEPS, FADE_STEPS, SYLLABLE_STEPS = 3, 7, 21
 CLEAR_OF_FLOOR, CLEAR_OF_LEAK = 8.0, 3.0  # In power.
 BLIP_STEPS, DIP_STEPS, EDGE_STEPS, LEAD_STEPS = 13, 21, 4, 40

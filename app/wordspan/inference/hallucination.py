@@ -72,7 +72,7 @@ def without_false_end(
     words: Sequence[TimedWord], samples: Floats, decode: Decode, spec: ModelSpec
 ) -> list[TimedWord]:
     """A transducer guesses how a sentence goes on, unless there is silence to show that it ends."""
-    if not _is_weak_edge(words, words[-1:], len(samples) - words[-1].end if words else 0):
+    if len(words) < 2 or not _is_weak_edge(words[-1], len(samples) - words[-1].end):
         return list(words)
     reach, start = round(EDGE_CONTEXT_S * MODEL_RATE), 0
     if len(samples) > reach:
@@ -86,7 +86,7 @@ def without_false_end(
 def without_false_start(
     words: Sequence[TimedWord], samples: Floats, decode: Decode, spec: ModelSpec
 ) -> list[TimedWord]:
-    if not _is_weak_edge(words, words[:1], words[0].start if words else 0):
+    if len(words) < 2 or not _is_weak_edge(words[0], words[0].start):
         return list(words)
     reach, end = round(EDGE_CONTEXT_S * MODEL_RATE), len(samples)
     if end > reach:
@@ -97,9 +97,9 @@ def without_false_start(
     return [twin, *words[2:]]
 
 
-def _is_weak_edge(words: Sequence[TimedWord], edge: Sequence[TimedWord], from_edge: int) -> bool:
-    is_near = len(words) > 1 and from_edge < EDGE_S * MODEL_RATE
-    return is_near and edge[0].confidence < EDGE_CONFIDENCE and len(edge[0].scored) <= EDGE_TOKENS
+def _is_weak_edge(word: TimedWord, from_edge: int) -> bool:
+    is_near = from_edge < EDGE_S * MODEL_RATE
+    return is_near and word.confidence < EDGE_CONFIDENCE and len(word.scored) <= EDGE_TOKENS
 
 
 def _twin_if_last(
