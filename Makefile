@@ -1,4 +1,3 @@
-PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 REFERENCE := $(VENV)-reference
@@ -32,7 +31,7 @@ reference: $(REFERENCE)/.installed  ## Regenerate the outputs that tests compare
 
 constraints:  ## Pin the newest versions that resolve. Run the tests before committing them.
 	rm -rf $(VENV)
-	$(PYTHON) -m venv $(VENV)
+	$(call create,$(VENV))
 	$(BIN)/pip install --quiet --upgrade pip
 	$(BIN)/pip install --quiet --editable '.[coreml]' --group dev
 	{ echo '# The versions that the tests ran on. `make constraints` rewrites this file.'; \
@@ -41,9 +40,19 @@ constraints:  ## Pin the newest versions that resolve. Run the tests before comm
 clean:
 	rm -rf $(VENV) $(REFERENCE) $(VENV)-agents
 
+# Homebrew's python3 is too new and Apple's too old, so one is looked for. PYTHON=... names it.
+find_python = $(shell sh scripts/find_python.sh $(1))
+NO_PYTHON = Wordspan needs Python 3.11, 3.12 or 3.13 with venv, and $(if $(PYTHON),$(PYTHON) is \
+  not one,found none). Install one (brew install python@3.13; apt install python3-venv), or uv
+suitable_python = $(or $(call find_python,$(if $(PYTHON),"$(PYTHON)")),$(error $(NO_PYTHON)))
+
+# $(call create,environment). One that an unsuitable Python made, or that lacks pip, is replaced.
+is_usable = $(and $(wildcard $(1)/bin/pip),$(call find_python,$(1)/bin/python))
+create = "$(suitable_python)" -m venv $(if $(wildcard $(1)/pyvenv.cfg),--clear) $(1)
+
 # $(call install,environment,what). Dependency groups need a newer pip than Python 3.11 brings.
 define install
-	test -x $(1)/bin/pip || $(PYTHON) -m venv $(1)
+	$(if $(call is_usable,$(1)),,$(call create,$(1)))
 	$(1)/bin/python -m pip install --quiet --constraint constraints.txt pip
 	$(1)/bin/python -m pip install --quiet --constraint constraints.txt $(2)
 	touch $@
@@ -64,7 +73,7 @@ $(VENV)/.validators: $(VENV)/.dev
 
 # Apart, since they pin other versions of our own dependencies.
 $(VENV)-agents/.installed:
-	$(PYTHON) -m venv $(VENV)-agents
+	$(call create,$(VENV)-agents)
 	$(VENV)-agents/bin/pip install --quiet livekit-plugins-openai 'pipecat-ai[openai]'
 	touch $@
 

@@ -17,7 +17,6 @@ from wordspan.backends import BACKENDS
 from wordspan.backends.base import GraphSpec
 from wordspan.backends.machine import usable_cores
 from wordspan.bundles.build import open_weights
-from wordspan.bundles.cache import cached_folder
 from wordspan.bundles.source import WEIGHTS_FILE, ModelSource, locate
 from wordspan.families.base import Resources
 from wordspan.families.cohere import COHERE

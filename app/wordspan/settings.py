@@ -19,6 +19,7 @@ from wordspan.errors import OptionError
 from wordspan.options import DEFAULT_MODEL
 
 ENV_PREFIX = "WORDSPAN_"
+CHECK_S = 900.0
 
 
 def _split_commas(value: Any) -> Any:
@@ -66,7 +67,7 @@ class Settings(BaseSettings):
     compute_units: str | None = None
     """The device, in place of the model's own."""
     workers: PositiveInt | None = None
-    """Worker processes. The default follows the usable cores."""
+    """Worker processes. The default follows the usable cores, and is one on a Mac's devices."""
     threads: PositiveInt | None = None
     """Threads for a model on the CPU. The default follows the usable cores."""
     max_queue: PositiveInt = 64
@@ -81,6 +82,8 @@ class Settings(BaseSettings):
     """How long a client may stall in the middle of a request."""
     hang_s: PositiveFloat = 30
     """A worker that takes longer over a window is replaced. A slow machine is given more."""
+    check_s: PositiveFloat = CHECK_S
+    """How long a model may take to compile and check itself, on each device."""
     drain_s: NonNegativeFloat = 25
     """How long admitted work may take to finish, after SIGTERM."""
     idle_unload_s: PositiveFloat | None = None

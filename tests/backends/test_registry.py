@@ -11,7 +11,7 @@ from support.tokens import GRANITE
 from wordspan.backends import BACKENDS, coreml
 from wordspan.backends.onnx import OnnxBackend
 from wordspan.bundles.source import ModelSource
-from wordspan.inference.prepare import LoadOptions, candidates
+from wordspan.inference.candidates import LoadOptions, candidates
 
 ON_ONNX = ["onnx int8 cpuOnly", "onnx fp32 cpuOnly"]
 

@@ -7,8 +7,9 @@ import soundfile
 
 from wordspan import ModelError
 from wordspan.bundles.source import locate
+from wordspan.inference.candidates import LoadOptions
 from wordspan.inference.model import Model
-from wordspan.inference.prepare import LoadOptions, prepare
+from wordspan.inference.prepare import prepare
 
 PARAKEET, COHERE = "parakeet-tdt-0-6b-v3", "cohere-transcribe"
 

@@ -1,19 +1,45 @@
 """What a backend provides."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
 from wordspan.arrays import Floats
+from wordspan.errors import ModelError
 from wordspan.graph import Graph
 
 CPU = "cpuOnly"
+MAX_REASON_CHARS = 600
 
 Network = Callable[[int | None, Graph], None]
 """Writes one graph, for a fixed count of mel frames or, given `None`, for any."""
-Cache = Callable[[str, Sequence[str], Callable[[Path], None]], Path]
-"""The folder for a label and a key. The function fills it, if no process has done so yet."""
+Cache = Callable[[str, Callable[[Path], None]], Path]
+"""The folder, by its label, for what is made of one graph on this machine.
+
+The function fills it, if no process has done so yet.
+"""
+
+
+class PredictionError(ModelError):
+    """The runtime raised on inputs that it takes, so its session can't be trusted any more."""
+
+    bundle = ""
+    """The model and device, once that is known."""
+
+
+def reason(error: Exception) -> str:
+    """On one line. Core ML's errors are printed dictionaries, whose first line is only `{`."""
+    return " ".join(str(error).split())[:MAX_REASON_CHARS] or type(error).__name__
+
+
+@contextmanager
+def predicting() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # A runtime's errors share no base class.
+        raise PredictionError(f"A prediction failed: {reason(error)}") from error
 
 
 @dataclass(frozen=True)
@@ -35,7 +61,11 @@ class Session(Protocol):
     """The input lengths that the graph takes, ascending. Empty when it takes any."""
     inputs: Sequence[str]
 
-    def run(self, inputs: Mapping[str, Floats]) -> dict[str, Floats]: ...
+    def run(self, inputs: Mapping[str, Floats]) -> dict[str, Floats]:
+        """Raises `PredictionError`."""
+
+    def placement(self) -> dict[str, float]:
+        """The share of the work on `cpu`, `gpu` and `neuralEngine`. Empty when it is unknown."""
 
 
 class Backend(Protocol):
@@ -46,9 +76,16 @@ class Backend(Protocol):
     title: str
     distribution: str
     """The runtime's package. A new version of it is checked afresh."""
+    build_tools: Sequence[str]
+    """Packages whose versions shape what `emit` writes."""
     precisions: Sequence[str]
+    """The first is the default, unless the manifest names one for this runtime."""
+    weight_only: Sequence[str]
+    """The precisions that shrink the weights, and leave the arithmetic in floats."""
     devices: Sequence[str]
     """What `--compute-units` may choose. The first is the default."""
+    accelerators: Sequence[str]
+    """The devices that are timed against each other. All processes share them."""
     suffixes: Mapping[str, str]
     """Of a graph's files, by the manifest's keys for them."""
     min_os: str | None

@@ -3,11 +3,13 @@
 import math
 import os
 import platform
+import resource
 import subprocess
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
+MAX_OPEN_FILES = 10_240  # The most that macOS grants.
 CPU_INFO = Path("/proc/cpuinfo")
 CGROUPS, OWN_CGROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 # Each holds microseconds: the quota and its period. Version 2 first, then version 1.
@@ -23,11 +25,37 @@ def macos_version() -> int:
 def machine_key() -> str:
     """On a Mac, the OS build and the device model. Elsewhere, the processor's model."""
     if macos_version():
-        commands = (["sw_vers", "-buildVersion"], ["sysctl", "-n", "hw.model"])
-        return " ".join(subprocess.check_output(c, text=True).strip() for c in commands)
+        return f"{_output('sw_vers', '-buildVersion')} {_output('sysctl', '-n', 'hw.model')}"
     lines = CPU_INFO.read_text().splitlines() if CPU_INFO.exists() else []
     model = {line for line in lines if line.startswith(("model", "cpu family", "CPU part"))}
     return " ".join([platform.machine(), *sorted(model)])
+
+
+def describe() -> dict[str, str]:
+    """For a bug report."""
+    memory_gb = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**30
+    if macos_version():
+        chip = _output("sysctl", "-n", "machdep.cpu.brand_string")
+        system = f"macOS {platform.mac_ver()[0]} ({machine_key()})"
+    else:
+        lines = CPU_INFO.read_text().splitlines() if CPU_INFO.exists() else []
+        names = (line.partition(": ")[2] for line in lines if line.startswith("model name"))
+        chip, system = next(names, "unknown"), platform.platform()
+    sizes = f"{platform.machine()}, {usable_cores()} cores, {memory_gb:.0f} GB"
+    return {"chip": f"{chip} ({sizes})", "system": system}
+
+
+def _output(*command: str) -> str:
+    return subprocess.check_output(command, text=True).strip()
+
+
+def raise_open_file_limit() -> int:
+    """A Mac's shell allows 256. Children inherit the new limit, which this returns."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = MAX_OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, MAX_OPEN_FILES)
+    if 0 < soft < wanted:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+    return wanted
 
 
 @cache

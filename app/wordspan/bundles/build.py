@@ -26,7 +26,7 @@ def build(manifest: Manifest, checkpoint: Path, folder: Path) -> None:
         manifest.model_family.networks[role](g, manifest.spec, weights, mel_frames)
 
     for role, graph in manifest.graphs(folder).items():
-        manifest.backend.emit(partial(network, role), graph)
+        manifest.backend_of(role).emit(partial(network, role), graph)
     if host.embed and (tensor := manifest.model_family.embedding):
         weights[tensor].astype("<f2").tofile(folder / host.embed)
     shutil.copyfile(checkpoint / host.tokenizer, folder / host.tokenizer)

@@ -1,32 +1,36 @@
 """A bundle: a manifest, and the folder in which it is built or will be."""
 
-import hashlib
-import json
-from dataclasses import dataclass
-from functools import cache as memoize
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from wordspan.backends.base import Backend
-from wordspan.bundles import cache
+from wordspan.bundles import cache, keys
 from wordspan.bundles.checkpoint import for_target, read_vocabulary
 from wordspan.bundles.manifest import Manifest
 from wordspan.bundles.source import ModelSource
 from wordspan.families.spec import ModelSpec
 
-# The code that decides what a built graph holds. A change to it makes a new cache entry.
-GRAPH_SOURCES = (
-    "graph/*.py",
-    "backends/*/__init__.py",
-    "backends/*/emitter*.py",
-    "families/*/__init__.py",
-    "families/*conformer.py",
-    "families/*/network.py",
-    "families/*/spec.py",
-    "bundles/build.py",
-    "bundles/integrity.py",
-)
-# What a manifest says only to people. A change to it makes none.
-PROSE_KEYS = {"comment", "verified", "license", "download_mb"}
+
+@dataclass(frozen=True)
+class Trial:
+    """One self-check, on one device."""
+
+    bundle: str
+    failure: str | None = None
+    load_s: float = 0.0
+    placement: dict[str, float] = field(default_factory=dict)
+    """The share of the encoder's work on each kind of processor. Empty when it is unknown."""
+    speeds: dict[float, float] = field(default_factory=dict)
+    """The encoder's, in times real time, by the seconds that each bucket holds."""
+
+    @property
+    def encoder_s(self) -> float:
+        return sum(bucket_s / speed for bucket_s, speed in self.speeds.items())
+
+    @property
+    def complaint(self) -> str:
+        return f"{self.bundle} failed: {self.failure}"
 
 
 @dataclass(frozen=True)
@@ -37,8 +41,18 @@ class Bundle:
     folder: Path
     compute_units: str | None = None
     """Overrides the manifest's."""
-    fallbacks: tuple[str, ...] = ()
-    """What was tried before this one, and how each failed."""
+    trials: tuple[Trial, ...] = ()
+    """Its own, and those of the others that were tried, in order."""
+
+    @property
+    def trial(self) -> Trial:
+        return next((t for t in self.trials if t.bundle == str(self)), Trial(str(self)))
+
+    @property
+    def fallbacks(self) -> tuple[str, ...]:
+        """What was tried before this one, and how each failed."""
+        earlier = self.trials[: self.trials.index(self.trial)] if self.trials else ()
+        return tuple(trial.complaint for trial in earlier if trial.failure)
 
     @property
     def spec(self) -> ModelSpec:
@@ -63,21 +77,20 @@ class Bundle:
     def read_vocabulary(self) -> list[str]:
         return read_vocabulary(self.folder / self.manifest.artifacts.host.tokenizer)
 
+    def compiled(self, role: str, label: str, fill: Callable[[Path], None]) -> Path:
+        """How a backend keeps what depends on the machine."""
+        backend = self.manifest.backend_of(role)
+        folder = keys.compiled_entry(label, self.folder, role, backend)
+        origin = {"label": label, "bundle": str(self.folder), "role": role, "runtime": backend.name}
+        cache.discard_if_damaged(folder)
+        cache.create_once(folder, fill, origin)
+        return folder
+
     def __str__(self) -> str:
         device = f" ({self.device})" if len(self.manifest.backend.devices) > 1 else ""
         return f"{self.name} on {self.runtime}{device} in {self.precision}"
 
 
 def in_cache(source: ModelSource, name: str, backend: Backend, precision: str) -> Bundle:
-    """Keyed by everything that shapes it."""
     manifest = for_target(source.manifest, backend, precision)
-    shape = {key: value for key, value in manifest.fields().items() if key not in PROSE_KEYS}
-    key = json.dumps(shape), source.fingerprint(), _code_hash()
-    return Bundle(name, manifest, cache.entry(f"{manifest.name}-{backend.name}-{precision}", *key))
-
-
-@memoize
-def _code_hash() -> str:
-    package = Path(__file__).parents[1]
-    paths = sorted(path for pattern in GRAPH_SOURCES for path in package.glob(pattern))
-    return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()
+    return Bundle(name, manifest, keys.build_entry(manifest, source.fingerprint()))

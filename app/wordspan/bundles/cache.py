@@ -1,11 +1,14 @@
 """The cache of built things. An entry is either whole or absent."""
 
+import fcntl
 import hashlib
+import json
 import logging
 import os
 import shutil
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+import weakref
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from uuid import uuid4
 
@@ -17,32 +20,65 @@ from wordspan.errors import ModelError
 
 log = logging.getLogger(__name__)
 
+ORIGIN_FILE = "origin.json"
+
 
 class CacheError(ModelError):
     """The cache can't be written to."""
 
 
+class Lease:
+    """While it lives, no process prunes the folder. It needs no right to write."""
+
+    def __init__(self, folder: Path) -> None:
+        with suppress(OSError):  # Where there are no locks, nothing is pruned either.
+            descriptor = os.open(folder, os.O_RDONLY)
+            weakref.finalize(self, os.close, descriptor)
+            fcntl.flock(descriptor, fcntl.LOCK_SH)
+
+
+def root() -> Path:
+    folder = os.environ.get("WORDSPAN_CACHE") or user_cache_path("wordspan")
+    return Path(folder).expanduser().absolute()
+
+
 def entry(label: str, *key: str) -> Path:
     """`key` is everything that shapes the entry's content."""
-    root = Path(os.environ.get("WORDSPAN_CACHE") or user_cache_path("wordspan"))
     digest = hashlib.sha256("\0".join(key).encode()).hexdigest()[:16]
-    return root.expanduser().absolute() / f"{label}-{digest}"
+    return root() / f"{label}-{digest}"
 
 
-def create_once(folder: Path, fill: Callable[[Path], None]) -> None:
-    """Have `fill` write the folder's content, unless another process has or is about to."""
+def create_once(folder: Path, fill: Callable[[Path], None], origin: Mapping[str, str]) -> None:
+    """Have `fill` write the folder's content, unless another process has or is about to.
+
+    `origin` says what it is made from, by which pruning tells whether it is still of use.
+    """
+
+    def fill_and_label(partial: Path) -> None:
+        fill(partial)
+        (partial / ORIGIN_FILE).write_text(json.dumps(origin))
+
     if folder.is_dir():
         return
     with _locked(folder):
         if not folder.is_dir():
-            write_whole(folder, fill)
+            write_whole(folder, fill_and_label)
+
+
+def lock_for(folder: Path) -> FileLock:
+    """Held by whoever writes or removes the entry."""
+    return FileLock(folder.with_name(f".{folder.name}.lock"))
+
+
+def partial_for(folder: Path) -> Path:
+    return folder.with_name(f".{folder.name}.partial")
 
 
 @contextmanager
 def _locked(folder: Path) -> Iterator[None]:
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(folder.with_name(f".{folder.name}.lock"))
+        lock = lock_for(folder)
         try:
             lock.acquire(blocking=False)
             lock.release()
@@ -67,16 +103,9 @@ def discard_if_damaged(folder: Path, *, in_full: bool = False) -> None:
             shutil.rmtree(folder)
 
 
-def cached_folder(label: str, key: Sequence[str], fill: Callable[[Path], None]) -> Path:
-    """How a backend keeps what depends on the machine."""
-    discard_if_damaged(folder := entry(label, *key))
-    create_once(folder, fill)
-    return folder
-
-
 def write_whole(folder: Path, fill: Callable[[Path], None]) -> None:
     """Write under another name and rename, so that an interruption leaves no half of it."""
-    partial = folder.with_name(f".{folder.name}.partial")
+    partial = partial_for(folder)
     shutil.rmtree(partial, ignore_errors=True)  # Left by a process that was killed.
     partial.mkdir()
     try:

@@ -1,11 +1,10 @@
 """What a checkpoint's files say: its vocabulary, and the manifest of its bundle for a backend."""
 
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from wordspan.backends import PORTABLE
-from wordspan.backends.base import Backend
+from wordspan.backends.base import CPU, Backend
 from wordspan.bundles.manifest import SCHEMA, Manifest, derive_plan, parse_manifest, read_json
 from wordspan.errors import ModelError
 from wordspan.families import FAMILIES
@@ -44,7 +43,7 @@ def describe(checkpoint: Path, name: str, source: str, revision: str = "") -> Ma
     host = {"tokenizer": tokenizer, "tokenizer_kind": "sentencepiece"}
     if family.embedding:
         host["embed"] = f"{name}_embed_f16.bin"
-    graphs = _graphs({f"{name}_{role}": role for role in family.networks}, PORTABLE, "fp32")
+    graphs = {f"{name}_{r}": _graph(f"{name}_{r}", r, PORTABLE, "fp32") for r in family.networks}
     fields = spec | {
         "schema": SCHEMA,
         "name": name,
@@ -64,10 +63,19 @@ def for_target(manifest: Manifest, backend: Backend, precision: str) -> Manifest
     """A checkpoint's manifest, as that of its bundle for one backend."""
     if (backend, precision) == (manifest.backend, manifest.encoder.precision):
         return manifest
-    roles = {key: graph.role for key, graph in manifest.artifacts.graphs.items()}
-    fields = manifest.fields()
-    fields["target"] = _target(backend)
-    fields["artifacts"]["graphs"] = _graphs(roles, backend, precision)
+    fields, device = manifest.fields(), manifest.encoder.compute_units
+    if backend != manifest.backend:
+        fields["target"], device = _target(backend), backend.devices[0]
+    for key, graph in manifest.artifacts.graphs.items():
+        if graph is manifest.encoder:
+            entry = _graph(key, graph.role, backend, precision, device)
+        elif graph.role in manifest.model_family.portable and backend is not PORTABLE:
+            entry = _graph(key, graph.role, PORTABLE, manifest.precision_on(PORTABLE, precision))
+            entry["backend"] = PORTABLE.name
+        else:  # A step is too small for its weights to be worth shrinking.
+            own = backend.precisions[0] if precision in backend.weight_only else precision
+            entry = _graph(key, graph.role, backend, own)
+        fields["artifacts"]["graphs"][key] = entry
     return parse_manifest(fields, manifest.name)
 
 
@@ -75,13 +83,12 @@ def _target(backend: Backend) -> dict[str, str]:
     return {"backend": backend.name} | ({"min_os": backend.min_os} if backend.min_os else {})
 
 
-def _graphs(roles: Mapping[str, str], backend: Backend, precision: str) -> dict[str, Any]:
-    device, fixed = backend.devices[0], {"seq": 1, "ctx": 0, "stateful": False}
-    shared = {"precision": precision, "compute_units": device, **fixed}
-    return {
-        key: {"role": role, **shared} | {file: key + end for file, end in backend.suffixes.items()}
-        for key, role in roles.items()
-    }
+def _graph(
+    key: str, role: str, backend: Backend, precision: str, device: str = CPU
+) -> dict[str, Any]:
+    files = {file: key + suffix for file, suffix in backend.suffixes.items()}
+    fixed = {"seq": 1, "ctx": 0, "stateful": False}
+    return {"role": role, "precision": precision, "compute_units": device} | fixed | files
 
 
 def read_vocabulary(path: Path) -> list[str]:

@@ -1,12 +1,15 @@
 """Files from the Hugging Face hub, through its own cache."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from http import HTTPStatus
 from pathlib import Path
 
+from filelock import FileLock
 from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
 from huggingface_hub.errors import HfHubHTTPError, RemoteEntryNotFoundError
 
+from wordspan.bundles import cache
 from wordspan.errors import ModelError
 
 # For a repository that is gated or private, and also for a name that the hub doesn't have.
@@ -25,6 +28,9 @@ def cached(repository: str, file: str) -> Path | None:
 
 def download(repository: str, file: str, revision: str | None, model: str) -> Path:
     """Shows progress. At a pinned revision, a file that is cached costs no network call."""
+    # The hub's cache is shared. Should this be killed, the note says that the remains are ours.
+    with suppress(OSError):
+        cache.write_file(_note(repository), repository)
     try:
         return Path(hf_hub_download(repository, file, revision=revision))
     except RemoteEntryNotFoundError as error:
@@ -45,6 +51,21 @@ def download(repository: str, file: str, revision: str | None, model: str) -> Pa
             f"{model} is not cached, and downloading {repository} failed ({reason}). "
             f"Run `wordspan pull {model}` with a connection to huggingface.co."
         ) from error
+
+
+def interrupted_downloads(repositories: Iterable[str]) -> Iterator[Path]:
+    """From these repositories, and those that we began on. Each is locked while it is yielded."""
+    noted = (path.read_text() for path in cache.root().glob("downloaded-*"))
+    for repository in sorted({*repositories, *noted}):
+        root, name = Path(constants.HF_HUB_CACHE), f"models--{repository.replace('/', '--')}"
+        for path in (root / name / "blobs").glob("*.incomplete"):
+            lock = FileLock(root / ".locks" / name / f"{path.name.partition('.')[0]}.lock")
+            with suppress(OSError), lock.acquire(blocking=False):  # Else it is still going on.
+                yield path
+
+
+def _note(repository: str) -> Path:
+    return cache.entry("downloaded", repository)
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:

@@ -42,6 +42,13 @@ def stamp(folder: Path) -> str:
     return repr([(path.name, int(path.stat().st_mtime)) for path in _files(folder)])
 
 
+def identity(folder: Path) -> str:
+    """Stands for the content, without reading it. Where there are checksums, a copy has the same."""
+    if (sums := folder / CHECKSUMS_FILE).exists():
+        return sums.read_text()
+    return repr([(str(p), p.stat().st_size, p.stat().st_mtime_ns) for p in _files(folder)])
+
+
 def _files(folder: Path) -> list[Path]:
     paths = (path for path in folder.rglob("*") if path.is_file())
     return sorted(path for path in paths if path.relative_to(folder).as_posix() not in EDITABLE)

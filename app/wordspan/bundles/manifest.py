@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, InstanceOf, ValidationError, model_validator
 
-from wordspan.backends import BACKENDS
+from wordspan.backends import BACKENDS, PORTABLE
 from wordspan.backends.base import CPU, Backend, GraphSpec
 from wordspan.errors import ModelError
 from wordspan.families import FAMILIES
@@ -31,11 +31,15 @@ FileName = Annotated[str, AfterValidator(_stays_inside)]
 class Target(Section):
     backend: str
     min_os: Annotated[str, Field(pattern=r"^macOS\d+$")] | None = None
+    avoid: tuple[str, ...] = ()
+    """Devices that are tried only when they are asked for."""
     note: str = ""
 
 
 class GraphEntry(Section):
     role: str
+    backend: str | None = None
+    """Where it is not the target's."""
     package: FileName
     weights: FileName | None = None
     """For a backend that keeps them in a second file."""
@@ -117,18 +121,32 @@ class Manifest(Section):
             files[f"artifacts.graphs.{key}.weights"] = graph.weights
         return {key: name for key, name in files.items() if name}
 
+    def backend_of(self, role: str) -> Backend:
+        graph = next(graph for graph in self.artifacts.graphs.values() if graph.role == role)
+        return BACKENDS[graph.backend or self.target.backend]
+
+    def precisions_on(self, backend: Backend) -> list[str]:
+        """Those that suit this model. Its default there comes first."""
+        unsuited = () if self.model_family.takes_int8_weights else backend.weight_only
+        suited = [precision for precision in backend.precisions if precision not in unsuited]
+        default = self.default_precision if backend is PORTABLE else suited[0]
+        return sorted(suited, key=lambda precision: precision != default)
+
     def precision_on(self, backend: Backend, wanted: str | None = None) -> str:
-        """The one that is wanted if the backend has it, or else the model's default there."""
-        choices = wanted or self.default_precision, self.default_precision, *backend.precisions
-        return next(precision for precision in choices if precision in backend.precisions)
+        """The one that is wanted if it suits, or else the model's default there."""
+        suited = self.precisions_on(backend)
+        return wanted if wanted and wanted in suited else suited[0]
 
     def graphs(self, folder: Path, device: str | None = None) -> dict[str, GraphSpec]:
-        """By role, as the backend takes them. `device` overrides each graph's own."""
+        """By role, as the backends take them. `device` overrides the encoder's own.
+
+        A step runs once a token, and so on the CPU: reaching a device would take longer than it.
+        """
         return {
             graph.role: GraphSpec(
-                {key: folder / getattr(graph, key) for key in self.backend.suffixes},
+                {key: folder / getattr(graph, key) for key in self.backend_of(graph.role).suffixes},
                 graph.precision,
-                device or graph.compute_units,
+                (device or graph.compute_units) if graph is self.encoder else CPU,
                 self.spec.audio.buckets if graph.role in self.model_family.bucketed else (),
             )
             for graph in self.artifacts.graphs.values()
@@ -145,7 +163,12 @@ class Manifest(Section):
         roles = sorted(graph.role for graph in graphs.values())
         require(roles == sorted(family.networks), "artifacts.graphs", f"has the roles {roles}")
         for key, graph in graphs.items():
-            _check_graph(f"artifacts.graphs.{key}", graph, self.backend)
+            _require_among(
+                f"artifacts.graphs.{key}.backend", graph.backend or PORTABLE.name, BACKENDS
+            )
+            _check_graph(f"artifacts.graphs.{key}", graph, self.backend_of(graph.role))
+        for device in self.target.avoid:
+            _require_among("target.avoid", device, self.backend.devices)
         has_embed = bool(self.artifacts.host.embed)
         complaint = "is of no use to this model" if has_embed else "is missing"
         require(has_embed == bool(family.embedding), "artifacts.host.embed", complaint)

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from wordspan import __version__
+from wordspan.backends.machine import raise_open_file_limit
 from wordspan.cli import models, serve, transcribe, verify
 from wordspan.cli.common import print_error
 from wordspan.errors import OptionError, WordspanError
@@ -20,6 +21,7 @@ app.command()(transcribe.align)
 app.command()(models.models)
 app.command()(models.pull)
 app.command()(models.build)
+app.command()(models.prune)
 app.command()(verify.verify)
 
 
@@ -39,6 +41,7 @@ def root(
 
 def main() -> None:
     log_to_stderr()
+    raise_open_file_limit()
     try:
         sys.exit(app(prog_name="wordspan", standalone_mode=False))
     except typer.TyperException as error:

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from wordspan.backends import BACKENDS
-from wordspan.inference.prepare import WITH_DEVICES, LoadOptions
+from wordspan.inference.candidates import WITH_DEVICES, LoadOptions
 from wordspan.settings import Settings, read_settings
 
 

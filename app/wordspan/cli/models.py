@@ -1,4 +1,4 @@
-"""`wordspan models`, `pull` and `build`."""
+"""`wordspan models`, `pull`, `build` and `prune`."""
 
 from functools import partial
 from pathlib import Path
@@ -7,13 +7,14 @@ from typing import Annotated
 import typer
 
 from wordspan.backends import BACKENDS
-from wordspan.bundles import cache
+from wordspan.bundles import cache, pruning
 from wordspan.bundles.bundle import in_cache
 from wordspan.bundles.checkpoint import for_target
-from wordspan.bundles.source import ModelSource, catalogue, locate
-from wordspan.cli.common import ComputeUnits, ModelName, Precision, Runtime, load_options
+from wordspan.bundles.source import ModelSource, catalogue, locate, repositories
+from wordspan.cli.common import ComputeUnits, ModelName, Precision, Runtime, load_options, printable
 from wordspan.errors import OptionError, WordspanError
-from wordspan.inference.prepare import LoadOptions, prepare
+from wordspan.inference.candidates import LoadOptions, check_precision
+from wordspan.inference.prepare import prepare
 from wordspan.options import DEFAULT_MODEL, one_of
 
 
@@ -61,6 +62,7 @@ def build(
     source = locate(model)
     if source.bundle:
         raise OptionError(f"{model} is a bundle already; build from a checkpoint.", "model")
+    check_precision(source.manifest, backend, wanted.precision)
     precision = source.manifest.precision_on(backend, wanted.precision)
     manifest = for_target(source.manifest, backend, precision)
     checkpoint = source.fetch(model)
@@ -70,3 +72,12 @@ def build(
     except OSError as error:
         raise WordspanError(f"Can't write {out}: {error.strerror or error}.") from error
     print(out)
+
+
+def prune() -> None:
+    """Remove outdated builds, compiled models and interrupted downloads that nothing uses."""
+    freed_bytes = 0
+    for removed in pruning.prune(repositories(), older_releases=True):
+        print(f"Removed {printable(str(removed.path))} ({removed.size_bytes / 1e6:,.1f} MB)")
+        freed_bytes += removed.size_bytes
+    print(f"Freed {freed_bytes / 1e6:,.1f} MB.")

@@ -22,6 +22,7 @@ def serve(
     max_streams: Annotated[int | None, setting("max_streams")] = None,
     stall_s: Annotated[float | None, setting("stall_s")] = None,
     hang_s: Annotated[float | None, setting("hang_s")] = None,
+    check_s: Annotated[float | None, setting("check_s")] = None,
     drain_s: Annotated[float | None, setting("drain_s")] = None,
     idle_unload_s: Annotated[float | None, setting("idle_unload_s")] = None,
     api_key: Annotated[str | None, setting("api_key")] = None,

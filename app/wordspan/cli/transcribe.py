@@ -12,7 +12,7 @@ from wordspan.cli.output import OutputDir, OutputFormat, output_paths, write_eac
 from wordspan.errors import OptionError
 from wordspan.options import parse_options
 from wordspan.pipeline.alignment_sink import check_can_align
-from wordspan.pipeline.transcriber import load
+from wordspan.pipeline.transcriber import load_with
 from wordspan.words.alignment.reference import MAX_TEXT_CHARS, normalize_text
 
 ModelFlag = Annotated[str | None, typer.Option(help="A name, hub id or folder.")]
@@ -46,7 +46,7 @@ def transcribe(
     flags = language, spans, channels, [*(keywords or ()), *listed], punctuation, track
     options = parse_options(languages, *flags)
     targets = output_paths(files, output_dir, output_format)
-    transcriber = load(**vars(wanted))
+    transcriber = load_with(wanted)
     given = {name: value for name, value in vars(options).items() if name != "languages"}
     write_each(partial(transcriber.transcribe, **given), files, targets, output_format)
 
@@ -74,7 +74,7 @@ def align(
     [target] = output_paths([file], output_dir, output_format)
     if target and target.exists() and target.samefile(text_file):
         raise OptionError(f"The result would be written over the text, {text_file}.")
-    transcriber = load(**vars(wanted))
+    transcriber = load_with(wanted)
     given = {name: getattr(options, name) for name in ("language", "spans", "track")}
     write_each(partial(transcriber.align, text=text, **given), [file], [target], output_format)
 

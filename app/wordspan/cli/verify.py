@@ -11,12 +11,14 @@ from tqdm import tqdm
 
 from wordspan.audio import sample
 from wordspan.backends.machine import usable_cores
+from wordspan.bundles.bundle import Bundle
 from wordspan.bundles.source import is_in_catalogue
 from wordspan.cli.common import ComputeUnits, ModelName, Precision, Runtime, Threads, load_options
+from wordspan.cli.report import Fact, measurements, print_facts, print_report
 from wordspan.errors import AudioError, OptionError, WordspanError
 from wordspan.inference.check import word_errors
 from wordspan.inference.model import Model
-from wordspan.inference.prepare import prepare
+from wordspan.inference.prepare import SelfCheckError, prepare
 from wordspan.options import DEFAULT_MODEL
 from wordspan.pipeline.transcriber import Transcriber
 
@@ -38,27 +40,29 @@ def verify(
     precision: Precision = None,
     compute_units: ComputeUnits = None,
     threads: Threads = None,
+    report: Annotated[
+        bool, typer.Option("--report", help="Add the machine and each device, for a bug report.")
+    ] = False,
 ) -> None:
     """Run a model on this machine, and check it against its manifest's word error rate."""
     wanted = load_options(model, runtime, precision, compute_units, threads)
     utterances = read_corpus(corpus) if corpus else [Utterance(sample.PATH, sample.TEXT)]
-    bundle = prepare(wanted, check_again=True)
+    try:
+        bundle = prepare(wanted, check_again=True)
+    except SelfCheckError as error:
+        if report:
+            print_report(error.trials, [("model", "failed on every device")])
+        raise
     if bundle.spec.prompt_language(None) is None:
         utterances = [replace(utterance, language=None) for utterance in utterances]
     score = _score(Transcriber(Model(bundle, wanted.threads or usable_cores())), utterances)
-    success, checks_wer = bundle.manifest.success, corpus or is_in_catalogue(bundle.manifest)
-    limit = f"at most {success.wer_max:.2%}" if checks_wer else "not held: it may not know English"
-    print(f"model    {bundle.name}")
-    print(f"runtime  {bundle.runtime} in {bundle.precision}")
-    print(f"device   {bundle.device}")
-    print(f"WER      {score.wer:.2%} of {score.words} words ({limit})")
-    print(f"speed    {score.audio_s / score.wall_s:.1f} times real time")
-    if bundle.fallbacks:
-        raise WordspanError(f"These are the figures of a fallback. {bundle.fallbacks[0]}")
-    if checks_wer and score.wer > success.wer_max:
-        raise WordspanError(f"The WER is above success.wer_max, {success.wer_max:.2%}.")
-    if score.recognized / score.wall_s < success.min_tok_per_s:
-        raise WordspanError(f"Fewer words a second than min_tok_per_s, {success.min_tok_per_s}.")
+    checks_wer = bool(corpus) or is_in_catalogue(bundle.manifest)
+    facts = _facts(bundle, score, checks_wer)
+    if report:
+        print_report(bundle.trials, facts)
+    else:
+        print_facts([*facts, *measurements(bundle.trial)])
+    _judge(bundle, score, checks_wer)
 
 
 @dataclass
@@ -72,6 +76,28 @@ class Score:
     @property
     def wer(self) -> float:
         return self.errors / max(self.words, 1)
+
+
+def _facts(bundle: Bundle, score: Score, checks_wer: bool) -> list[Fact]:
+    wer_max = bundle.manifest.success.wer_max
+    limit = f"at most {wer_max:.2%}" if checks_wer else "not held: it may not know English"
+    return [
+        ("model", bundle.name),
+        ("runtime", f"{bundle.runtime} in {bundle.precision}"),
+        ("device", bundle.device),
+        ("WER", f"{score.wer:.2%} of {score.words} words ({limit})"),
+        ("speed", f"{score.audio_s / score.wall_s:.1f} times real time"),
+    ]
+
+
+def _judge(bundle: Bundle, score: Score, checks_wer: bool) -> None:
+    success = bundle.manifest.success
+    if bundle.fallbacks:
+        raise WordspanError(f"These are the figures of a fallback. {bundle.fallbacks[0]}")
+    if checks_wer and score.wer > success.wer_max:
+        raise WordspanError(f"The WER is above success.wer_max, {success.wer_max:.2%}.")
+    if score.recognized / score.wall_s < success.min_tok_per_s:
+        raise WordspanError(f"Fewer words a second than min_tok_per_s, {success.min_tok_per_s}.")
 
 
 def _score(transcriber: Transcriber, utterances: list[Utterance]) -> Score:

@@ -123,6 +123,10 @@ class Family(Generic[Spec]):
     embedding_width: Callable[[Spec], int] = attrgetter("arch.decoder_hidden")
     bucketed: tuple[str, ...] = ("encoder",)
     """The roles whose shapes depend on the window's length."""
+    portable: tuple[str, ...] = ()
+    """The roles that are built for the portable backend, whatever the target."""
+    takes_int8_weights: bool = True
+    """Whether it keeps its speed where only the weights are int8."""
     frontend_file: str = "processor_config.json"
 
 

@@ -56,17 +56,19 @@ def key_bias(mask: Tensor) -> Tensor:
     return (mask + -1.0) * -MASKED_SCORE
 
 
-def relative_shift(scores: Tensor, heads: int, frames: Size) -> Tensor:
-    """Turn scores by distance into scores by key.
+def by_position(queries: Tensor, table: Floats, heads: int, frames: Size) -> Tensor:
+    """Each query's score for each key, from their distance alone.
 
-    `scores` is `[batch, heads, frames, 2 * frames]`, and its column `c` is for the key that lies
-    `frames - 1 - c` before the query. Read again in rows that are one shorter, each row slides
-    one step further than the last, which puts key `j` in column `j`.
+    `table` has `2 * n` columns, for keys from `n - 1` frames before the query to `n` after it. Read
+    again in rows that are one shorter, each row of scores slides one step further than the last,
+    which puts key `j` in column `j`. No axis is ever longer than `2 * frames`: the Neural Engine
+    takes 16,384 values along one at most.
     """
-    g, width = scores.graph, 2 * frames - 1
-    flat = g.reshape(scores, [-1, heads, frames * (width + 1)])
-    flat = g.slice(flat, 2, frames - 1, frames - 1 + frames * width)
-    return g.slice(g.reshape(flat, [-1, heads, frames, width]), 3, 0, frames)
+    g, middle = queries.graph, table.shape[-1] // 2
+    # A spare column in front makes the part to drop exactly one row of `frames`.
+    scores = g.matmul_columns(queries, np.roll(table, 1, -1), middle - frames, middle + frames)
+    scores = g.slice(g.reshape(scores, [-1, heads, 2 * frames, frames]), 2, 1, 2 * frames)
+    return g.slice(g.reshape(scores, [-1, heads, frames, 2 * frames - 1]), 3, 0, frames)
 
 
 def _matrix(weight: Floats) -> Floats:

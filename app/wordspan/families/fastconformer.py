@@ -8,12 +8,12 @@ from wordspan.arrays import Floats
 from wordspan.backends.base import Session
 from wordspan.families.base import encode
 from wordspan.families.conformer import (
+    by_position,
     convolution,
     half_feed_forward,
     key_bias,
     layer_norm,
     linear,
-    relative_shift,
 )
 from wordspan.families.mel import NemoAudio, nemo_features
 from wordspan.families.spec import Arch, ModelSpec
@@ -122,11 +122,9 @@ def _attention(x: Tensor, mask: Tensor, positions: Floats, w: Weights, heads: in
     # Softmax ignores what all distances share, which would only use up precision.
     projected -= projected.mean(axis=1, keepdims=True)
     table = projected.astype(np.float32).reshape(1, heads, -1, distances)
-    middle = distances // 2 - frames, distances // 2 + frames
     by_content = (queries + scale * w["bias_u"][:, None]) @ keys
-    by_distance = g.matmul_columns(queries + scale * w["bias_v"][:, None], table, *middle)
-    scores = by_content + relative_shift(by_distance, heads, frames)
-    scores = scores + g.reshape(key_bias(mask), [1, 1, 1, -1])
+    by_distance = by_position(queries + scale * w["bias_v"][:, None], table, heads, frames)
+    scores = by_content + by_distance + g.reshape(key_bias(mask), [1, 1, 1, -1])
     mixed = g.transpose(g.softmax(scores) @ values, [0, 2, 1, 3])
     return linear(g.reshape(mixed, [-1, width]), w / "o_proj")
 

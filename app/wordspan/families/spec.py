@@ -68,6 +68,10 @@ class ModelSpec(Section):
         """Mel frames in one encoder frame."""
 
     @property
+    def feature_width(self) -> int:
+        return self.audio.n_mels
+
+    @property
     def frame_samples(self) -> int:
         return self.audio.hop_length * self.subsampling
 

@@ -7,14 +7,17 @@ file goes beside them as a descriptor, so that it needs no name and can't be lef
 
 import ctypes
 import logging
+import math
 import os
 import pickle
+import selectors
 import signal
 import socket
 import struct
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -30,10 +33,15 @@ T = TypeVar("T")
 LENGTH = struct.Struct("!Q")
 COMMAND = (sys.executable, "-P", "-c", f"from {__name__} import main; main()")
 PR_SET_PDEATHSIG = 1
+REMINDER_S = 60.0
 
 
 class ChildDiedError(WordspanError):
     """The process ended before it answered."""
+
+
+class ChildHungError(WordspanError):
+    """The process was killed at its deadline."""
 
 
 class ChildFailedError(WordspanError):
@@ -47,8 +55,8 @@ class Descriptor:
     fd: int
 
 
-def run_isolated(function: Callable[[], T]) -> T:
-    """Call `function` in a child of its own, and wait. A crash there is an exception here."""
+def run_isolated(function: Callable[[], T], deadline_s: float = math.inf) -> T:
+    """Call `function` in a child of its own, and wait. A crash or a hang there raises here."""
     with subprocess.Popen(
         COMMAND, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True
     ) as process:
@@ -56,9 +64,24 @@ def run_isolated(function: Callable[[], T]) -> T:
         assert process.stdout is not None
         process.stdin.write(encode_message((function, (), False)))
         process.stdin.flush()
+        try:
+            _wait_for(process.stdout, deadline_s)
+        except BaseException:
+            process.kill()  # Stuck with the GIL, it would never notice its pipe close.
+            raise
         if (reply := _read_message(process.stdout)) is None:
             raise ChildDiedError(exit_reason(process.pid, process.wait()))
     return cast(T, decode_reply(reply))
+
+
+def _wait_for(pipe: IO[bytes], deadline_s: float) -> None:
+    started = time.monotonic()
+    with selectors.DefaultSelector() as selector:
+        selector.register(pipe, selectors.EVENT_READ)
+        while not selector.select(min(REMINDER_S, started + deadline_s - time.monotonic())):
+            if (waited_s := time.monotonic() - started) >= deadline_s:
+                raise ChildHungError(f"It had not finished after {deadline_s:g} s")
+            log.info("Still at it, after %.0f s.", waited_s)
 
 
 def exit_reason(pid: int, status: int) -> str:

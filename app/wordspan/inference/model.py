@@ -1,14 +1,17 @@
 """A bundle loaded into memory."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 
 from wordspan.arrays import Floats
 from wordspan.audio.windows import Window
+from wordspan.backends.base import PredictionError, reason
 from wordspan.bundles.bundle import Bundle
-from wordspan.bundles.cache import CacheError, cached_folder
+from wordspan.bundles.cache import CacheError, Lease
 from wordspan.errors import ModelError
 from wordspan.families.base import Hypothesis, Resources
 from wordspan.families.spec import ModelSpec
@@ -23,15 +26,13 @@ from wordspan.words.tokens import render
 class Model:
     def __init__(self, bundle: Bundle, threads: int) -> None:
         self.bundle, self.spec = bundle, bundle.spec
+        self._leases = [Lease(bundle.folder)]
         try:
-            self.resources = _load(bundle, threads)
+            self.resources = self._load(threads)
         except CacheError:
             raise
         except Exception as error:  # A runtime's errors share no base class.
-            reason = str(error).strip().partition("\n")[0]
-            raise ModelError(
-                f"Can't load {bundle.folder} ({reason}). Delete that folder and build it again."
-            ) from error
+            raise ModelError(f"Can't load {bundle.folder}: {reason(error)}") from error
         self._driver = bundle.manifest.model_family.driver(self.resources)
 
     def recognize(
@@ -50,7 +51,11 @@ class Model:
     def _decode(
         self, clips: Sequence[Floats], options: Options, classes: Sequence[int]
     ) -> list[Hypothesis]:
-        hypotheses = self._driver.decode(clips, options, classes)
+        try:
+            hypotheses = self._driver.decode(clips, options, classes)
+        except PredictionError as error:
+            error.bundle = str(self.bundle)
+            raise
         return [self._rendered(hypothesis, options) for hypothesis in hypotheses]
 
     def _rendered(self, hypothesis: Hypothesis, options: Options) -> Hypothesis:
@@ -63,16 +68,25 @@ class Model:
             hypothesis, tokens=tokens, language=language, is_cased=self.resources.is_cased
         )
 
+    def _load(self, threads: int) -> Resources[ModelSpec]:
+        bundle, manifest = self.bundle, self.bundle.manifest
+        sessions = {
+            role: manifest.backend_of(role).open(graph, threads, partial(self._compiled, role))
+            for role, graph in manifest.graphs(bundle.folder, bundle.compute_units).items()
+        }
+        return Resources(bundle.spec, sessions, bundle.read_vocabulary(), _read_embedding(bundle))
 
-def _load(bundle: Bundle, threads: int) -> Resources[ModelSpec]:
-    backend, vocabulary = bundle.manifest.backend, bundle.read_vocabulary()
-    graphs = bundle.manifest.graphs(bundle.folder, bundle.compute_units)
-    sessions = {role: backend.open(graph, threads, cached_folder) for role, graph in graphs.items()}
-    family, embedding = bundle.manifest.model_family, None
-    if name := bundle.manifest.artifacts.host.embed:
-        table = np.fromfile(bundle.folder / name, "<f2")
-        rows, width = bundle.spec.arch.vocab, family.embedding_width(bundle.spec)
-        if table.size != rows * width:
-            raise ModelError(f"artifacts.host.embed: {name} is not {rows} × {width} values")
-        embedding = table.astype(np.float32).reshape(rows, width)
-    return Resources(bundle.spec, sessions, vocabulary, embedding)
+    def _compiled(self, role: str, label: str, fill: Callable[[Path], None]) -> Path:
+        folder = self.bundle.compiled(role, label, fill)
+        self._leases.append(Lease(folder))
+        return folder
+
+
+def _read_embedding(bundle: Bundle) -> Floats | None:
+    if not (name := bundle.manifest.artifacts.host.embed):
+        return None
+    table = np.fromfile(bundle.folder / name, "<f2")
+    rows, width = bundle.spec.arch.vocab, bundle.manifest.model_family.embedding_width(bundle.spec)
+    if table.size != rows * width:
+        raise ModelError(f"artifacts.host.embed: {name} is not {rows} × {width} values")
+    return table.astype(np.float32).reshape(rows, width)

@@ -2,103 +2,42 @@
 
 import json
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from importlib.metadata import version
 from pathlib import Path
 
-from wordspan.backends import BACKENDS, PORTABLE
-from wordspan.backends.base import Backend
+import msgspec
+
 from wordspan.backends.machine import machine_key
-from wordspan.bundles import cache, integrity
-from wordspan.bundles.bundle import Bundle, in_cache
-from wordspan.bundles.source import ModelSource, locate, locate_offline, served_name
-from wordspan.errors import ModelError, OptionError, WordspanError
+from wordspan.bundles import cache, integrity, pruning
+from wordspan.bundles.bundle import Bundle, Trial
+from wordspan.bundles.keys import installed_version
+from wordspan.bundles.source import ModelSource, locate, locate_offline, repositories
+from wordspan.errors import ModelError, WordspanError
 from wordspan.inference import check
-from wordspan.inference.isolation import run_isolated
+from wordspan.inference.candidates import LoadOptions, are_rivals, candidates
+from wordspan.inference.isolation import ChildHungError, run_isolated
 from wordspan.inference.job import Models
-from wordspan.options import one_of
 
 log = logging.getLogger(__name__)
 
-AUTO = "auto"
-WITH_DEVICES = [backend for backend in BACKENDS.values() if len(backend.devices) > 1]
+
+class SelfCheckError(ModelError):
+    """No candidate works."""
+
+    trials: Sequence[Trial] = ()
 
 
 @dataclass(frozen=True)
-class LoadOptions:
-    """`None` leaves a choice to the manifest."""
+class _Record:
+    """What the self-checks found, so that later starts need none."""
 
-    model: str
-    runtime: str = AUTO
-    precision: str | None = None
-    compute_units: str | None = None
-    threads: int | None = None
-
-    def __post_init__(self) -> None:
-        if self.threads is not None and self.threads < 1:
-            raise OptionError(f"threads must be at least 1, not {self.threads}.", "threads")
-        one_of("runtime", self.runtime, [AUTO, *BACKENDS])
-        if self.precision is not None:
-            named = (b for b in BACKENDS.values() if self.runtime in (AUTO, b.name))
-            one_of("precision", self.precision, [p for b in named for p in b.precisions])
-        if self.compute_units is not None:
-            devices = [device for backend in WITH_DEVICES for device in backend.devices]
-            one_of("compute_units", self.compute_units, devices)
-
-
-def candidates(source: ModelSource, options: LoadOptions) -> list[Bundle]:
-    """The bundle that was asked for, then those to fall back on. None need be built yet."""
-    name, backend = served_name(options.model), _select_backend(source, options)
-    if source.bundle:
-        first = Bundle(name, source.manifest, source.bundle, options.compute_units)
-        fallbacks = backend.fallbacks(first.precision, first.device)
-        devices = (device for precision, device in fallbacks if precision == first.precision)
-        return [first, *(replace(first, compute_units=device) for device in devices)]
-    backends = dict.fromkeys([backend, PORTABLE])
-    return [bundle for each in backends for bundle in _built_for(each, source, name, options)]
-
-
-def _built_for(
-    backend: Backend, source: ModelSource, name: str, wanted: LoadOptions
-) -> Iterator[Bundle]:
-    first = in_cache(source, name, backend, source.manifest.precision_on(backend, wanted.precision))
-    if wanted.compute_units in backend.devices:
-        first = replace(first, compute_units=wanted.compute_units)
-    yield first
-    for precision, device in backend.fallbacks(first.precision, first.device):
-        yield replace(in_cache(source, name, backend, precision), compute_units=device)
-
-
-def _select_backend(source: ModelSource, options: LoadOptions) -> Backend:
-    """The one that the options name or imply, if this machine has it."""
-    manifest, own = source.manifest, source.manifest.backend
-    backend = BACKENDS.get(options.runtime) or _implied_backend(source, options.precision)
-    built = manifest.encoder.precision
-    if source.bundle and (backend, options.precision or built) != (own, built):
-        raise OptionError(
-            f"The bundle {options.model} is built for {own.name} in {built} only.",
-            "runtime" if options.runtime == backend.name != own.name else "precision",
-        )
-    if machine := backend.missing(manifest.target.min_os):
-        remedy = "Build the bundle with --target {}" if source.bundle else "Use the {} runtime"
-        message = f"{backend.title} runs only on {machine}. {remedy.format(PORTABLE.name)}."
-        raise OptionError(message, "runtime")
-    if options.compute_units and backend not in WITH_DEVICES:
-        titles = " and ".join(other.title for other in WITH_DEVICES)
-        message = f"Compute units apply to {titles} only, not to {backend.name}."
-        raise OptionError(message, "compute_units")
-    return backend
-
-
-def _implied_backend(source: ModelSource, precision: str | None) -> Backend:
-    if source.bundle:
-        return source.manifest.backend
-    fitting = [b for b in BACKENDS.values() if precision in (None, *b.precisions)]
-    available = [b for b in fitting if not b.missing(source.manifest.target.min_os)]
-    return (available or fitting)[-1]
+    folder: str
+    stamp: str
+    """Of the folder, when it was last read in full."""
+    trials: tuple[Trial, ...]
 
 
 def find_prepared(options: LoadOptions) -> Bundle | None:
@@ -107,18 +46,13 @@ def find_prepared(options: LoadOptions) -> Bundle | None:
     if source is None:
         return None
     bundles = candidates(source, options)
-    with suppress(OSError, ImportError, ValueError, IndexError):
-        fallbacks = tuple(json.loads(_record_path(source, bundles).read_bytes()))
-        if _is_untouched(bundle := bundles[len(fallbacks)], source):
-            return replace(bundle, fallbacks=fallbacks)
+    with suppress(OSError, msgspec.DecodeError, SelfCheckError):
+        record = msgspec.json.decode(_record_path(source, bundles).read_bytes(), type=_Record)
+        bundle = _fastest(bundles, record.trials)
+        is_untouched = bundle.folder.is_dir() and integrity.stamp(bundle.folder) == record.stamp
+        if is_untouched and not integrity.damage(bundle.folder, required=not source.bundle):
+            return bundle
     return None
-
-
-def _is_untouched(bundle: Bundle, source: ModelSource) -> bool:
-    """Whether it was read in full since it was last written to, and its samples still match."""
-    if not bundle.folder.is_dir() or not _intact_path(bundle).exists():
-        return False
-    return not integrity.damage(bundle.folder, required=not source.bundle)
 
 
 def load_intact(wanted: Sequence[LoadOptions], bundles: Sequence[Bundle], threads: int) -> Models:
@@ -130,7 +64,7 @@ def load_intact(wanted: Sequence[LoadOptions], bundles: Sequence[Bundle], thread
 
 
 def prepare(options: LoadOptions, *, check_again: bool = False, in_full: bool = False) -> Bundle:
-    """Download, build and try each candidate in turn, and remember the first that works.
+    """Download, build and try the candidates, and remember the best that works.
 
     One that has worked before is tried again with `check_again`, and read whole with `in_full`.
     """
@@ -138,32 +72,73 @@ def prepare(options: LoadOptions, *, check_again: bool = False, in_full: bool = 
     if bundle and not (in_full and integrity.damage(bundle.folder, in_full=True, required=False)):
         return bundle
     source = locate(options.model)
-    bundles, fallbacks = candidates(source, options), list[str]()
-    unbuilt: set[Path] = set()
+    bundles = candidates(source, options)
+    bundle = _fastest(bundles, tuple(_trials(source, bundles, options, {})))
+    # A build may fail for want of memory, and so is tried again. A cache may be read-only.
+    if all(tried.folder.is_dir() for tried in bundles[: len(bundle.trials)]):
+        record = _Record(str(bundle.folder), integrity.stamp(bundle.folder), bundle.trials)
+        with suppress(OSError):
+            cache.write_file(_record_path(source, bundles), msgspec.json.encode(record).decode())
+    for removed in pruning.prune(repositories(), older_releases=False):
+        log.info("Removed %s, which is no longer needed.", removed.path)
+    return bundle
+
+
+def prepare_another(options: LoadOptions, bundle: Bundle, failure: str) -> Bundle:
+    """The best of the others, after `bundle` failed in service. That may pass, so it isn't kept."""
+    source = locate(options.model)
+    bundles, known = candidates(source, options), {trial.bundle: trial for trial in bundle.trials}
+    known[str(bundle)] = replace(bundle.trial, failure=failure)
+    return _fastest(bundles, tuple(_trials(source, bundles, options, known)))
+
+
+def _trials(
+    source: ModelSource, bundles: Sequence[Bundle], options: LoadOptions, known: Mapping[str, Trial]
+) -> Iterator[Trial]:
+    """One for each candidate, until one has passed and its rivals have had their turn."""
+    has_passed, unbuilt = False, dict[Path, Trial]()
     for bundle in bundles:
+        if has_passed and not are_rivals(bundles[0], bundle):
+            return
         if bundle.folder in unbuilt:
+            yield replace(unbuilt[bundle.folder], bundle=str(bundle))
             continue
-        _check_files(bundle, source)
-        # A download that fails would fail for every candidate, so it ends the search.
-        checkpoint = None if bundle.folder.is_dir() else source.fetch(options.model)
-        try:
-            _try(bundle, checkpoint)
-        except cache.CacheError:
-            raise
-        except WordspanError as error:
-            fallbacks.append(f"{bundle} failed: {error}")
-            if not bundle.folder.is_dir():
-                unbuilt.add(bundle.folder)
-            if bundle is not bundles[-1]:
-                log.warning("%s `wordspan verify` tries it again.", fallbacks[-1])
-        else:
-            # A build may fail for want of memory, and so is tried again. A cache may be read-only.
-            if not unbuilt:
-                with suppress(OSError, ImportError):
-                    cache.write_file(_record_path(source, bundles), json.dumps(fallbacks))
-                    cache.write_file(_intact_path(bundle), "")
-            return replace(bundle, fallbacks=tuple(fallbacks))
-    raise ModelError(fallbacks[-1])
+        yield (trial := known.get(str(bundle)) or _trial(source, bundle, options))
+        has_passed |= not trial.failure
+        if not bundle.folder.is_dir():
+            unbuilt[bundle.folder] = trial
+        if trial.failure and bundle is not bundles[-1] and str(bundle) not in known:
+            log.warning("%s `wordspan verify` tries it again.", trial.complaint)
+
+
+def _fastest(bundles: Sequence[Bundle], trials: tuple[Trial, ...]) -> Bundle:
+    passed = [pair for pair in zip(bundles, trials, strict=False) if not pair[1].failure]
+    if not passed:
+        error = SelfCheckError(trials[-1].complaint)
+        error.trials = trials
+        raise error
+    return replace(min(passed, key=lambda pair: pair[1].encoder_s)[0], trials=trials)
+
+
+def _trial(source: ModelSource, bundle: Bundle, options: LoadOptions) -> Trial:
+    """Each step in a process of its own: a build takes gigabytes, and a prediction may abort."""
+    _check_files(bundle, source)
+    # A download that fails would fail for every candidate, so it ends the search.
+    checkpoint = None if bundle.folder.is_dir() else source.fetch(options.model)
+    try:
+        if checkpoint:
+            run_isolated(
+                partial(_build, bundle, checkpoint, str(source.checkpoint or options.model))
+            )
+        may_compile = bool(bundle.manifest.backend.accelerators)
+        log.info("Checking %s.%s", bundle, " The first time may take minutes." * may_compile)
+        return run_isolated(partial(check.self_check, bundle), options.check_s)
+    except cache.CacheError:
+        raise
+    except ChildHungError as error:
+        return Trial(str(bundle), f"{error}. WORDSPAN_CHECK_S allows it longer.")
+    except WordspanError as error:
+        return Trial(str(bundle), str(error))
 
 
 def _check_files(bundle: Bundle, source: ModelSource) -> None:
@@ -176,30 +151,22 @@ def _check_files(bundle: Bundle, source: ModelSource) -> None:
         )
 
 
-def _intact_path(bundle: Bundle) -> Path:
-    return cache.entry("intact", str(bundle.folder), integrity.stamp(bundle.folder))
-
-
-def _try(bundle: Bundle, checkpoint: Path | None) -> None:
-    """Each step in a process of its own: a build takes gigabytes, and a prediction may abort."""
-    if checkpoint:
-        run_isolated(partial(_build, bundle, checkpoint))
-    log.info("Checking %s", bundle)
-    run_isolated(partial(check.self_check, bundle))
-
-
-def _build(bundle: Bundle, checkpoint: Path) -> None:
+def _build(bundle: Bundle, checkpoint: Path, model: str) -> None:
     from wordspan.bundles.build import build  # Slow to import, and rarely needed.
 
     def fill(folder: Path) -> None:
-        log.info("Building %s", bundle)
+        log.info("Building %s. This may take minutes, the first time only.", bundle)
         build(bundle.manifest, checkpoint, folder)
 
-    cache.create_once(bundle.folder, fill)
+    origin = {"model": model, "runtime": bundle.runtime, "precision": bundle.precision}
+    cache.create_once(bundle.folder, fill, origin)
 
 
 def _record_path(source: ModelSource, bundles: Sequence[Bundle]) -> Path:
-    """Where the failures are listed. A new OS, processor or runtime is checked afresh."""
-    tried = [f"{b.folder} {b.device} {version(b.manifest.backend.distribution)}" for b in bundles]
+    """A new OS, processor or runtime is checked afresh."""
+    tried = [
+        f"{b} {b.compute_units} {b.folder} {installed_version(b.manifest.backend.distribution)}"
+        for b in bundles
+    ]
     manifest = json.dumps(source.manifest.fields())
     return cache.entry("checked", *tried, machine_key(), manifest, source.fingerprint())

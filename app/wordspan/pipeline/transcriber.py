@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterable
 
 from wordspan.audio.source import AudioInput
 from wordspan.backends.machine import usable_cores
+from wordspan.inference.candidates import LoadOptions
 from wordspan.inference.model import Model
-from wordspan.inference.prepare import LoadOptions, prepare
+from wordspan.inference.prepare import prepare
 from wordspan.options import DEFAULT_MODEL, Channels, Options, Spans, Track, parse_options
 from wordspan.pipeline.executor import LocalExecutor, run_sync
 from wordspan.pipeline.result import Progress
@@ -92,7 +93,11 @@ def load(
 
     Raises `OptionError` for a wrong argument, and `ModelError` if the model can't be had.
     """
-    bundle = prepare(LoadOptions(os.fspath(model), runtime, precision, compute_units, threads))
+    return load_with(LoadOptions(os.fspath(model), runtime, precision, compute_units, threads))
+
+
+def load_with(options: LoadOptions) -> Transcriber:
+    bundle = prepare(options)
     if bundle.fallbacks:
         log.warning("Using %s, since %s", bundle, bundle.fallbacks[0])
-    return Transcriber(Model(bundle, threads or usable_cores()))
+    return Transcriber(Model(bundle, options.threads or usable_cores()))

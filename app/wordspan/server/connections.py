@@ -1,7 +1,6 @@
 """Connections that have no request under way. They time out, and give way when they are many."""
 
 import asyncio
-import resource
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -9,11 +8,12 @@ from typing import Any
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
+from wordspan.backends.machine import raise_open_file_limit
 from wordspan.server.errors import RequestError
 
 # asyncio accepts as many at a time as its backlog, and none of those can give way until it is done.
 ACCEPTS_AT_ONCE, BACKLOG = 32, 4096
-MAX_OPEN_FILES, WAITING_SHARE = 10_240, 4  # The first is the most that macOS grants.
+WAITING_SHARE = 4
 MAX_HEADER_BYTES = 1 << 18
 KEEP_ALIVE_S = 75  # A balancer must be the first to close, and most keep a connection for 60 s.
 
@@ -22,14 +22,8 @@ class WaitingConnections:
     """The one that has waited longest is dropped, long before the process runs out of files."""
 
     def __init__(self) -> None:
-        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-        wanted = MAX_OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, MAX_OPEN_FILES)
-        if 0 < soft < wanted:
-            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
-        self._limit, self._transports = (
-            wanted // WAITING_SHARE,
-            dict[asyncio.WriteTransport, None](),
-        )
+        self._limit = raise_open_file_limit() // WAITING_SHARE
+        self._transports = dict[asyncio.WriteTransport, None]()
 
     def add(self, transport: asyncio.WriteTransport) -> None:
         self._transports[transport] = None

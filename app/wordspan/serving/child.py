@@ -60,3 +60,12 @@ class Child:
         self.kill()
         self._descriptors.close()
         await self._process.communicate()
+
+
+async def call_in_child(function: Callable[..., T], *args: Any) -> T:
+    """In a process of its own, which cancelling stops at once."""
+    child = await Child.spawn()
+    try:
+        return await child.call(function, *args)
+    finally:
+        await child.stop()

@@ -4,20 +4,24 @@ import asyncio
 import itertools
 import logging
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from typing import IO
 
+from wordspan.backends.base import PredictionError
 from wordspan.backends.machine import usable_cores
 from wordspan.bundles.bundle import Bundle
+from wordspan.bundles.cache import Lease
 from wordspan.bundles.source import served_name
 from wordspan.errors import OptionError, UnknownModelError, WordspanError
-from wordspan.inference.prepare import LoadOptions, find_prepared, load_intact, prepare
+from wordspan.inference.candidates import LoadOptions, likely_backend
+from wordspan.inference.prepare import find_prepared, load_intact, prepare, prepare_another
 from wordspan.options import Options, language_code
 from wordspan.pipeline.live.sink import StreamConfig
 from wordspan.pipeline.live.stream import LiveStream
 from wordspan.pipeline.result import Progress, Result
 from wordspan.pipeline.runner import Report, Runner, ignore
-from wordspan.serving.child import Child
+from wordspan.serving.child import call_in_child
 from wordspan.serving.executor import PoolExecutor
 from wordspan.serving.source import MediaDecoder, PoolSource
 from wordspan.serving.supervisor import Backoff, Pool
@@ -35,8 +39,11 @@ class Service:
     def __init__(self, settings: Settings) -> None:
         """Refuses wrong settings at once. Everything slow is left to `run`."""
         shared = settings.runtime, settings.precision, settings.compute_units
-        wanted = [LoadOptions(model, *shared) for model in settings.model]
-        workers, threads = share_cores(usable_cores(), settings.workers, settings.threads)
+        wanted = [LoadOptions(model, *shared, check_s=settings.check_s) for model in settings.model]
+        # Workers would only queue for the one device, each with its own copy of the weights.
+        shares_a_device = any(likely_backend(options).accelerators for options in wanted)
+        workers = settings.workers or (1 if shares_a_device else None)
+        workers, threads = share_cores(usable_cores(), workers, settings.threads)
         self._wanted = {served_name(options.model): options for options in wanted}
         if len(self._wanted) < len(set(wanted)):
             raise OptionError("Two of the models would be served under one name.", "model")
@@ -47,7 +54,9 @@ class Service:
         self.audio_s = 0.0
         """How much has been transcribed."""
         models = partial(load_intact, [*self._wanted.values()], self.bundles, threads)
-        self.workers = Pool(models, workers, settings.hang_s, settings.idle_unload_s)
+        limits = settings.hang_s, settings.idle_unload_s, settings.check_s * len(wanted)
+        self.workers = Pool(models, workers, *limits, self._change_device)
+        self._leases, self._changing = list[Lease](), asyncio.Lock()
         threads_here = Threads(lambda: any(w.state == "busy" for w in self.workers.workers))
         self.offload = threads_here.run
         """Call a function that is too slow for the event loop."""
@@ -113,8 +122,9 @@ class Service:
     async def run(self) -> None:
         """Prepare what isn't cached, then keep the children running until cancelled."""
         for name, options in self._wanted.items():
-            self._step = f"Downloading, building and checking {name}."
+            self._step = f"Downloading, building and checking {name}. This may take minutes."
             self.bundles.append(self._found[name] or await self._prepare(options))
+            self._leases.append(Lease(self.bundles[-1].folder))  # Idle workers are unloaded.
         self._step = "Loading the models."
         pools = [self.workers, *self._decoders]
         async with asyncio.TaskGroup() as tasks:
@@ -133,18 +143,26 @@ class Service:
         """In a child, which can be stopped in mid-download. A failure is tried again."""
         backoff = Backoff()
         while True:
-            child = await Child.spawn()
             try:
-                bundle = await child.call(prepare, options)
+                bundle = await call_in_child(prepare, options)
                 self._build_failure = None
                 return bundle
             except WordspanError as error:
                 if str(error) != self._build_failure:
                     log.error("%s", error)
                 self._build_failure = str(error)
-            finally:
-                await child.stop()
             await backoff.wait()
+
+    async def _change_device(self, error: PredictionError) -> None:
+        """New workers get the next that passes its self-check. Failing that, the same again."""
+        async with self._changing:
+            for index, bundle in enumerate(self.bundles):
+                if str(bundle) == error.bundle and bundle.manifest.backend.accelerators:
+                    with suppress(WordspanError):
+                        args = self._wanted[bundle.name], bundle, str(error)
+                        self.bundles[index] = await call_in_child(prepare_another, *args)
+                        self._leases[index] = Lease(self.bundles[index].folder)
+                        log.warning("Now using %s, since %s failed.", self.bundles[index], bundle)
 
 
 def best_for(bundles: Sequence[Bundle], languages: Sequence[str | None]) -> Bundle:

@@ -3,23 +3,25 @@
 import asyncio
 import logging
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, Literal, TypeVar
 
+from wordspan.backends.base import PredictionError
 from wordspan.errors import ModelError, WordspanError
 from wordspan.inference.isolation import ChildDiedError
 from wordspan.pipeline.executor import Priority
 from wordspan.serving.child import Child
 from wordspan.serving.queue import Attempts, Call, CallQueue
+from wordspan.settings import CHECK_S
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 ATTEMPTS = 3
+DIED = f"A worker died or hung on this audio {ATTEMPTS} times in a row."
 FIRST_DELAY_S, LONGEST_DELAY_S = 0.5, 60.0
-LOAD_S = 900.0  # For a worker to start. A runtime may specialise a model for minutes.
 SLOW_FACTOR = 4  # No call counts as hung before it has taken this many times the slowest so far.
 
 
@@ -57,15 +59,25 @@ class Backoff:
 
 class Pool:
     def __init__(
-        self, load: Callable[[], object], size: int, hang_s: float, idle_s: float | None = None
+        self,
+        load: Callable[[], object],
+        size: int,
+        hang_s: float,
+        idle_s: float | None = None,
+        load_s: float = CHECK_S,
+        recover: Callable[[PredictionError], Awaitable[None]] | None = None,
     ) -> None:
-        """`load` makes a child's state. After `idle_s` without work, children stop until needed."""
+        """`load` makes a child's state. After `idle_s` without work, children stop until needed.
+
+        A child whose runtime raises is replaced too, once `recover` has seen the error.
+        """
         self.workers = [Worker() for _ in range(size)]
         self.restarts = 0
         self.failure: str | None = None
         """Why no worker can start, while that is so."""
         self.started = asyncio.Event()
         self._load, self._hang_s, self._idle_s = load, hang_s, idle_s
+        self._load_s, self._recover = load_s, recover
         self._calls = CallQueue()
         self._needed = asyncio.Event()
         self._needed_at = time.monotonic()
@@ -100,21 +112,24 @@ class Pool:
         backoff = Backoff()
         while True:
             try:
-                await self._run_child(worker, backoff)
+                fault = await self._run_child(worker, backoff)
             except (WordspanError, OSError) as error:
                 self._failed_to_start(worker, str(error))
+                fault = error if isinstance(error, PredictionError) else None
+            if fault and self._recover:
+                await self._recover(fault)
             if worker.state == "unloaded":
                 await self._needed.wait()
             else:
                 self.restarts += 1
                 await backoff.wait()
 
-    async def _run_child(self, worker: Worker, backoff: Backoff) -> None:
-        """One child, from its start to its end."""
+    async def _run_child(self, worker: Worker, backoff: Backoff) -> PredictionError | None:
+        """One child, from its start to its end. Returns what its runtime raised, if anything."""
         child = await Child.spawn()
         try:
             worker.pid, worker.state = child.pid, "starting"
-            with _killed_after(LOAD_S, child):
+            with _killed_after(self._load_s, child):
                 await child.call(self._load, keep=True)
             self.failure, self._failed_starts, self._needed_at = None, 0, time.monotonic()
             self.started.set()
@@ -122,25 +137,34 @@ class Pool:
                 serving = tasks.create_task(self._serve(worker, child, backoff))
                 reason = await child.ended()
                 serving.cancel()
-            worker.ended(reason)
+            fault = None if serving.cancelled() else serving.result()
+            worker.ended(str(fault or reason))
+            return fault
         finally:
             await child.stop()
 
-    async def _serve(self, worker: Worker, child: Child, backoff: Backoff) -> None:
+    async def _serve(
+        self, worker: Worker, child: Child, backoff: Backoff
+    ) -> PredictionError | None:
         worker.state = "ready"
         while call := await self._next_call():
             worker.state = "busy"
             try:
                 await self._run(call, child)
             except (ChildDiedError, asyncio.CancelledError):
-                self._retry(call)
-                return
+                self._retry(call, ChildDiedError(DIED))
+                return None
+            except PredictionError as error:
+                self._retry(call, error)
+                child.kill()
+                return error
             backoff.reset()
             worker.state, self._needed_at = "ready", time.monotonic()
         log.info("Unloading an idle worker.")
         worker.state = "unloaded"
         self._needed.clear()
         child.kill()
+        return None
 
     async def _next_call(self) -> Call | None:
         """`None` once the whole pool has been idle for long enough."""
@@ -158,7 +182,7 @@ class Pool:
         try:
             with _killed_after(self._hang_s * call.size * 2**call.attempts.failed, child):
                 result = await child.call(call.function, *call.args)
-        except ChildDiedError:
+        except (ChildDiedError, PredictionError):
             raise
         except WordspanError as error:
             _fail(call, error)
@@ -168,15 +192,14 @@ class Pool:
             if not call.future.done():
                 call.future.set_result(result)
 
-    def _retry(self, call: Call) -> None:
+    def _retry(self, call: Call, error: WordspanError) -> None:
         """At the back of its queue, so that a fatal call holds nobody else up."""
         call.attempts.failed += 1
         if call.attempts.failed < ATTEMPTS:
             self._calls.put(call)
             self.wake()
         else:
-            message = f"A worker died or hung on this audio {ATTEMPTS} times in a row."
-            _fail(call, ChildDiedError(message))
+            _fail(call, error)
 
     def _failed_to_start(self, worker: Worker, reason: str) -> None:
         """A child may be killed as it loads, so calls wait until several starts have failed."""

@@ -15,8 +15,11 @@ FASTEST_TO_SUREST = ("all", "cpuAndNeuralEngine", "cpuAndGPU", CPU)
 
 class CoreMLBackend:
     name, title, distribution = "coreml", "Core ML", "coremltools"
-    precisions: Sequence[str] = ("fp16",)
+    build_tools: Sequence[str] = ("coremltools",)
+    precisions: Sequence[str] = ("fp16", "int8")
+    weight_only: Sequence[str] = ("int8",)
     devices: Sequence[str] = ("cpuAndNeuralEngine", "cpuAndGPU", CPU, "all")
+    accelerators: Sequence[str] = ("cpuAndNeuralEngine", "cpuAndGPU")
     suffixes: Mapping[str, str] = {"package": ".mlpackage", "compiled": ".mlmodelc"}
     min_os: str | None = MIN_OS
 
@@ -33,7 +36,7 @@ class CoreMLBackend:
         from wordspan.backends.coreml.emitter import emit
 
         functions = {name: partial(network, bucket) for name, bucket in _functions(graph).items()}
-        emit(functions, graph.files["package"])
+        emit(functions, graph.files["package"], graph.precision)
 
     def open(self, graph: GraphSpec, threads: int, cache: Cache) -> Session:
         _import_coremltools()

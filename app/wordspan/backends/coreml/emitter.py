@@ -11,7 +11,7 @@ import coremltools as ct
 import numpy as np
 from coremltools.converters.mil import Builder as mb  # noqa: N813
 from coremltools.converters.mil.mil import Function, Program
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from wordspan.arrays import Floats
 from wordspan.graph import Dimension, Graph, Operand, Size, Tensor
@@ -19,16 +19,23 @@ from wordspan.graph import Dimension, Graph, Operand, Size, Tensor
 TARGET = ct.target.macOS15
 # LayerNorm adds up squares. At this peak, even 4,000 of them stay under float16's 65,504.
 NORM_PEAK = 4.0
+INT8_MAX = 127
 
 
-def emit(functions: Mapping[str, Callable[[Graph], None]], path: Path) -> None:
-    """Write one `.mlpackage`, whose functions share their weights. The first is its default."""
+def emit(
+    functions: Mapping[str, Callable[[Graph], None]], path: Path, precision: str = "fp16"
+) -> None:
+    """Write one `.mlpackage`, whose functions share their weights.
+
+    The last is its default, which is the only one whose placement Core ML tells.
+    """
     program, arrays = Program(), _Arrays()
+    emitter = Int8Graph if precision == "int8" else CoreMLGraph
     for name, network in functions.items():
         with Function({}, opset_version=TARGET) as function:
-            network(CoreMLGraph(function, arrays))
+            network(emitter(function, arrays))
         program.add_function(name, function)
-    program.default_function_name = next(iter(functions))
+    program.default_function_name = list(functions)[-1]
     program.export_as_multifunction = len(functions) > 1
     ct.convert(
         program, minimum_deployment_target=TARGET, skip_model_load=True, package_dir=str(path)
@@ -39,12 +46,12 @@ class _Arrays:
     """Each distinct weight, held once in memory and written once to the package."""
 
     def __init__(self) -> None:
-        self._by_digest: dict[str, NDArray[np.float16]] = {}
+        self._by_digest: dict[str, NDArray[Any]] = {}
 
-    def constant(self, array: Floats) -> Any:
-        half = np.ascontiguousarray(array, np.float16)
-        digest = f"{hashlib.sha256(half.data).hexdigest()}{half.shape}"
-        var = mb.const(val=self._by_digest.setdefault(digest, half))
+    def constant(self, array: NDArray[Any], dtype: DTypeLike = np.float16) -> Any:
+        stored = np.ascontiguousarray(array, dtype)
+        digest = f"{hashlib.sha256(stored.data).hexdigest()}{stored.shape}"
+        var = mb.const(val=self._by_digest.setdefault(digest, stored))
         var.op.weight_id = digest
         return var
 
@@ -170,3 +177,21 @@ class CoreMLGraph:
 
     def pad_rows(self, x: Tensor, count: Size) -> Tensor:
         return self._op(mb.pad, x, pad=[0, count, 0, 0], constant_val=0.0) if count else x
+
+
+class Int8Graph(CoreMLGraph):
+    """Stores weights in int8, with a scale for each output. The arithmetic stays in float16."""
+
+    def linear(
+        self, x: Tensor, weight: Floats, bias: Floats | None = None, *, sensitive: bool = False
+    ) -> Tensor:
+        if sensitive:
+            return super().linear(x, weight, bias)
+        # Devices may take a subnormal scale for zero.
+        least, peaks = np.finfo(np.float16).tiny, np.abs(weight).max(axis=1, keepdims=True)
+        scales = np.maximum(peaks / INT8_MAX, least).astype(np.float16)
+        levels = self._arrays.constant(np.rint(weight / scales), np.int8)
+        packed = mb.constexpr_blockwise_shift_scale(
+            data=levels, scale=self._arrays.constant(scales)
+        )
+        return self._op(mb.linear, x, weight=packed, bias=bias)

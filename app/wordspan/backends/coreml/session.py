@@ -4,17 +4,21 @@ The binding holds the GIL while it loads or predicts, and a failed compilation c
 prediction. So the server runs this only in spawned workers, after a trial in a process of its own.
 """
 
-import hashlib
+import ctypes
+import logging
 import threading
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import coremltools as ct
 import numpy as np
+from coremltools.models import compute_device, compute_plan
 
 from wordspan.arrays import Floats
-from wordspan.backends.base import Cache, GraphSpec
-from wordspan.backends.machine import machine_key
+from wordspan.backends.base import Cache, GraphSpec, predicting, reason
+
+log = logging.getLogger(__name__)
 
 PROGRAM_FILE = "Data/com.apple.CoreML/model.mlmodel"
 COMPUTE_UNITS = {
@@ -23,9 +27,11 @@ COMPUTE_UNITS = {
     "cpuOnly": ct.ComputeUnit.CPU_ONLY,
     "all": ct.ComputeUnit.ALL,
 }
-# Core ML drops its references to an input about a second after predicting, without the GIL. Were
-# one the last, it would corrupt the heap. So inputs are copied to arrays that are never freed.
-_NEVER_FREED: list[Floats] = []
+DEVICES = {
+    compute_device.MLCPUComputeDevice: "cpu",
+    compute_device.MLGPUComputeDevice: "gpu",
+    compute_device.MLNeuralEngineComputeDevice: "neuralEngine",
+}
 
 _Signature = frozenset[tuple[str, tuple[int, ...]]]
 """The names and shapes of a function's inputs."""
@@ -34,8 +40,8 @@ _Signature = frozenset[tuple[str, tuple[int, ...]]]
 class CoreMLSession:
     def __init__(self, graph: GraphSpec, functions: Sequence[str], cache: Cache) -> None:
         self.buckets, package = graph.buckets, graph.files["package"]
-        path = str(_compiled(package, graph.files["compiled"].name, cache))
-        units = COMPUTE_UNITS[graph.device]
+        self._path = path = str(_compiled(package, graph.files["compiled"].name, cache))
+        self._units = units = COMPUTE_UNITS[graph.device]
         # Opening the package as a whole would write to it, and it may be read-only.
         description = ct.utils.load_spec(str(package / PROGRAM_FILE)).description
         declared = {function.name: function.input for function in description.functions}
@@ -45,8 +51,7 @@ class CoreMLSession:
             inputs = declared[function] if function else description.input
             shapes = {value.name: tuple(value.type.multiArrayType.shape) for value in inputs}
             model = ct.models.CompiledMLModel(path, compute_units=units, function_name=function)
-            buffers = {name: np.zeros(shape, np.float32) for name, shape in shapes.items()}
-            _NEVER_FREED.extend(buffers.values())
+            buffers = {name: _never_freed(shape) for name, shape in shapes.items()}
             self._functions[frozenset(shapes.items())] = model, buffers
         self.inputs: Sequence[str] = list(shapes)
 
@@ -56,23 +61,46 @@ class CoreMLSession:
         with self._lock:
             for name, buffer in buffers.items():
                 buffer[...] = inputs[name]
-            outputs = model.predict(dict(buffers))
+            with predicting():
+                outputs = model.predict(dict(buffers))
             return {name: np.array(output, np.float32) for name, output in outputs.items()}
+
+    def placement(self) -> dict[str, float]:
+        try:
+            return _shares(compute_plan.MLComputePlan.load_from_path(self._path, self._units))
+        except Exception as error:  # The model may run all the same.
+            log.warning("Core ML gave no compute plan: %s", reason(error))
+            return {}
+
+
+def _shares(plan: compute_plan.MLComputePlan) -> dict[str, float]:
+    """By Core ML's own estimates of cost, which it has for the default function's ops only."""
+    costs = defaultdict[str, float](float)
+    for function in plan.model_structure.program.functions.values():
+        for op in function.block.operations:
+            usage = plan.get_compute_device_usage_for_mlprogram_operation(op)
+            cost = plan.get_estimated_cost_for_mlprogram_operation(op)
+            if usage and cost and cost.weight:
+                costs[DEVICES[type(usage.preferred_compute_device)]] += cost.weight
+    return {device: round(cost / sum(costs.values()), 3) for device, cost in costs.items()}
+
+
+def _never_freed(shape: tuple[int, ...]) -> Floats:
+    """Core ML drops its references to an input about a second after predicting, without the GIL.
+
+    Were one the last, it would corrupt the heap. A reference that nobody owns outlasts even the
+    interpreter's exit, which empties every module.
+    """
+    buffer = np.zeros(shape, np.float32)
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(buffer))
+    return buffer
 
 
 def _compiled(package: Path, name: str, cache: Cache) -> Path:
     """Always load the path that this returns: macOS caches its own slow work by that path."""
 
     def compile_into(folder: Path) -> None:
+        log.info("Compiling %s. This may take minutes, the first time only.", package.name)
         ct.models.utils.compile_model(str(package), str(folder / name))
 
-    return cache("compiled", [_content_hash(package), machine_key(), name], compile_into) / name
-
-
-def _content_hash(package: Path) -> str:
-    """Of the program and its weights. The rest of a package is random ids."""
-    digests = []
-    for path in sorted(filter(Path.is_file, (package / "Data").rglob("*"))):
-        with path.open("rb") as file:
-            digests.append(hashlib.file_digest(file, "sha256").hexdigest())
-    return "".join(digests)
+    return cache("compiled", compile_into) / name

@@ -8,8 +8,11 @@ from wordspan.backends.base import CPU, Cache, GraphSpec, Network, Session
 
 class OnnxBackend:
     name, title, distribution = "onnx", "ONNX Runtime", "onnxruntime"
+    build_tools: Sequence[str] = ()
     precisions: Sequence[str] = ("int8", "fp32")
+    weight_only: Sequence[str] = ()
     devices: Sequence[str] = (CPU,)
+    accelerators: Sequence[str] = ()
     suffixes: Mapping[str, str] = {"package": ".onnx", "weights": ".weights"}
     min_os: str | None = None
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from wordspan.arrays import Floats
+from wordspan.backends.base import predicting
 
 # The official builds report usage over HTTPS unless this is set before the library loads.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
@@ -36,4 +37,9 @@ class OnnxSession:
         self._outputs = [output.name for output in self._session.get_outputs()]
 
     def run(self, inputs: Mapping[str, Floats]) -> dict[str, Floats]:
-        return dict(zip(self._outputs, self._session.run(self._outputs, dict(inputs)), strict=True))
+        with predicting():
+            outputs = self._session.run(self._outputs, dict(inputs))
+        return dict(zip(self._outputs, outputs, strict=True))
+
+    def placement(self) -> dict[str, float]:
+        return {"cpu": 1.0}

@@ -12,5 +12,7 @@ COHERE = Family(
     AttentionDriver,
     embedding="transf_decoder._embedding.token_embedding.weight",
     bucketed=("encoder", "step"),
+    # Its caches are 252 MB. The portable runtime reads them in place; Core ML copies its inputs.
+    portable=("step",),
     frontend_file="preprocessor_config.json",
 )

@@ -5,4 +5,5 @@ from wordspan.families.granite.driver import CtcDriver
 from wordspan.families.granite.network import encoder
 from wordspan.families.granite.spec import GraniteSpec, describe
 
-GRANITE = Family(GraniteSpec, describe, {"encoder": encoder}, CtcDriver)
+# With int8 weights alone, it is reported to run 14 times slower on a Mac.
+GRANITE = Family(GraniteSpec, describe, {"encoder": encoder}, CtcDriver, takes_int8_weights=False)

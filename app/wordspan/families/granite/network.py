@@ -1,12 +1,12 @@
 """Granite 5's encoder: a conformer that attends within blocks, with self-conditioned CTC."""
 
 from wordspan.families.conformer import (
+    by_position,
     convolution,
     half_feed_forward,
     key_bias,
     layer_norm,
     linear,
-    relative_shift,
 )
 from wordspan.families.granite.spec import GraniteArch, GraniteSpec
 from wordspan.graph import Graph, Tensor, Weights
@@ -20,7 +20,7 @@ def encoder(g: Graph, spec: GraniteSpec, weights: Weights, mel_frames: int | Non
 
     The length must be a whole number of encoder frames. `None` leaves it free.
     """
-    arch, w, width = spec.arch, weights / "encoder", 2 * spec.audio.n_mels
+    arch, w, width = spec.arch, weights / "encoder", spec.feature_width
     x = g.reshape(g.input("features", [mel_frames, width]), [-1, arch.frame_stacking * width])
     mask = _last_of_each(g.input("mask", [mel_frames, 1]), arch.frame_stacking)
     x = linear(x, w / "input_linear", sensitive=True) * mask
@@ -61,8 +61,7 @@ def _attention(x: Tensor, mask: Tensor, w: Weights, arch: GraniteArch) -> Tensor
     keys = in_blocks(linear(x, w / "k_proj"), [0, 2, 3, 1])
     values = in_blocks(linear(x, w / "v_proj"), [0, 2, 1, 3])
     table = positions[centre - longest : centre + longest][::-1].T
-    by_distance = g.matmul_columns(queries, table, longest - block, longest + block)
-    scores = queries @ keys + relative_shift(by_distance, heads, block)
+    scores = queries @ keys + by_position(queries, table, heads, block)
     scores = scores + g.reshape(key_bias(g.pad_rows(mask, padding)), [-1, 1, 1, block])
     mixed = g.transpose(g.softmax(scores) @ values, [0, 2, 1, 3])
     return linear(g.slice(g.reshape(mixed, [-1, heads * head_size]), 0, 0, frames), w / "o_proj")

@@ -37,6 +37,11 @@ class GraniteSpec(ModelSpec):
     def subsampling(self) -> int:
         return self.arch.frame_stacking << len(self.arch.subsample_layers)
 
+    @property
+    def feature_width(self) -> int:
+        """Each mel bin has its delta too."""
+        return 2 * self.audio.n_mels
+
     @model_validator(mode="after")
     def _can_decode(self) -> Self:
         self.require_agreement("blank_token_id")

@@ -5,7 +5,7 @@ from typing import Literal
 from fastapi import FastAPI, Response
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
-from pydantic import BaseModel, Field
+from pydantic import AliasPath, BaseModel, Field
 
 from wordspan.server.admission import Admission
 from wordspan.server.errors import RETRY_AFTER_S, ErrorDetail, RequestError
@@ -25,6 +25,14 @@ class ServedModel(BaseModel):
     device: str = Field(description="The compute units; `cpuOnly` where there is no choice.")
     fallbacks: list[str] = Field(description="What failed its self-check before this, and how.")
     languages: list[str] = Field(description="ISO 639-1. Empty when they are not known.")
+    placement: dict[str, float] = Field(
+        validation_alias=AliasPath("trial", "placement"),
+        description="The share of the encoder's work on `cpu`, `gpu` and `neuralEngine`.",
+    )
+    speeds: dict[float, float] = Field(
+        validation_alias=AliasPath("trial", "speeds"),
+        description="The encoder's in its self-check, in times real time, by seconds of audio.",
+    )
 
 
 class Readiness(BaseModel):
