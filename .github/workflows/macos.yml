@@ -29,6 +29,23 @@ jobs:
       - name: The Core ML tests
         run: make test ARGS="tests/backends"
       - name: Verify the real model
-        run: .venv/bin/wordspan verify "$MODEL" --runtime coreml --compute-units cpuOnly
+        run: .venv/bin/wordspan verify "$MODEL" --runtime coreml --compute-units cpuOnly --report
       - name: Serve the real model
         run: make test-slow ARGS="tests/backends/test_on_mac.py -k $MODEL"
+
+  first-start:
+    runs-on: macos-15
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v4
+      - name: Apple's Python alone gets one line
+        run: |
+          if PATH=/usr/bin:/bin make serve 2> message; then exit 1; fi
+          grep "brew install" message
+          test ! -e .venv
+      - name: Following that line gives a server
+        run: |
+          brew install python@3.13
+          PATH="/usr/bin:/bin:/usr/sbin:$(brew --prefix)/bin" make serve &
+          curl --fail --silent --retry 240 --retry-delay 10 --retry-all-errors localhost:8000/ready
+          curl --fail -F file=@app/wordspan/assets/sample.wav localhost:8000/transcribe

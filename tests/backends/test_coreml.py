@@ -1,11 +1,16 @@
 """Core ML, as far as any machine can take it.
 
 Saved packages are reloaded and run by a float16 interpreter, through our real runtime code. Only
-Apple's compile and predict calls are replaced. test_on_mac.py runs the real ones.
+Apple's own calls are replaced. test_on_mac.py runs the real ones.
 """
 
+import gc
 import platform
+import weakref
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from itertools import product
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -14,57 +19,31 @@ from support import fake_coreml
 from support.checkpoints import (
     digits,
     digits_cohere,
-    edit_json,
     expected_rows,
-    random_granite,
     writable_copy,
 )
 from support.interpreter import Package
 from support.media import speech
 from support.models import PARAKEET, Bucketed, need_weights, on_onnx, read_16k
-from support.servers import on_a_mac, run_cli, running_server
-from support.speech import speech_set, word_errors
-from wordspan.audio.sample import PATH
+from support.servers import build_for_core_ml, run_cli, running_server
+from support.speech import shared, speech_set, word_errors
+from wordspan import Transcriber
 from wordspan.audio.windows import Window
+from wordspan.backends import BACKENDS
 from wordspan.backends.coreml.emitter import emit
 from wordspan.bundles import integrity
+from wordspan.bundles.build import build
 from wordspan.bundles.bundle import Bundle
-from wordspan.bundles.manifest import read_bundle_manifest
-from wordspan.bundles.source import catalogue
+from wordspan.bundles.checkpoint import for_target
+from wordspan.bundles.manifest import parse_manifest, read_bundle_manifest
+from wordspan.bundles.source import catalogue, locate
+from wordspan.families import FAMILIES
+from wordspan.families.cohere.driver import AttentionDriver
 from wordspan.families.granite.driver import CtcDriver
+from wordspan.inference import check
 from wordspan.inference.check import self_check
 from wordspan.inference.model import Model
 from wordspan.options import Options
-
-
-def build(model, out):
-    done = run_cli("build", model, "--target", "coreml", "--out", out)
-    assert done.returncode == 0, done.stderr
-    return out
-
-
-@pytest.fixture(scope="module")
-def tiny(tmp_path_factory):
-    """A random Granite whose first activations are as large as Parakeet's, and its bundle."""
-    folder = tmp_path_factory.mktemp("tiny")
-    checkpoint = random_granite(folder / "tiny", loudness=3000)
-    return checkpoint, build(checkpoint, folder / "bundle")
-
-
-@pytest.fixture
-def mac(tmp_path):
-    """Runs the command on a stand-in Mac with an empty cache. `events` is what Core ML saw."""
-
-    def run(*args, **settings):
-        return run_cli(*args, env=run.env(**settings))
-
-    def events(kind):
-        lines = [line.split() for line in (tmp_path / "events").read_text().splitlines()]
-        return [line[1:] for line in lines if line[0] == kind]
-
-    cache = {"WORDSPAN_CACHE": str(tmp_path / "cache")}
-    run.env, run.events = lambda **s: on_a_mac(tmp_path / "events", **s) | cache, events
-    return run
 
 
 def test_a_mac_builds_compiles_and_transcribes_the_digits(mac):
@@ -72,17 +51,60 @@ def test_a_mac_builds_compiles_and_transcribes_the_digits(mac):
     with running_server("--model", digits(), env=mac.env()) as server:
         [model] = server.client.get("/ready").json()["models"]
         texts = [server.transcribe(row["audio"].read_bytes())["text"] for row in rows]
-    assert list(model.values()) == ["digits-tdt", "coreml", "fp16", "cpuAndNeuralEngine", [], []]
+    assert list(model.values())[:6] == [
+        "digits-tdt",
+        "coreml",
+        "fp16",
+        "cpuAndNeuralEngine",
+        [],
+        [],
+    ]
+    assert model["placement"]["neuralEngine"] > 0.95
+    assert list(model["speeds"]) == ["5.12", "15.36", "30.72"]
     assert texts == [row["text"] for row in rows]
     assert mac.events("compile") == [["digits-tdt_encoder.mlmodelc"], ["digits-tdt_step.mlmodelc"]]
     assert {tuple(event[1:]) for event in mac.events("load")} == {
-        (function, "CPU_AND_NE") for function in ("t512", "t1536", "t3072", "main")
+        *product(("t512", "t1536", "t3072"), ("CPU_AND_NE", "CPU_AND_GPU")),
+        ("main", "CPU_ONLY"),
     }
+    assert mac.events("plan") == [["t3072"]] * 2
+
+
+def test_int8_weights_are_half_the_size_and_give_the_same_digits(tmp_path, monkeypatch):
+    fake_coreml.install_for_one_test(monkeypatch, tmp_path / "events")
+    folder = build_for_core_ml(digits(), tmp_path / "int8", "--precision", "int8")
+    model = Model(Bundle("digits", read_bundle_manifest(folder), folder), threads=1)
+    for row in expected_rows(digits()):
+        assert Transcriber(model).transcribe(row["audio"]).text == row["text"]
+    ops = Package(folder / "digits-tdt_encoder.mlpackage").functions["t512"].operations
+    weights = [op.weight for op in ops if op.op_type == "linear"]
+    in_int8 = [w for w in weights if w.op.op_type == "constexpr_blockwise_shift_scale"]
+    assert len(in_int8) == len(weights) - 1  # The projection is sensitive.
+    assert {(w.op.data.val.dtype.name, w.op.scale.shape[1]) for w in in_int8} == {("int8", 1)}
+
+
+def test_a_device_that_gives_wrong_words_fails_its_self_check(tmp_path, monkeypatch):
+    """The digit model passes for one of the catalogue, and a digit for the built-in clip."""
+    fake_coreml.install_for_one_test(monkeypatch, tmp_path / "events")
+    folder, row = shared("released/1e92481/digits-tdt-coreml"), expected_rows(digits())[0]
+    clip = SimpleNamespace(TEXT=row["text"], read_sample=lambda: read_16k(row["audio"]))
+    monkeypatch.setattr(check, "sample", clip)
+    monkeypatch.setattr(check, "_repeated", check._padded)
+    monkeypatch.setattr(check, "is_in_catalogue", lambda manifest: True)
+    monkeypatch.setenv("STAND_IN_FAULTS", "CPU_AND_NE=wrong")
+    bundle = Bundle("digits", read_bundle_manifest(folder), folder)
+    assert "heard the built-in clip as" in self_check(bundle).failure
+    assert self_check(replace(bundle, compute_units="cpuAndGPU")).failure is None
+
+
+def test_granite_refuses_int8_weights(tiny, tmp_path):
+    done = run_cli("build", tiny[0], "--target", "coreml", "--precision", "int8", "--out", tmp_path)
+    assert (done.returncode, "many times slower in int8" in done.stderr) == (2, True)
 
 
 @pytest.fixture(scope="module")
 def cohere_folder(tmp_path_factory):
-    return build(digits_cohere(), tmp_path_factory.mktemp("cohere") / "bundle")
+    return build_for_core_ml(digits_cohere(), tmp_path_factory.mktemp("cohere") / "bundle")
 
 
 @pytest.fixture
@@ -105,16 +127,44 @@ def test_cohere_in_float16_writes_what_transformers_does(cohere, count):
 
 @pytest.mark.slow
 def test_coheres_self_check_decodes_the_clip_alike_in_every_bucket(cohere, monkeypatch):
-    def run(package, function, inputs, run=Package.run):
-        outputs = run(package, function, inputs)
-        if "logits" in outputs:
-            chosen.setdefault(function, []).append(outputs["logits"][0].argmax())
-        return outputs
+    def decode(*args, decode=AttentionDriver.decode):
+        found = decode(*args)
+        chosen.append([token.id for token in found[0].tokens])
+        return found
 
-    chosen = {}
-    monkeypatch.setattr(Package, "run", run)
-    self_check(cohere)
-    assert chosen == dict.fromkeys(["t512", "t1536", "t3504"], chosen["t512"])
+    chosen = []
+    monkeypatch.setattr(AttentionDriver, "decode", decode)
+    assert self_check(cohere).failure is None
+    assert chosen[0]
+    assert chosen == [chosen[0]] * 3
+
+
+@pytest.mark.parametrize(
+    ("precision", "portable"),
+    [pytest.param("fp16", (), id="as-released"), pytest.param("int8", ("step",), id="int8")],
+)
+def test_other_builds_of_cohere_write_the_same(tmp_path, monkeypatch, precision, portable):
+    """A bundle from an earlier release has its step on Core ML too."""
+    fake_coreml.install_for_one_test(monkeypatch, tmp_path / "events")
+    manifest = locate(str(digits_cohere())).manifest
+    family = replace(manifest.model_family, portable=portable)
+    monkeypatch.setitem(FAMILIES, manifest.spec.arch.model_type, family)
+    manifest, folder = for_target(manifest, BACKENDS["coreml"], precision), tmp_path / "bundle"
+    folder.mkdir()
+    build(manifest, digits_cohere(), folder)
+    assert len(list(folder.glob("*.mlpackage"))) == 2 - len(portable)
+    transcriber = Transcriber(Model(Bundle("digits", manifest, folder), threads=1))
+    for row in expected_rows(digits_cohere())[:8:4]:
+        assert transcriber.transcribe(row["audio"]).text == row["text"]
+
+
+def test_none_of_coheres_tokens_calls_core_ml(cohere, monkeypatch):
+    """test_cohere.py counts the bytes at the real size."""
+    crossed = fake_coreml.count_bytes(monkeypatch)
+    transcript = Transcriber(Model(cohere, threads=1)).transcribe(
+        expected_rows(digits_cohere())[4]["audio"]
+    )
+    assert (len(transcript.words) > 1, len(crossed)) == (True, 1)
 
 
 def test_granite_in_float16_follows_float32_in_every_bucket(tiny):
@@ -133,15 +183,60 @@ def test_granite_in_float16_follows_float32_in_every_bucket(tiny):
         np.testing.assert_allclose(CtcDriver(resources).log_probs(speech()), expected, atol=0.05)
 
 
-def test_buckets_share_their_weights_and_stay_within_what_the_neural_engine_takes(tiny):
+def test_buckets_share_their_weights(tiny):
     checkpoint, bundle = tiny
     package = Package(bundle / "tiny_encoder.mlpackage")
     [weights] = bundle.rglob("weight.bin")
     assert weights.stat().st_size < 0.75 * (checkpoint / "model.safetensors").stat().st_size
     assert [f.name for f in package.spec.description.functions] == ["t512", "t1536", "t3072"]
-    ops = [op for function in package.functions.values() for op in function.operations]
-    assert max(var.rank for op in ops for var in op.outputs) <= 4
     assert not list(bundle.glob("*.mlmodelc"))
+
+
+def past_limits(model, seconds):
+    """In all of its graphs, once they have run on this much speech too."""
+    model.recognize([Window(0, np.resize(speech(), seconds * 16_000))], Options())
+    packages = [fake_coreml.cached_package(str(p)) for p in model.bundle.folder.glob("*.mlpackage")]
+    fake_coreml.cached_package.cache_clear()
+    assert [bool(package.peaks) for package in packages] == [True] * len(model.resources.sessions)
+    return [past for package in packages for past in package.past_limits()]
+
+
+@pytest.mark.parametrize("model", ["granite-5-ctc", PARAKEET])
+def test_the_first_real_layers_keep_to_the_neural_engines_limits(model, tmp_path, monkeypatch):
+    """The later ones repeat their shapes."""
+    need_weights(model)
+    fake_coreml.install_for_one_test(monkeypatch, tmp_path / "events")
+    fields = catalogue()[model].fields()
+    fields["arch"]["enc_layers"] = 1 + len(fields["arch"].get("subsample_layers", ()))
+    manifest, folder = parse_manifest(fields, model), tmp_path / "bundle"
+    folder.mkdir()
+    build(manifest, locate(model).fetch(model), folder)
+    assert past_limits(Model(Bundle(model, manifest, folder), threads=1), 4) == []
+
+
+def test_the_limits_catch_a_long_axis_and_a_large_value(tmp_path):
+    def network(g):
+        g.output("y", g.slice(g.reshape(g.input("x", [2, 9000]), [1, -1]), 1, 0, 5))
+
+    emit({"main": network}, tmp_path / "long.mlpackage")
+    package = Package(tmp_path / "long.mlpackage")
+    package.run("main", {"x": np.full((2, 9000), 5000, np.float32)})
+    assert package.past_limits() == [(1, 18_000), ("slice_by_index", 5000)]
+
+
+def test_an_input_outlives_its_session(tiny, tmp_path, monkeypatch):
+    def predict(model, data, predict=fake_coreml.CompiledMLModel.predict):
+        inputs.extend(map(weakref.ref, data.values()))
+        return predict(model, data)
+
+    inputs, bundle = [], Bundle("tiny", read_bundle_manifest(tiny[1]), tiny[1])
+    fake_coreml.install_for_one_test(monkeypatch, tmp_path / "events")
+    monkeypatch.setattr(fake_coreml.CompiledMLModel, "predict", predict)
+    Model(bundle, threads=1).recognize([Window(0, speech())], Options())
+    gc.collect()
+    assert inputs
+    # No module holds one either, since the interpreter empties those as it exits.
+    assert [gc.get_referrers(ref()) for ref in inputs if ref() is not None] == [[]] * len(inputs)
 
 
 @pytest.mark.parametrize("peak", [0.2, 300, 10_000, 60_000])
@@ -178,6 +273,7 @@ def test_compiling_is_cached_by_content_os_build_and_device(mac, tiny, tmp_path)
         weights.write(bytes(64))
     integrity.record(copy)  # Other weights, and no damage.
     assert compilations(copy) == 4
+    assert len(list(tmp_path.glob("cache/compiled-*"))) == 2  # Of the two bundles as they now are.
 
 
 def test_two_processes_at_once_compile_once(mac, tiny):
@@ -185,41 +281,6 @@ def test_two_processes_at_once_compile_once(mac, tiny):
         runs = list(processes.map(lambda _: mac("pull", tiny[1], compile_s=3), range(2)))
     assert [run.returncode for run in runs] == [0, 0]
     assert len(mac.events("compile")) == 1
-
-
-def test_a_setting_overrides_the_manifests_compute_units(mac, tiny):
-    assert "cpuOnly" in mac("verify", tiny[1], "--compute-units", "cpuOnly").stdout
-    assert {event[2] for event in mac.events("load")} == {"CPU_ONLY"}
-
-
-def test_a_crash_in_the_first_prediction_falls_back_once_and_says_so(mac, tiny):
-    faults = "CPU_AND_NE=abort,CPU_AND_GPU=nan"
-    with running_server("--model", tiny[1], env=mac.env(faults=faults)) as server:
-        [model] = server.client.get("/ready").json()["models"]
-        assert server.transcribe(PATH.read_bytes())["model"] == "bundle"
-        assert "(cpuAndNeuralEngine) in fp16 failed" in server.log
-    assert model["device"] == "cpuOnly"
-    assert ["Killed" in model["fallbacks"][0], "not finite" in model["fallbacks"][1]] == [True] * 2
-
-    loads = len(mac.events("load"))
-    assert mac("transcribe", PATH, "--model", tiny[1], faults=faults).returncode == 0
-    assert {event[2] for event in mac.events("load")[loads:]} == {"CPU_ONLY"}
-    assert "cpuAndNeuralEngine" in mac("verify", tiny[1]).stdout  # The fault has passed.
-
-
-def test_when_every_device_fails_onnx_runtime_in_fp32_takes_over(mac, tiny):
-    done = mac("verify", tiny[0], "--compute-units", "cpuOnly", faults="CPU_ONLY=abort")
-    assert (done.returncode, "onnx in fp32" in done.stdout) == (1, True)
-    assert "figures of a fallback" in done.stderr
-
-
-def test_catalogue_weights_must_recognise_the_built_in_clip(mac, tiny, tmp_path):
-    impostor = writable_copy(tiny[1], tmp_path / "impostor")
-    for key in ("source", "revision"):
-        edit_json(impostor / "manifest.json", key, getattr(catalogue()["granite-5-ctc"], key))
-    done = mac("pull", impostor, "--compute-units", "cpuOnly")
-    assert done.returncode == 1
-    assert "heard the built-in clip as" in done.stderr.splitlines()[-1]
 
 
 @pytest.mark.skipif(platform.system() == "Darwin", reason="this is a Mac")
@@ -230,18 +291,22 @@ def test_a_core_ml_bundle_elsewhere_gets_a_clear_message(tiny):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("model", ["granite-5-ctc", PARAKEET])
-def test_the_real_packages_transcribe_as_fp32_does(mac, model):
-    def errors(done):
-        assert done.returncode == 0, done.stderr
-        assert "failed" not in done.stderr
-        texts = done.stdout.splitlines()
+@pytest.mark.parametrize(
+    ("model", "precision"), [("granite-5-ctc", "fp16"), (PARAKEET, "fp16"), (PARAKEET, "int8")]
+)
+def test_the_real_packages_keep_to_the_limits_and_transcribe_as_fp32_does(
+    model, precision, tmp_path, monkeypatch
+):
+    def errors(loaded):
+        texts = (Transcriber(loaded).transcribe(row["audio"]).text for row in rows)
         return sum(word_errors(row["text"], text) for row, text in zip(rows, texts, strict=True))
 
     need_weights(model)
     rows = speech_set("librispeech")[::8]
-    args = "transcribe", "--model", model, *(row["audio"] for row in rows)
-    fp16, fp32 = errors(mac(*args)), errors(run_cli(*args, "--precision", "fp32"))
-    print(f"{model}: {fp16} word errors in fp16 and {fp32} in fp32, in {len(rows)} utterances")
-    assert mac.events("load")
-    assert fp16 <= fp32 + 2
+    folder = build_for_core_ml(model, tmp_path / "bundle", "--precision", precision)
+    fake_coreml.install_for_one_test(monkeypatch, tmp_path / "events")
+    loaded = Model(Bundle(model, read_bundle_manifest(folder), folder), threads=1)
+    ours, fp32 = errors(loaded), errors(on_onnx(model, "fp32"))
+    print(f"{model}: {ours} word errors in {precision}, {fp32} in fp32, in {len(rows)} utterances")
+    assert ours <= fp32 + 2
+    assert past_limits(loaded, 30) == []

@@ -1,5 +1,8 @@
+import sys
+
 import pytest
 
+from support.servers import run_cli
 from wordspan.backends.machine import quotas
 
 V1_QUOTA, V1_PERIOD = "cpu,cpuacct/cpu.cfs_quota_us", "cpu,cpuacct/cpu.cfs_period_us"
@@ -22,3 +25,14 @@ def test_a_quota_is_found_wherever_a_container_or_systemd_puts_it(
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(content)
     assert list(quotas(tmp_path, memberships)) == expected
+
+
+def test_every_command_raises_the_limit_on_open_files():
+    script = """
+import atexit, resource
+from wordspan.cli import main
+resource.setrlimit(resource.RLIMIT_NOFILE, (256, 1000))
+atexit.register(lambda: print(resource.getrlimit(resource.RLIMIT_NOFILE)[0]))
+main()
+"""
+    assert run_cli("models", command=(sys.executable, "-c", script)).stdout.split()[-1] == "1000"

@@ -14,6 +14,7 @@ from wordspan.bundles.source import ModelSource
 from wordspan.inference.candidates import LoadOptions, candidates
 
 ON_ONNX = ["onnx int8 cpuOnly", "onnx fp32 cpuOnly"]
+GPU_FIRST = "cpuAndGPU", "cpuAndNeuralEngine", "cpuOnly"
 
 
 def order(**options):
@@ -36,7 +37,7 @@ def test_no_code_outside_the_backends_names_a_runtime():
         (14, {}, ON_ONNX),
         (0, {"precision": "fp32"}, ON_ONNX[1:]),
         (15, {"precision": "int8"}, ON_ONNX),
-        (15, {}, ["coreml fp16 cpuAndGPU", "coreml fp16 cpuOnly", *ON_ONNX]),
+        (15, {}, [*(f"coreml fp16 {device}" for device in GPU_FIRST), *ON_ONNX]),
         (15, {"compute_units": "cpuOnly"}, ["coreml fp16 cpuOnly", *ON_ONNX]),
     ],
 )

@@ -77,7 +77,7 @@ def test_two_builders_at_once_build_once(tmp_path):
 
     def build(_):
         both_asked.wait()
-        cache.create_once(tmp_path / "entry", lambda folder: filled.append(folder))
+        cache.create_once(tmp_path / "entry", lambda folder: filled.append(folder), {})
         return (tmp_path / "entry").is_dir()
 
     with ThreadPoolExecutor(2) as builders:
@@ -91,7 +91,7 @@ def test_a_build_that_fails_leaves_nothing_and_names_the_cause(tmp_path):
         raise OSError(28, "No space left on device")
 
     with pytest.raises(wordspan.ModelError, match=r"No space left.*WORDSPAN_CACHE"):
-        cache.create_once(tmp_path / "entry", fill)
+        cache.create_once(tmp_path / "entry", fill, {})
     assert not any(path.is_dir() for path in tmp_path.iterdir())
 
 

@@ -290,12 +290,19 @@ def test_the_real_size_builds_from_every_weight_and_runs(
     assert largest_gb > 2
 
     fake_coreml.install_for_one_test(monkeypatch, tmp_path / "events")
+    crossed = fake_coreml.count_bytes(monkeypatch)
     resources = Model(Bundle(COHERE, manifest, tmp_path), threads=2).resources
     features = nemo_features(read_sample(), manifest.spec.audio)
     rows = encode(resources.sessions["encoder"], features, len(features) // 8)
+    assert len(crossed) == (target == "coreml")
+    crossed.clear()
     decoder = Decoder(resources, [rows], bucket_for(resources.sessions["step"], len(features)))
     logits = np.concatenate([decoder.step([token_id])[0] for token_id in (13764, 7, 4)])
     assert logits.shape == (3, 16_384)
+    assert sum(crossed) / len(logits) < 5e6
+    for package in tmp_path.glob("*.mlpackage"):
+        assert fake_coreml.cached_package(str(package)).past_limits() == []
+    fake_coreml.cached_package.cache_clear()
     np.testing.assert_allclose(logits, logits_so_far.setdefault("first", logits), atol=0.1)
     assert logits.std() > 0.5
 

@@ -1,7 +1,9 @@
-"""Replaces Apple's two calls, compile and predict, and nothing of ours.
+"""Replaces Apple's three calls, compile, predict and plan, and nothing of ours.
 
 `STAND_IN_LOG` names a file that gets a line for each compilation and each load.
-`STAND_IN_FAULTS` makes predictions on some compute units fail: `CPU_AND_NE=abort,CPU_AND_GPU=nan`.
+`STAND_IN_FAULTS` makes some compute units misbehave: `CPU_AND_NE=abort,CPU_AND_GPU=nan`. With
+`STAND_IN_FAULTS_WHILE`, they do so only while that file exists. The GPU is the slower device,
+unless `STAND_IN_SLOW` names other units.
 """
 
 import os
@@ -9,18 +11,31 @@ import signal
 import time
 from functools import cache
 from pathlib import Path
+from types import SimpleNamespace
 
 import coremltools as ct
 import numpy as np
+from coremltools.models import compute_device, compute_plan
 
 from support.interpreter import Package
 
-FAULTS = {"nan": lambda x: x * np.nan, "wrong": lambda x: np.roll(x, 1, axis=-1)}
+SPOILED = {"nan": lambda x: x * np.nan, "wrong": lambda x: np.roll(x, 1, axis=-1)}
+DELAY_S = 0.05
+LOAD_ERROR = """{
+    NSLocalizedDescription = "Failed to build the model execution plan.";
+}"""
+DEVICES = {
+    "CPU_ONLY": compute_device.MLCPUComputeDevice,
+    "CPU_AND_GPU": compute_device.MLGPUComputeDevice,
+    "CPU_AND_NE": compute_device.MLNeuralEngineComputeDevice,
+    "ALL": compute_device.MLNeuralEngineComputeDevice,
+}
 
 
 def install(patch=setattr):
     patch(ct.models.utils, "compile_model", compile_model)
     patch(ct.models, "CompiledMLModel", CompiledMLModel)
+    patch(compute_plan.MLComputePlan, "load_from_path", ComputePlan)
 
 
 def install_for_one_test(monkeypatch, log):
@@ -28,9 +43,29 @@ def install_for_one_test(monkeypatch, log):
     monkeypatch.setenv("STAND_IN_LOG", str(log))
 
 
+def count_bytes(monkeypatch):
+    """A list that gets the bytes in and out of each prediction."""
+
+    def predict(model, data, predict=CompiledMLModel.predict):
+        outputs = predict(model, data)
+        crossed.append(sum(array.nbytes for array in (*data.values(), *outputs.values())))
+        return outputs
+
+    crossed = []
+    monkeypatch.setattr(CompiledMLModel, "predict", predict)
+    return crossed
+
+
 def note(event):
     with open(os.environ["STAND_IN_LOG"], "a") as log:
         print(event, file=log)
+
+
+def fault_of(units):
+    faults = dict(f.split("=") for f in os.environ.get("STAND_IN_FAULTS", "").split(",") if f)
+    return (
+        faults.get(units) if os.path.exists(os.environ.get("STAND_IN_FAULTS_WHILE", "/")) else None
+    )
 
 
 def compile_model(model, destination_path):
@@ -50,7 +85,9 @@ class CompiledMLModel:
         self.package = cached_package(Path(path, "source").read_text())
         self.function, self.units = function_name or "main", compute_units.name
         assert self.function in self.package.functions
-        self.addresses = None
+        if fault_of(self.units) == "unloadable":
+            raise RuntimeError(LOAD_ERROR)
+        self.addresses, self.last = None, (None, None)
         note(f"load {Path(path).name} {self.function} {self.units}")
 
     def predict(self, data):
@@ -58,12 +95,39 @@ class CompiledMLModel:
         addresses = {name: array.ctypes.data for name, array in data.items()}
         assert self.addresses in (None, addresses)
         assert all(a.dtype == np.float32 and a.flags.carray for a in data.values())
-        self.addresses = addresses
-        faults = dict(f.split("=") for f in os.environ.get("STAND_IN_FAULTS", "").split(",") if f)
-        if faults.get(self.units) == "abort":
+        self.addresses, fault = addresses, fault_of(self.units)
+        if fault == "abort":
             os.kill(os.getpid(), signal.SIGKILL)  # As sudden as SIGABRT, and leaves no core file.
-        spoil = FAULTS.get(faults.get(self.units), lambda x: x)
-        return {name: spoil(x) for name, x in self.package.run(self.function, data).items()}
+        if fault == "raise":
+            raise RuntimeError("Unable to compute the prediction using ML Program.")
+        is_slow = self.units == os.environ.get("STAND_IN_SLOW", "CPU_AND_GPU")
+        time.sleep(1000 if fault == "hang" else DELAY_S * is_slow)
+        # A timed run repeats its input. It then takes the delay, however slow the interpreter is.
+        if (key := [array.tobytes() for array in data.values()]) != self.last[0]:
+            self.last = key, self.package.run(self.function, data)
+        return {name: SPOILED.get(fault, np.copy)(x) for name, x in self.last[1].items()}
+
+
+class ComputePlan:
+    """As Apple's, it knows only the default function, and nothing of constants."""
+
+    def __init__(self, path, compute_units):
+        package = cached_package(Path(path, "source").read_text())
+        default = package.spec.description.defaultFunctionName or "main"
+        self.units, self.ops = compute_units.name, set(package.functions[default].operations)
+        blocks = {name: SimpleNamespace(block=f) for name, f in package.functions.items()}
+        self.model_structure = SimpleNamespace(program=SimpleNamespace(functions=blocks))
+        note(f"plan {default}")
+
+    def get_compute_device_usage_for_mlprogram_operation(self, op):
+        if op not in self.ops or op.op_type == "const":
+            return None
+        is_on_cpu = op.op_type == "cast" or fault_of(self.units) == "cpu"
+        device = object.__new__(DEVICES["CPU_ONLY" if is_on_cpu else self.units])
+        return compute_plan.MLComputePlanDeviceUsage(device, [device])
+
+    def get_estimated_cost_for_mlprogram_operation(self, op):
+        return compute_plan.MLComputePlanCost(1 / len(self.ops)) if op in self.ops else None
 
 
 cached_package = cache(Package)

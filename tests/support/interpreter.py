@@ -5,6 +5,8 @@ log-sum-exp. Only matrix products and sums accumulate in float32. It checks a pa
 weights and range; it says nothing of Apple's own kernels.
 """
 
+from collections import Counter
+
 import coremltools as ct
 import numpy as np
 from coremltools.converters.mil.frontend.milproto.load import load
@@ -62,6 +64,7 @@ OPS = {
     "add": lambda x, y: x + y,
     "cast": lambda x, dtype: x,
     "concat": lambda values, axis, interleave: np.concatenate(values, axis),
+    "constexpr_blockwise_shift_scale": lambda data, scale: data * scale,
     "conv": conv,
     "identity": lambda x: x,
     "layer_norm": layer_norm,
@@ -86,6 +89,9 @@ OPS = {
     "transpose": lambda x, perm: x.transpose(perm),
 }
 ONLY_MOVE = {"concat", "identity", "pad", "reshape", "slice_by_index", "transpose"}
+# The Neural Engine's limits. Past these values, others report wrong results from it.
+MAX_RANK, MAX_AXIS = 4, 16_384
+MAX_VALUES = dict.fromkeys(["conv", "linear", "matmul"], 32_752) | {"slice_by_index": 4_094}
 
 
 class Package:
@@ -95,6 +101,15 @@ class Package:
         self.functions = load(
             self.spec, self.spec.specificationVersion, f"{data}/weights"
         ).functions
+        self.peaks = Counter()
+        """The largest magnitude that each type of op has given."""
+
+    def past_limits(self):
+        """Shapes in any function, and values in the runs so far, that the Neural Engine refuses."""
+        ops = (op for function in self.functions.values() for op in function.operations)
+        shapes = {var.shape for op in ops for var in op.outputs if types.is_tensor(var.sym_type)}
+        shapes = [s for s in shapes if len(s) > MAX_RANK or max(s, default=0) > MAX_AXIS]
+        return shapes + [pair for pair in self.peaks.items() if pair[1] > MAX_VALUES[pair[0]]]
 
     def run(self, name, inputs):
         function = self.functions[name]
@@ -109,6 +124,8 @@ class Package:
             assert result.shape == var.shape, op
             assert var.dtype == types.fp16 or var in function.outputs, f"not float16: {op}"
             values[var] = result if op.op_type in ONLY_MOVE else half(result)
+            if op.op_type in MAX_VALUES:
+                self.peaks |= {op.op_type: float(np.abs(result).max())}
             for used in set(op.get_flattened_inputs()) - set(function.outputs):
                 if last_use[used] is op:
                     values.pop(used, None)

@@ -34,6 +34,12 @@ def run_cli(*args, stdin=b"", env=None, command=COMMAND, cwd=None):
     return done
 
 
+def build_for_core_ml(model, out, *flags):
+    done = run_cli("build", model, "--target", "coreml", "--out", out, *flags)
+    assert done.returncode == 0, done.stderr
+    return out
+
+
 def wait_for(condition, timeout_s=600):
     deadline = time.monotonic() + timeout_s
     while not (result := condition()):

@@ -43,7 +43,7 @@ def stamp(folder: Path) -> str:
 
 
 def identity(folder: Path) -> str:
-    """Stands for the content, without reading it. Where there are checksums, a copy has the same."""
+    """Stands for the content, without reading it. With checksums, a copy has the same."""
     if (sums := folder / CHECKSUMS_FILE).exists():
         return sums.read_text()
     return repr([(str(p), p.stat().st_size, p.stat().st_mtime_ns) for p in _files(folder)])
