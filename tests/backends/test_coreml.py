@@ -46,6 +46,7 @@ from wordspan.inference.model import Model
 from wordspan.options import Options
 
 
+@pytest.mark.slow
 def test_a_mac_builds_compiles_and_transcribes_the_digits(mac):
     rows = expected_rows(digits())
     with running_server("--model", digits(), env=mac.env()) as server:
@@ -192,26 +193,15 @@ def test_buckets_share_their_weights(tiny):
     assert not list(bundle.glob("*.mlmodelc"))
 
 
-def past_limits(model, seconds):
-    """In all of its graphs, once they have run on this much speech too."""
-    model.recognize([Window(0, np.resize(speech(), seconds * 16_000))], Options())
-    packages = [fake_coreml.cached_package(str(p)) for p in model.bundle.folder.glob("*.mlpackage")]
-    fake_coreml.cached_package.cache_clear()
-    assert [bool(package.peaks) for package in packages] == [True] * len(model.resources.sessions)
-    return [past for package in packages for past in package.past_limits()]
-
-
 @pytest.mark.parametrize("model", ["granite-5-ctc", PARAKEET])
-def test_the_first_real_layers_keep_to_the_neural_engines_limits(model, tmp_path, monkeypatch):
-    """The later ones repeat their shapes."""
+def test_the_real_shapes_keep_to_the_neural_engines_limits(model, tmp_path):
+    """Later layers repeat the first ones' shapes. A slow test has them all, with their values."""
     need_weights(model)
-    fake_coreml.install_for_one_test(monkeypatch, tmp_path / "events")
     fields = catalogue()[model].fields()
     fields["arch"]["enc_layers"] = 1 + len(fields["arch"].get("subsample_layers", ()))
-    manifest, folder = parse_manifest(fields, model), tmp_path / "bundle"
-    folder.mkdir()
-    build(manifest, locate(model).fetch(model), folder)
-    assert past_limits(Model(Bundle(model, manifest, folder), threads=1), 4) == []
+    build(manifest := parse_manifest(fields, model), locate(model).fetch(model), tmp_path)
+    found = [Package(path).past_limits() for path in tmp_path.glob("*.mlpackage")]
+    assert found == [[]] * len(manifest.artifacts.graphs)
 
 
 def test_the_limits_catch_a_long_axis_and_a_large_value(tmp_path):
@@ -260,9 +250,10 @@ def test_layer_norm_and_log_softmax_do_not_overflow(tmp_path, peak):
     np.testing.assert_allclose(np.exp(outputs["logs"]).sum(axis=1), 1, atol=0.01)
 
 
+@pytest.mark.slow
 def test_compiling_is_cached_by_content_os_build_and_device(mac, tiny, tmp_path):
     def compilations(bundle, **machine):
-        assert mac("pull", bundle, **machine).returncode == 0
+        assert mac("pull", bundle, "--compute-units", "cpuOnly", **machine).returncode == 0
         return len(mac.events("compile"))
 
     copy = writable_copy(tiny[1], tmp_path / "copy")
@@ -273,7 +264,7 @@ def test_compiling_is_cached_by_content_os_build_and_device(mac, tiny, tmp_path)
         weights.write(bytes(64))
     integrity.record(copy)  # Other weights, and no damage.
     assert compilations(copy) == 4
-    assert len(list(tmp_path.glob("cache/compiled-*"))) == 2  # Of the two bundles as they now are.
+    assert len(list(tmp_path.glob("cache/compiled-*"))) == 1  # The others are outdated.
 
 
 def test_two_processes_at_once_compile_once(mac, tiny):
@@ -309,4 +300,8 @@ def test_the_real_packages_keep_to_the_limits_and_transcribe_as_fp32_does(
     ours, fp32 = errors(loaded), errors(on_onnx(model, "fp32"))
     print(f"{model}: {ours} word errors in {precision}, {fp32} in fp32, in {len(rows)} utterances")
     assert ours <= fp32 + 2
-    assert past_limits(loaded, 30) == []
+    loaded.recognize([Window(0, np.resize(speech(), 30 * 16_000))], Options())
+    packages = [fake_coreml.cached_package(str(path)) for path in folder.glob("*.mlpackage")]
+    fake_coreml.cached_package.cache_clear()
+    assert all(package.peaks for package in packages)
+    assert [package.past_limits() for package in packages] == [[]] * len(loaded.resources.sessions)
