@@ -5,7 +5,8 @@ The names below are the public interface. Every submodule is internal.
 
 from wordspan.errors import AudioError, ModelError, OptionError, WordspanError
 from wordspan.pipeline.transcriber import Transcriber, load
-from wordspan.words.transcript import Segment, Transcript, Word
+from wordspan.words.records import Segment, Word
+from wordspan.words.transcript import Transcript
 
 __version__ = "0.1.0"
 

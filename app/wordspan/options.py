@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import ClassVar, Literal, TypeVar, cast, get_args
 
@@ -10,11 +11,17 @@ from wordspan.errors import OptionError
 
 Spans = Literal["refined", "frames"]
 Channels = Literal["mix", "split"]
+Numbers = Literal["spoken", "digits"]
 Track = int | str | None
+Number = str | float | None
+Part = tuple[float, float | None]
+"""Of a recording, in seconds. `None` is its end."""
 Value = TypeVar("Value", bound=str)
 
 DEFAULT_MODEL = "granite-5-ctc"
 MAX_KEYWORDS, MAX_KEYWORD_CHARS = 2000, 100
+MAX_SPEAKERS, MAX_KNOWN_SPEAKERS, MAX_NAME_CHARS = 50, 16, 64
+MAX_TIME_S = 1e7
 SURROGATE, CONTROLS = re.compile("[\ud800-\udfff]"), re.compile("[\0-\x1f\x7f-\x9f]")
 TRACK = re.compile(r"[0-9]{1,4}|[A-Za-z]{2,12}([-_][A-Za-z0-9]{1,8}){0,3}")
 LANGUAGE_NAMES = {
@@ -48,6 +55,34 @@ class Options:
     """Those that the speech may be in. Of several, the answer names the one that fits its text."""
     track: Track = None
     """An audio track: its number, from 0, or its language. Empty means the file's default."""
+    start_s: float = 0.0
+    """Where to start. Times and samples still count from the start of the whole audio."""
+    end_s: float | None = None
+    """Where to stop. Empty means the audio's end."""
+    speakers: str | None = None
+    """Say who spoke: `auto`, a count such as `3`, or a range such as `2-4`."""
+    known_speaker_names: tuple[str, ...] = ()
+    """A name for each of `known_speaker_references`."""
+    numbers: Numbers = "spoken"
+    """`spoken`: as the model writes them. `digits`: 2026 and 3.5."""
+    fillers: bool = True
+    """`false` drops "um" and its like."""
+
+    @property
+    def part(self) -> Part:
+        return self.start_s, self.end_s
+
+    @property
+    def speaker_range(self) -> tuple[int, int]:
+        """In all. Whatever the most is, each channel that is split off has one."""
+        counts = [int(count) for count in re.findall(r"\d+", self.speakers or "")]
+        counts = counts or [1, 1 if self.channels == "split" else MAX_SPEAKERS]
+        return counts[0], counts[-1]
+
+    @property
+    def needs_voices(self) -> bool:
+        """One speaker, or one for each channel, takes no model."""
+        return bool(self.known_speaker_names or (self.speakers and self.speaker_range[1] > 1))
 
     @property
     def possible_languages(self) -> frozenset[str]:
@@ -63,6 +98,12 @@ def parse_options(
     keywords: Iterable[str] = (),
     punctuation: str | bool | None = None,
     track: Track = None,
+    start_s: Number = None,
+    end_s: Number = None,
+    speakers: str | int | None = None,
+    known_speaker_names: Iterable[str] = (),
+    numbers: str | None = None,
+    fillers: str | bool | None = None,
 ) -> Options:
     """Check a user's options against a model's `languages`. An empty one takes its default."""
     code = language_code(language)
@@ -71,6 +112,10 @@ def parse_options(
         known = ", ".join(languages or LANGUAGE_NAMES)
         message = f"The model has no language {(language or '')[:100]!r}; it has {known}."
         raise OptionError(message, "language")
+    first_s = in_range("start_s", start_s, 0, MAX_TIME_S) or 0.0
+    if (last_s := in_range("end_s", end_s, 0, MAX_TIME_S)) is not None and last_s <= first_s:
+        raise OptionError(f"end_s must be after start_s, {first_s:g}.", "end_s")
+    names = _names(known_speaker_names)
     return Options(
         code,
         one_of("spans", spans or Options.spans, get_args(Spans)),
@@ -78,6 +123,12 @@ def parse_options(
         _keywords(keywords),
         true_or_false("punctuation", punctuation, default=Options.punctuation),
         track=parse_track(track),
+        start_s=first_s,
+        end_s=last_s,
+        speakers=_speakers(speakers) or ("auto" if names else None),
+        known_speaker_names=names,
+        numbers=one_of("numbers", numbers or Options.numbers, get_args(Numbers)),
+        fillers=true_or_false("fillers", fillers, default=Options.fillers),
     )
 
 
@@ -94,6 +145,33 @@ def parse_track(track: Track) -> Track:
         message = f"track must be a number from 0 or a language tag, not {text[:100]!r}."
         raise OptionError(message, "track")
     return int(text) if text.isdigit() else text
+
+
+def _speakers(given: str | int | None) -> str | None:
+    text = "" if given is None else str(given).strip().lower()
+    found = re.fullmatch(r"([0-9]{1,3})(?: ?[-–] ?([0-9]{1,3}))?", text)
+    is_range = found and 1 <= int(found[1]) <= int(found[2] or found[1]) <= MAX_SPEAKERS
+    if is_range or text in ("", "auto"):
+        return text or None
+    message = f"speakers must be auto, a count or a range such as 2-4, from 1 to {MAX_SPEAKERS}"
+    raise OptionError(f"{message}, not {text[:100]!r}.", "speakers")
+
+
+def _names(given: Iterable[str]) -> tuple[str, ...]:
+    option = "known_speaker_names"
+    names = tuple(name.strip() for name in ([given] if isinstance(given, str) else given))
+    if len(names) > MAX_KNOWN_SPEAKERS:
+        message = f"There are {len(names)} known speakers; the limit is {MAX_KNOWN_SPEAKERS}."
+        raise OptionError(message, option)
+    for name in names:
+        if not is_name(check_encodable(name, option)):
+            message = f"A speaker's name is one line of 1 to {MAX_NAME_CHARS} characters"
+            raise OptionError(f"{message}, not {name[:100]!r}.", option)
+    return names
+
+
+def is_name(text: str) -> bool:
+    return len(text) <= MAX_NAME_CHARS and text.strip().splitlines() == [text.strip()]
 
 
 def _keywords(given: Iterable[str]) -> tuple[str, ...]:
@@ -120,6 +198,16 @@ def check_encodable(text: str, option: str) -> str:
         message = f"{option} holds {found[0]!r}, which is no character. Send it as UTF-8."
         raise OptionError(message, option)
     return text
+
+
+def in_range(option: str, value: Number, least: float, most: float) -> float | None:
+    if value is None or value == "":
+        return None
+    with suppress(ValueError, TypeError):
+        if least <= float(value) <= most:
+            return float(value)
+    message = f"{option} must be from {least:.10g} to {most:.10g}, not {str(value)[:100]!r}."
+    raise OptionError(message, option)
 
 
 def true_or_false(option: str, value: str | bool | None, *, default: bool) -> bool:

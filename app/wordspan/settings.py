@@ -1,6 +1,7 @@
 """The server's settings. Each is a flag of `wordspan serve` and a `WORDSPAN_*` variable."""
 
 import re
+from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 from pydantic import (
@@ -69,7 +70,9 @@ class Settings(BaseSettings):
     workers: PositiveInt | None = None
     """Worker processes. The default follows the usable cores, and is one on a Mac's devices."""
     threads: PositiveInt | None = None
-    """Threads for a model on the CPU. The default follows the usable cores."""
+    """Threads for each window on the CPU. By default they follow the load."""
+    speaker_model: Path | None = None
+    """A folder with the speaker embedder, to use in place of the download."""
     max_queue: PositiveInt = 64
     """Requests admitted at once, running ones included."""
     max_upload_mb: PositiveFloat = 2048

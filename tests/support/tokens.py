@@ -24,7 +24,7 @@ class Replay(LocalExecutor):
 
     def __init__(self, hypotheses, info):
         super().__init__()
-        self.hypotheses, self.info = hypotheses, info
+        self.hypotheses, self.info, self.expected_s = hypotheses, info, None
 
     async def windows(self, spec, options):
         for window in self.hypotheses:

@@ -1,7 +1,7 @@
 """From a recording at any rate, and with any channels, to mono windows at a model's rate."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import soxr
@@ -13,6 +13,8 @@ from wordspan.audio.level import levelled_window
 from wordspan.audio.mix import Mixer
 from wordspan.audio.recording import Recording
 from wordspan.audio.windows import Window, Windower, WindowSpec
+from wordspan.errors import OptionError
+from wordspan.options import Part
 
 MAX_AMPLITUDE = 2.0**31  # Floats may be scaled like integers. Anything larger would overflow.
 OUTLIER_FACTOR = 100.0  # A sample this far past both full scale and its neighbours is corrupt.
@@ -26,17 +28,34 @@ class AudioInfo:
     samples: int
     warnings: tuple[str, ...] = ()
     offset_s: float = 0.0
+    part: Part = (0.0, None)
+
+    @property
+    def bounds(self) -> tuple[int, int]:
+        """The samples of the part that was read."""
+        first, last = (round((seconds or 0) * self.sample_rate) for seconds in self.part)
+        return first, self.samples if self.part[1] is None else min(last, self.samples)
 
 
 class WindowReader:
     """Yields each channel's windows in order. `info` is complete after the last."""
 
-    def __init__(self, recording: Recording, spec: WindowSpec, *, split: bool) -> None:
+    def __init__(
+        self, recording: Recording, spec: WindowSpec, *, split: bool, part: Part = (0.0, None)
+    ) -> None:
         self._recording, self._spec, self._split = recording, spec, split
         self._samples = self._invalid = 0
+        # At the model's rate, and on the grid of frames that the whole recording has.
+        self._part, frame = part, spec.frame_samples
+        self._start = round(part[0] * spec.sample_rate) // frame * frame
 
     def __iter__(self) -> Iterator[Window]:
-        return (levelled_window(window, self._spec.sample_rate) for window in self._windows())
+        for window in self._windows():
+            window = replace(window, start=self._start + window.start)
+            yield levelled_window(window, self._spec.sample_rate)
+        if self._part[0] and self.info.bounds[0] >= self._samples:
+            duration_s = self._samples / self._recording.sample_rate
+            raise OptionError(f"start_s is past the audio's end, at {duration_s:.3f} s.", "start_s")
 
     @property
     def info(self) -> AudioInfo:
@@ -44,7 +63,7 @@ class WindowReader:
         if count := self._invalid:
             warnings.append(f"{count} samples are not usable numbers, and count as silence.")
         rate, offset_s = self._recording.sample_rate, self._recording.offset_s
-        return AudioInfo(rate, self._samples, tuple(warnings), offset_s)
+        return AudioInfo(rate, self._samples, tuple(warnings), offset_s, self._part)
 
     def _windows(self) -> Iterator[Window]:
         numbers = range(self._recording.channels) if self._split else [None]
@@ -62,14 +81,24 @@ class WindowReader:
         recording = self._recording
         mixer = Mixer(recording.channels, recording.layout)
         resampler = soxr.ResampleStream(recording.sample_rate, self._spec.sample_rate, channels)
-        for raw in recording.blocks:
+        for raw in self._blocks():
             is_valid = _is_valid(raw)
-            self._samples += len(raw)
             self._invalid += is_valid.size - int(np.count_nonzero(is_valid))
             block = np.where(is_valid, raw, 0)
             block = block if self._split else mixer.mix(block.T)[:, None]
             yield resampler.resample_chunk(block).T, False
         yield resampler.resample_chunk(np.zeros((0, channels), np.float32), last=True).T, True
+
+    def _blocks(self) -> Iterator[Floats]:
+        """Those of the part. The rest is counted, as no index says exactly where samples lie."""
+        rate, end_s = self._recording.sample_rate, self._part[1]
+        first = round(self._start * rate / self._spec.sample_rate)
+        for block in self._recording.blocks:
+            last = None if end_s is None else max(round(end_s * rate) - self._samples, 0)
+            inside = block[max(first - self._samples, 0) : last]
+            self._samples += len(block)
+            if len(inside):
+                yield inside
 
 
 def _is_valid(block: Floats) -> NDArray[np.bool_]:

@@ -1,11 +1,12 @@
 """Everything that a caller may hand over as audio."""
 
+import base64
 import io
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from typing import IO, Any, TypeAlias
 
 import numpy as np
@@ -15,13 +16,15 @@ from wordspan.audio.recording import Recording, from_array
 from wordspan.errors import AudioError, OptionError
 from wordspan.options import Track
 
-AudioInput: TypeAlias = str | os.PathLike[str] | bytes | IO[bytes] | NDArray[Any]
+AudioInput: TypeAlias = str | os.PathLike[str] | bytes | IO[bytes] | NDArray[Any] | list[float]
 
 
 @contextmanager
 def open_recording(
     source: AudioInput, sample_rate: int | None = None, track: Track = None
 ) -> Iterator[Recording]:
+    if isinstance(source, list | tuple):
+        source = _to_array(source)
     if isinstance(source, np.ndarray):
         if track:
             raise OptionError("An array has only track 0.", "track")
@@ -33,6 +36,24 @@ def open_recording(
 
     with ExitStack() as stack:
         yield stack.enter_context(decode(_seekable(source, stack), track))
+
+
+def _to_array(samples: Sequence[float]) -> NDArray[Any]:
+    """Python's integers have no width, so they are taken for the usual 16 bits."""
+    try:
+        array = np.array(samples)
+        return np.array(samples, np.int16) if array.dtype.kind == "i" else array
+    except (ValueError, OverflowError) as error:
+        message = "A list of samples holds floats within ±1, or 16-bit integers."
+        raise AudioError(message) from error
+
+
+def read_data_url(url: str, option: str) -> bytes:
+    header, _, data = url.strip().partition(",")
+    with suppress(ValueError):
+        if header.lower().startswith("data:") and header.lower().endswith(";base64"):
+            return base64.b64decode(data)
+    raise OptionError(f"{option} must be a file, or a data URL in base64.", option)
 
 
 def _seekable(source: str | os.PathLike[str] | bytes | IO[bytes], stack: ExitStack) -> IO[bytes]:

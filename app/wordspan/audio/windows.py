@@ -13,6 +13,7 @@ LONG_SILENCE_S = 4.0
 MARGIN_S = 0.8  # Of a long silence, this much stays with the speech on either side.
 # A cut is in a pause if it lies this far under the sound around it. Otherwise it may be in a word.
 PAUSE_DB = 22.0
+NOTHING = np.zeros(0, np.float32)
 LOOKAHEAD_S = 0.8  # Of the speech after a pause. With half a second, twice as many marks are wrong.
 
 
@@ -76,6 +77,11 @@ class Windower:
     def peek(self) -> list[Window]:
         """What `flush` would return."""
         return copy(self).flush()
+
+    def since(self, sample: int) -> Window:
+        """All that is pending from about there on, uncut."""
+        start = max(sample - sample % self._spec.frame_samples, self._start)
+        return Window(start, np.concatenate([NOTHING, *self._pending])[start - self._start :])
 
     def _next_window(self) -> Window:
         samples = np.concatenate(self._pending)

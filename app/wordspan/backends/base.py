@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from wordspan.arrays import Floats
 from wordspan.errors import ModelError
@@ -20,6 +21,10 @@ Cache = Callable[[str, Callable[[Path], None]], Path]
 
 The function fills it, if no process has done so yet.
 """
+
+
+granted_threads: ContextVar[int | None] = ContextVar("granted_threads", default=None)
+"""For the runs of one job, in place of the count that a session was opened with."""
 
 
 class PredictionError(ModelError):
@@ -68,6 +73,14 @@ class Session(Protocol):
         """The share of the work on `cpu`, `gpu` and `neuralEngine`. Empty when it is unknown."""
 
 
+@runtime_checkable
+class PackingSession(Session, Protocol):
+    """Of a graph that allows packing."""
+
+    def run_packed(self, members: Sequence[Mapping[str, Floats]]) -> dict[str, Floats]:
+        """Each output has the members' rows end to end, to the bit as `run` gives them."""
+
+
 class Backend(Protocol):
     """Only `emit` and `open` may import the runtime, since the server's process does without it."""
 
@@ -98,4 +111,5 @@ class Backend(Protocol):
 
     def emit(self, network: Network, graph: GraphSpec) -> None: ...
 
-    def open(self, graph: GraphSpec, threads: int, cache: Cache) -> Session: ...
+    def open(self, graph: GraphSpec, threads: int, cache: Cache | None) -> Session:
+        """With no `cache`, nothing is kept for later."""

@@ -3,9 +3,10 @@
 import math
 import os
 import platform
+import re
 import resource
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
 
@@ -14,6 +15,7 @@ CPU_INFO = Path("/proc/cpuinfo")
 CGROUPS, OWN_CGROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 # Each holds microseconds: the quota and its period. Version 2 first, then version 1.
 QUOTA_FILES = (("cpu.max",), ("cpu.cfs_quota_us", "cpu.cfs_period_us"))
+MEMORY_FILES = (("memory.max",), ("memory.limit_in_bytes",))
 
 
 def macos_version() -> int:
@@ -28,12 +30,14 @@ def machine_key() -> str:
         return f"{_output('sw_vers', '-buildVersion')} {_output('sysctl', '-n', 'hw.model')}"
     lines = CPU_INFO.read_text().splitlines() if CPU_INFO.exists() else []
     model = {line for line in lines if line.startswith(("model", "cpu family", "CPU part"))}
-    return " ".join([platform.machine(), *sorted(model)])
+    # A hypervisor may hide instructions, and a runtime picks its kernels by those that it sees.
+    vector_flags = set(re.findall(r"\b(?:avx|amx|asimd|sve|i8mm)\w*", " ".join(lines)))
+    return " ".join([platform.machine(), *sorted(model), *sorted(vector_flags)])
 
 
 def describe() -> dict[str, str]:
     """For a bug report."""
-    memory_gb = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**30
+    memory_gb = usable_memory_bytes() / 2**30
     if macos_version():
         chip = _output("sysctl", "-n", "machdep.cpu.brand_string")
         system = f"macOS {platform.mac_ver()[0]} ({machine_key()})"
@@ -70,17 +74,32 @@ def usable_cores() -> int:
     cores = (
         len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     )
-    return min([cores, *quotas(CGROUPS, OWN_CGROUPS.read_text() if OWN_CGROUPS.exists() else "")])
+    return min([cores, *quotas(CGROUPS, _memberships())])
+
+
+def usable_memory_bytes() -> int:
+    limits = (int(limit) for (limit,) in _limits(CGROUPS, _memberships(), MEMORY_FILES))
+    return min([os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"), *limits])
 
 
 def quotas(root: Path, memberships: str) -> Iterator[int]:
-    """In cores. A quota may be set on the process's own group, or on any above it."""
+    """In cores."""
+    limits = _limits(root, memberships, QUOTA_FILES)
+    return (math.ceil(int(quota) / int(period)) for quota, period in limits)
+
+
+def _memberships() -> str:
+    return OWN_CGROUPS.read_text() if OWN_CGROUPS.exists() else ""
+
+
+def _limits(root: Path, memberships: str, files: Iterable[tuple[str, ...]]) -> Iterator[list[str]]:
+    """One may be set on the process's own group, or on any above it."""
     for membership in memberships.splitlines():
         _, controllers, group = membership.split(":", 2)
         for folder in (Path(group), *Path(group).parents):
-            for names in QUOTA_FILES:
+            for names in files:
                 paths = [root / controllers / folder.relative_to("/") / name for name in names]
                 if all(map(os.path.exists, paths)):
-                    quota, period = " ".join(path.read_text() for path in paths).split()
-                    if quota.isdigit():
-                        yield math.ceil(int(quota) / int(period))
+                    values = " ".join(path.read_text() for path in paths).split()
+                    if values[0].isdigit():
+                        yield values

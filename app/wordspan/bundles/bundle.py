@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from wordspan.backends.base import Backend
-from wordspan.bundles import cache, keys
+from wordspan.bundles import cache, integrity, keys
 from wordspan.bundles.checkpoint import for_target, read_vocabulary
 from wordspan.bundles.manifest import Manifest
 from wordspan.bundles.source import ModelSource
@@ -82,7 +82,7 @@ class Bundle:
         backend = self.manifest.backend_of(role)
         folder = keys.compiled_entry(label, self.folder, role, backend)
         origin = {"label": label, "bundle": str(self.folder), "role": role, "runtime": backend.name}
-        cache.discard_if_damaged(folder)
+        cache.discard_if_damaged(folder, in_full=integrity.was_written_to(folder))
         cache.create_once(folder, fill, origin)
         return folder
 

@@ -20,9 +20,9 @@ class NotOnHubError(ModelError):
     """The repository exists, and has no such file."""
 
 
-def cached(repository: str, file: str) -> Path | None:
-    """The newest copy that has been downloaded. Uses no network."""
-    path = try_to_load_from_cache(repository, file)
+def cached(repository: str, file: str, revision: str | None = None) -> Path | None:
+    """By default, the newest copy that has been downloaded. Uses no network."""
+    path = try_to_load_from_cache(repository, file, revision=revision)
     return Path(path) if isinstance(path, str) else None
 
 

@@ -42,6 +42,13 @@ def stamp(folder: Path) -> str:
     return repr([(path.name, int(path.stat().st_mtime)) for path in _files(folder)])
 
 
+def was_written_to(folder: Path) -> bool:
+    """Since its checksums were."""
+    if not (sums := folder / CHECKSUMS_FILE).exists():
+        return False
+    return any(path.stat().st_mtime > sums.stat().st_mtime for path in _files(folder))
+
+
 def identity(folder: Path) -> str:
     """Stands for the content, without reading it. With checksums, a copy has the same."""
     if (sums := folder / CHECKSUMS_FILE).exists():

@@ -24,10 +24,6 @@ def catalogue() -> Mapping[str, Manifest]:
     return {path.stem: read_manifest(path) for path in sorted(FOLDER.glob("*.json"))}
 
 
-def repositories() -> list[str]:
-    return [manifest.source for manifest in catalogue().values()]
-
-
 def is_in_catalogue(manifest: Manifest) -> bool:
     """Whether these are weights that we know, wherever the bundle came from."""
     known = ((entry.source, entry.revision) for entry in catalogue().values())

@@ -3,11 +3,14 @@
 import sys
 from collections.abc import Iterable
 from dataclasses import fields
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+from tqdm import tqdm
 
 from wordspan.backends import BACKENDS
+from wordspan.errors import OptionError
 from wordspan.inference.candidates import WITH_DEVICES, LoadOptions
 from wordspan.settings import Settings, read_settings
 
@@ -28,6 +31,7 @@ Runtime = Annotated[str | None, setting("runtime", _RUNTIMES)]
 Precision = Annotated[str | None, setting("precision", _PRECISIONS)]
 ComputeUnits = Annotated[str | None, setting("compute_units", _DEVICES)]
 Threads = Annotated[int | None, setting("threads")]
+SpeakerModel = Annotated[Path | None, setting("speaker_model")]
 ModelName = Annotated[str, typer.Argument(help="A name from `wordspan models`, hub id or folder.")]
 
 
@@ -39,8 +43,13 @@ def load_options(model: str | None, *flags: str | int | None) -> LoadOptions:
     return LoadOptions(model, *(getattr(settings, name) for name in names))
 
 
+def refuse_flags(where: str, **flags: object) -> None:
+    if given := next((name for name, value in flags.items() if value), None):
+        raise OptionError(f"--{given.replace('_', '-')} doesn't apply {where}.", given)
+
+
 def print_error(message: str) -> None:
-    print(f"wordspan: {printable(message)}", file=sys.stderr)
+    tqdm.write(f"wordspan: {printable(message)}", sys.stderr)  # Above any progress bar.
 
 
 def printable(text: str) -> str:

@@ -1,5 +1,6 @@
 """`wordspan models`, `pull`, `build` and `prune`."""
 
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -7,15 +8,27 @@ from typing import Annotated
 import typer
 
 from wordspan.backends import BACKENDS
-from wordspan.bundles import cache, pruning
+from wordspan.bundles import cache, pruning, speaker_models
 from wordspan.bundles.bundle import in_cache
 from wordspan.bundles.checkpoint import for_target
-from wordspan.bundles.source import ModelSource, catalogue, locate, repositories
-from wordspan.cli.common import ComputeUnits, ModelName, Precision, Runtime, load_options, printable
+from wordspan.bundles.source import ModelSource, catalogue, locate
+from wordspan.bundles.speaker_models import repositories
+from wordspan.cli.common import (
+    ComputeUnits,
+    ModelName,
+    Precision,
+    Runtime,
+    SpeakerModel,
+    load_options,
+    printable,
+    refuse_flags,
+)
 from wordspan.errors import OptionError, WordspanError
+from wordspan.inference import voices
 from wordspan.inference.candidates import LoadOptions, check_precision
 from wordspan.inference.prepare import prepare
 from wordspan.options import DEFAULT_MODEL, one_of
+from wordspan.settings import read_settings
 
 
 def models() -> None:
@@ -31,9 +44,21 @@ def models() -> None:
             "cached": f"yes ({', '.join(cached)})" if cached else "no",
             "verified": manifest.verified,
         }
-        print(name + " (default)" * (name == DEFAULT_MODEL))
-        for label, fact in facts.items():
-            print(f"  {label:10} {fact}")
+        _print_entry(name + " (default)" * (name == DEFAULT_MODEL), facts)
+    for role, file in speaker_models.pinned().items():
+        facts = {
+            "download": f"{file.size_bytes / 1e6:.0f} MB from {file.source}",
+            "licence": file.license,
+            "cached": "yes" if speaker_models.is_cached(file) else "no",
+            "verified": file.verified,
+        }
+        _print_entry(f"{speaker_models.NAME} ({role})", facts)
+
+
+def _print_entry(title: str, facts: Mapping[str, object]) -> None:
+    print(title)
+    for label, fact in facts.items():
+        print(f"  {label:10} {fact}")
 
 
 def pull(
@@ -41,9 +66,17 @@ def pull(
     runtime: Runtime = None,
     precision: Precision = None,
     compute_units: ComputeUnits = None,
+    speaker_model: SpeakerModel = None,
 ) -> None:
-    """Download, build and check a model, so that later starts need no network."""
-    print(prepare(load_options(model, runtime, precision, compute_units), in_full=True).folder)
+    """Download, build and check a model, or `speakers`, so that later starts need no network."""
+    if model != speaker_models.NAME:
+        refuse_flags(f"to {model}", speaker_model=speaker_model)
+        print(prepare(load_options(model, runtime, precision, compute_units), in_full=True).folder)
+        return
+    refuse_flags(f"to {model}", runtime=runtime, precision=precision, compute_units=compute_units)
+    folder = speaker_models.check_folder(read_settings(speaker_model=speaker_model).speaker_model)
+    voices.load(files := speaker_models.fetch(folder))
+    print(files.segmentation, files.embedding, sep="\n")
 
 
 def build(

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from wordspan.cli.common import ComputeUnits, Precision, Runtime, Threads, setting
+from wordspan.cli.common import ComputeUnits, Precision, Runtime, SpeakerModel, Threads, setting
 from wordspan.server import run
 from wordspan.settings import read_settings
 
@@ -16,6 +16,7 @@ def serve(
     compute_units: ComputeUnits = None,
     workers: Annotated[int | None, setting("workers")] = None,
     threads: Threads = None,
+    speaker_model: SpeakerModel = None,
     max_queue: Annotated[int | None, setting("max_queue")] = None,
     max_upload_mb: Annotated[float | None, setting("max_upload_mb")] = None,
     max_duration_s: Annotated[float | None, setting("max_duration_s")] = None,

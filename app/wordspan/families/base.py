@@ -16,6 +16,7 @@ from wordspan.graph import Graph, Weights
 from wordspan.options import Options
 from wordspan.words.alphabets import Binding
 from wordspan.words.clock import Span
+from wordspan.words.speakers.phrases import Phrase
 from wordspan.words.spelling import Piece, piece_table
 from wordspan.words.tokens import Token, piece_text
 
@@ -69,6 +70,8 @@ class Hypothesis:
     """The first word of the window's lookahead, as it is written when it follows these."""
     is_cased: bool = False
     """Whether the model writes capitals at all."""
+    phrases: Sequence[Phrase] = ()
+    """Its voices, if speakers were asked for."""
 
     def missed_from(self, start: int) -> list[Span]:
         """On the clock of a recording in which the window begins at `start`."""

@@ -1,7 +1,10 @@
 """The layers that conformer encoders share.
 
-A mask is `[time, 1]`: one on real frames and zero on padding.
+A mask is `[time, 1]`: one on real frames and zero on padding. A `step` is how many mel frames a
+row stands for.
 """
+
+from functools import partial
 
 import numpy as np
 
@@ -44,10 +47,13 @@ def _depthwise_conv(x: Tensor, conv: Weights, norm: Weights, stride: int = 1) ->
     return x.graph.depthwise_conv(x, weight, norm["bias"] - mean * scale, stride)
 
 
-def convolution(x: Tensor, mask: Tensor, w: Weights, pointwise: str, stride: int = 1) -> Tensor:
+def convolution(
+    x: Tensor, mask: Tensor, step: int, w: Weights, pointwise: str, stride: int = 1
+) -> Tensor:
     """The convolution module. Padding is zeroed first, or it would leak into real frames."""
     x = _glu(x, w / f"{pointwise}1") * mask
-    x = _depthwise_conv(x, w / "depthwise_conv", w / "norm", stride)
+    depthwise = partial(_depthwise_conv, conv=w / "depthwise_conv", norm=w / "norm", stride=stride)
+    x = x.graph.separately(depthwise, [x], step)
     return linear(x.graph.silu(x), w / f"{pointwise}2")
 
 

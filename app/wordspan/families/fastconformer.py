@@ -1,5 +1,6 @@
 """NeMo's FastConformer encoder, under transformers' tensor names. Biases are used where present."""
 
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -47,35 +48,37 @@ def encode_samples(samples: Floats, spec: FastConformerSpec, encoder: Session) -
 def fastconformer(g: Graph, spec: FastConformerSpec, w: Weights, mel_frames: int | None) -> Tensor:
     """`features`, zero where their `mask` is, to `[ceil(mel_frames / 8), enc_hidden]`."""
     arch, mel = spec.arch, g.input("features", [mel_frames, spec.audio.n_mels])
-    x, mask = _subsample(mel, g.input("mask", [mel_frames, 1]), w / "subsampling", spec)
+    mask, scale = (
+        g.input("mask", [mel_frames, 1]),
+        arch.enc_hidden**0.5 if arch.scale_input else 1.0,
+    )
+    subsample = partial(_subsample, layers=w / "subsampling" / "layers", mels=spec.audio.n_mels)
+    x = linear(g.separately(subsample, [mel, mask], 1), w / "subsampling" / "linear", scale=scale)
+    mask = g.separately(partial(_every, step=SUBSAMPLING), [mask], 1)
     positions = _sinusoids(max(spec.audio.buckets) // spec.subsampling, arch.enc_hidden)
     for index in range(arch.enc_layers):
         x = _block(x, mask, positions, w / "layers" / index, arch.enc_heads)
     return x
 
 
-def _subsample(
-    x: Tensor, mask: Tensor, w: Weights, spec: FastConformerSpec
-) -> tuple[Tensor, Tensor]:
+def _every(x: Tensor, step: int) -> Tensor:
+    return x.graph.slice(x, 0, 0, x.graph.size(x, 0), step)
+
+
+def _subsample(x: Tensor, mask: Tensor, layers: Weights, mels: int) -> Tensor:
     """Three strided convolutions over the features as an image, time by frequency.
 
     Biases refill the padding, and the next of them would reach into it, so it is zeroed again.
     """
-    g, layers = x.graph, w / "layers"
+    g = x.graph
 
     def conv(image: Tensor, index: int, stride: int, *, depthwise: bool = False) -> Tensor:
         weight, bias = (layers / index)["weight"], (layers / index)["bias"]
         return g.conv2d(image, weight, bias, stride, groups=len(weight) if depthwise else 1)
 
-    def every(step: int) -> Tensor:
-        return g.slice(mask, 0, 0, g.size(mask, 0), step)
-
-    x = _stem(x, mask, layers / 0, layers / 2, spec.audio.n_mels)
-    x, mask = g.relu(conv(x, 3, 1)) * every(4), every(SUBSAMPLING)
+    x = g.relu(conv(_stem(x, mask, layers / 0, layers / 2, mels), 3, 1)) * _every(mask, 4)
     x = g.relu(conv(conv(x, 5, 2, depthwise=True), 6, 1))
-    x = g.reshape(g.transpose(x, [0, 2, 1, 3]), [g.size(mask, 0), -1])
-    scale = spec.arch.enc_hidden**0.5 if spec.arch.scale_input else 1.0
-    return linear(x, w / "linear", scale=scale), mask
+    return g.reshape(g.transpose(x, [0, 2, 1, 3]), [g.size(x, 2), -1])
 
 
 def _stem(x: Tensor, mask: Tensor, first: Weights, depthwise: Weights, mels: int) -> Tensor:
@@ -101,32 +104,36 @@ def _stem(x: Tensor, mask: Tensor, first: Weights, depthwise: Weights, mels: int
 def _block(x: Tensor, mask: Tensor, positions: Floats, w: Weights, heads: int) -> Tensor:
     x = x + half_feed_forward(layer_norm(x, w / "norm_feed_forward1"), w / "feed_forward1")
     x = x + _attention(layer_norm(x, w / "norm_self_att"), mask, positions, w / "self_attn", heads)
-    x = x + convolution(layer_norm(x, w / "norm_conv"), mask, w / "conv", "pointwise_conv")
+    x = x + convolution(
+        layer_norm(x, w / "norm_conv"), mask, SUBSAMPLING, w / "conv", "pointwise_conv"
+    )
     x = x + half_feed_forward(layer_norm(x, w / "norm_feed_forward2"), w / "feed_forward2")
     return layer_norm(x, w / "norm_out")
 
 
 def _attention(x: Tensor, mask: Tensor, positions: Floats, w: Weights, heads: int) -> Tensor:
     """Global self-attention, with Transformer-XL's relative positions."""
-    g, frames, (distances, width) = x.graph, x.graph.size(x, 0), positions.shape
+    g, (distances, width) = x.graph, positions.shape
     scale = (width // heads) ** -0.5
-
-    def by_head(y: Tensor, axes: list[int]) -> Tensor:
-        return g.transpose(g.reshape(y, [1, -1, heads, width // heads]), axes)
-
-    queries = by_head(linear(x, w / "q_proj", scale=scale), [0, 2, 1, 3])
-    keys = by_head(linear(x, w / "k_proj"), [0, 2, 3, 1])
-    values = by_head(linear(x, w / "v_proj"), [0, 2, 1, 3])
     # Positions are projected once, for the longest window. A shorter one takes the middle.
     projected = (w / "relative_k_proj")["weight"].astype(np.float64) @ positions.T
     # Softmax ignores what all distances share, which would only use up precision.
     projected -= projected.mean(axis=1, keepdims=True)
     table = projected.astype(np.float32).reshape(1, heads, -1, distances)
-    by_content = (queries + scale * w["bias_u"][:, None]) @ keys
-    by_distance = by_position(queries + scale * w["bias_v"][:, None], table, heads, frames)
-    scores = by_content + by_distance + g.reshape(key_bias(mask), [1, 1, 1, -1])
-    mixed = g.transpose(g.softmax(scores) @ values, [0, 2, 1, 3])
-    return linear(g.reshape(mixed, [-1, width]), w / "o_proj")
+
+    def by_head(y: Tensor, axes: list[int]) -> Tensor:
+        return g.transpose(g.reshape(y, [1, -1, heads, width // heads]), axes)
+
+    def attend(queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor) -> Tensor:
+        frames, queries = g.size(queries, 0), by_head(queries, [0, 2, 1, 3])
+        by_content = (queries + scale * w["bias_u"][:, None]) @ by_head(keys, [0, 2, 3, 1])
+        by_distance = by_position(queries + scale * w["bias_v"][:, None], table, heads, frames)
+        scores = by_content + by_distance + g.reshape(bias, [1, 1, 1, -1])
+        mixed = g.softmax(scores) @ by_head(values, [0, 2, 1, 3])
+        return g.reshape(g.transpose(mixed, [0, 2, 1, 3]), [-1, width])
+
+    inputs = linear(x, w / "q_proj", scale=scale), linear(x, w / "k_proj"), linear(x, w / "v_proj")
+    return linear(g.separately(attend, [*inputs, key_bias(mask)], SUBSAMPLING), w / "o_proj")
 
 
 def _sinusoids(frames: int, width: int) -> Floats:

@@ -60,6 +60,17 @@ class Graph(Protocol):
 
     def output(self, name: str, x: Tensor) -> None: ...
 
+    def allow_packing(self) -> bool:
+        """Say that the inputs may hold several windows, end to end. False where they never do.
+
+        All that mixes rows must then go through `separately`.
+        """
+
+    def separately(
+        self, function: Callable[..., Tensor], xs: Sequence[Tensor], step: int
+    ) -> Tensor:
+        """`function(*xs)` on each window's rows alone. A row stands for `step` of the input's."""
+
     def constant(self, array: Floats) -> Tensor: ...
 
     def size(self, x: Tensor, axis: int) -> Size: ...

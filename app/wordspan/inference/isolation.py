@@ -119,7 +119,7 @@ def main() -> None:
         function, args, keep = pickle.loads(requests.get())
         with ExitStack() as received:
             args = [_receive(received) if isinstance(arg, Descriptor) else arg for arg in args]
-            reply = _attempt(function, *state, *args)
+            reply = attempt(function, *state, *args)
         if keep and not isinstance(reply, WordspanError):
             state, reply = [reply], None
         replies.write(encode_message(reply))
@@ -133,7 +133,8 @@ def _receive(stack: ExitStack) -> Descriptor:
     return Descriptor(fd)
 
 
-def _attempt(function: Callable[..., object], *args: object) -> object:
+def attempt(function: Callable[..., object], *args: object) -> object:
+    """The result, or an error that can be sent to the parent."""
     try:
         return function(*args)
     except WordspanError as error:

@@ -6,6 +6,7 @@ from typing import Generic, TypeVar
 
 from wordspan.audio.windows import Window
 from wordspan.inference.model import Model
+from wordspan.words.word import MODEL_RATE
 
 Output = TypeVar("Output")
 
@@ -18,6 +19,10 @@ class Job(Generic[Output]):
     task: Callable[[Models, Sequence[Window]], Sequence[Output]]
     """It holds its options, and gives an output for each window. It must pickle."""
     windows: tuple[Window, ...]
+
+    @property
+    def audio_s(self) -> float:
+        return sum(len(window.samples) for window in self.windows) / MODEL_RATE
 
 
 def run_job(models: Models, job: Job[Output]) -> Sequence[Output]:

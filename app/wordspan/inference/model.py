@@ -4,17 +4,19 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 
 from wordspan.arrays import Floats
 from wordspan.audio.windows import Window
-from wordspan.backends.base import PredictionError, reason
+from wordspan.backends.base import PackingSession, PredictionError, Session, reason
 from wordspan.bundles.bundle import Bundle
 from wordspan.bundles.cache import CacheError, Lease
 from wordspan.errors import ModelError
 from wordspan.families.base import Hypothesis, Resources
 from wordspan.families.spec import ModelSpec
+from wordspan.inference.packing import Packer
 from wordspan.inference.review import review
 from wordspan.options import Options
 from wordspan.words.keywords.respelling import respell
@@ -25,7 +27,7 @@ from wordspan.words.tokens import render
 
 class Model:
     def __init__(self, bundle: Bundle, threads: int) -> None:
-        self.bundle, self.spec = bundle, bundle.spec
+        self.bundle, self.spec, self.threads = bundle, bundle.spec, threads
         self._leases = [Lease(bundle.folder)]
         try:
             self.resources = self._load(threads)
@@ -47,6 +49,10 @@ class Model:
             windows = [replace(window, lookahead=window.lookahead[:0]) for window in windows]
         firsts = self._decode([window.with_lookahead for window in windows], options, classes)
         return [review(*pair, decode, self.spec) for pair in zip(windows, firsts, strict=True)]
+
+    def draft(self, windows: Sequence[Window], options: Options) -> list[Hypothesis]:
+        """One pass with no review, for words that will soon be replaced."""
+        return self._decode([window.samples for window in windows], options, ())
 
     def _decode(
         self, clips: Sequence[Floats], options: Options, classes: Sequence[int]
@@ -74,6 +80,9 @@ class Model:
             role: manifest.backend_of(role).open(graph, threads, partial(self._compiled, role))
             for role, graph in manifest.graphs(bundle.folder, bundle.compute_units).items()
         }
+        for role, session in sessions.items():
+            if isinstance(session, PackingSession):
+                sessions[role] = cast(Session, Packer(session, bundle.spec.subsampling))
         return Resources(bundle.spec, sessions, bundle.read_vocabulary(), _read_embedding(bundle))
 
     def _compiled(self, role: str, label: str, fill: Callable[[Path], None]) -> Path:

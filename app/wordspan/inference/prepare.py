@@ -14,7 +14,8 @@ from wordspan.backends.machine import machine_key
 from wordspan.bundles import cache, integrity, pruning
 from wordspan.bundles.bundle import Bundle, Trial
 from wordspan.bundles.keys import installed_version
-from wordspan.bundles.source import ModelSource, locate, locate_offline, repositories
+from wordspan.bundles.source import ModelSource, locate, locate_offline
+from wordspan.bundles.speaker_models import repositories
 from wordspan.errors import ModelError, WordspanError
 from wordspan.inference import check
 from wordspan.inference.candidates import LoadOptions, are_rivals, candidates

@@ -1,20 +1,23 @@
-"""The task of recognition, in which a CTC model may retime another model's tokens."""
+"""The task of recognition, with what may follow it: retiming by a CTC model, and voices."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
 from wordspan.audio.windows import Window, quietest_cut
+from wordspan.bundles.speaker_models import SpeakerFiles
 from wordspan.families.base import Hypothesis
 from wordspan.families.spec import ModelSpec
+from wordspan.inference import voices
 from wordspan.inference.job import Models
 from wordspan.inference.model import Model
 from wordspan.options import Options
 from wordspan.words.alignment.forced import ForcedAligner
 from wordspan.words.alignment.gaps import Alignment, gaps
 from wordspan.words.clock import Span
+from wordspan.words.refine import Energy, fitted_scorers, refine
 from wordspan.words.tokens import Token
-from wordspan.words.word import TimedWord, group
+from wordspan.words.word import MODEL_RATE, TimedWord, group
 
 
 @dataclass(frozen=True)
@@ -25,12 +28,30 @@ class Recognition:
     """Ids whose log probabilities are wanted for each frame. All would be 2.9 GB an hour."""
     retimer: str | None = None
     """A CTC model that has the language."""
+    speaker_files: SpeakerFiles | None = None
+    is_draft: bool = False
 
     def __call__(self, models: Models, windows: Sequence[Window]) -> list[Hypothesis]:
-        hypotheses = models[self.model].recognize(windows, self.options, self.classes)
-        if self.retimer is None:
-            return hypotheses
-        return list(map(partial(retime, models[self.retimer]), windows, hypotheses))
+        model = models[self.model]
+        if self.is_draft:
+            return model.draft(windows, self.options)
+        hypotheses = model.recognize(windows, self.options, self.classes)
+        if self.retimer:
+            hypotheses = list(map(partial(retime, models[self.retimer]), windows, hypotheses))
+        if self.speaker_files:
+            describe = partial(_with_phrases, voices.load(self.speaker_files), model.spec)
+            hypotheses = list(map(describe, windows, hypotheses))
+        return hypotheses
+
+
+def _with_phrases(
+    models: voices.VoiceModels, spec: ModelSpec, window: Window, hypothesis: Hypothesis
+) -> Hypothesis:
+    words = [word for word in group(hypothesis.tokens)[1] if not word.is_speaker_label]
+    words = refine(
+        words, Energy.of(window.samples, MODEL_RATE), fitted_scorers(spec.decode.pipeline)
+    )
+    return replace(hypothesis, phrases=models.phrases(window.samples, words))
 
 
 def retime(ctc: Model, window: Window, hypothesis: Hypothesis) -> Hypothesis:

@@ -27,7 +27,12 @@ MAX_WARNINGS = 20
 MIN_WORD_SAMPLES = 160  # Even punctuation that stands alone needs a span.
 
 
-def check_can_align(name: str, spec: ModelSpec) -> None:
+def check_can_align(name: str, spec: ModelSpec, options: Options) -> None:
+    if options.numbers != Options.numbers or not options.fillers:
+        option = "numbers" if options.fillers else "fillers"
+        raise OptionError(
+            f"An aligned text stays as it is typed, so {option} can't change it.", option
+        )
     if not spec.is_ctc:
         message = f"Aligning needs a CTC model, such as {DEFAULT_MODEL}; {name} is not one."
         raise OptionError(message, "model")
@@ -53,8 +58,9 @@ class AlignmentSink:
         return Progress(window.end / rate)
 
     def finish(self, audio: AudioInfo) -> list[Sequence[TimedWord]]:
-        samples = clock.rescale(audio.samples, audio.sample_rate, self._spec.audio.sample_rate)
-        self._check_length(samples)
+        rates = audio.sample_rate, self._spec.audio.sample_rate
+        first, samples = (clock.rescale(sample, *rates) for sample in audio.bounds)
+        self._check_length(samples - first)
         placed = self._aligner.align()
         if self._spans == "refined":
             placed = self._refined(placed)

@@ -1,14 +1,30 @@
 """Where a runner's work is done: in this process, as here, or in the server's pool."""
 
 import asyncio
+import threading
+from abc import ABC, abstractmethod
+from collections import deque
 from collections.abc import AsyncGenerator, AsyncIterable, Callable, Coroutine, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import aclosing
 from enum import IntEnum
-from typing import Any, Protocol, cast
+from pathlib import Path
+from typing import Any, Generic, Protocol, TypeVar, cast
 
 from wordspan.audio.windows import Window
+from wordspan.backends.base import granted_threads
+from wordspan.bundles import speaker_models
 from wordspan.bundles.bundle import Bundle
+from wordspan.bundles.speaker_models import SpeakerFiles
+from wordspan.inference.cores import CorePlan
 from wordspan.inference.job import Job, Output, run_job
 from wordspan.inference.model import Model
+
+Item = TypeVar("Item")
+Pending = TypeVar("Pending", Future[Any], asyncio.Future[Any])
+
+# Jobs that would keep less of the workers' time than this busy are done sooner in turn.
+MIN_FILL = 0.8
 
 
 class Priority(IntEnum):
@@ -32,23 +48,116 @@ class Executor(Protocol):
     async def offload(self, function: Callable[[], Output]) -> Output:
         """Call a function that is too slow for an event loop."""
 
+    async def speaker_files(self) -> SpeakerFiles:
+        """Downloaded when they are first asked for."""
 
-class LocalExecutor:
-    """It never suspends, so `run_sync` can drive a runner that uses it."""
 
-    def __init__(self, *models: Model) -> None:
-        self._models = {model.bundle.name: model for model in models}
-        self.bundles: Sequence[Bundle] = [model.bundle for model in models]
+class OrderedExecutor(ABC, Generic[Pending]):
+    """Keeps a job out for each worker at most, so another request waits for one job at most."""
+
+    plan: CorePlan
 
     async def map(
         self, jobs: AsyncIterable[Job[Output]], priority: Priority
     ) -> AsyncGenerator[tuple[Window, Output]]:
-        async for job in jobs:
-            for pair in zip(job.windows, run_job(self._models, job), strict=True):
-                yield pair
+        running = deque[tuple[Job[Output], Pending]]()
+
+        async def oldest() -> list[tuple[Window, Output]]:
+            pairs = zip(running[0][0].windows, await self._result(running[0][1]), strict=True)
+            running.popleft()
+            return list(pairs)
+
+        try:
+            async with aclosing(in_groups(jobs, self.plan.workers)) as groups:
+                async for group in groups:
+                    limit = self._side_by_side(group)
+                    while group:
+                        done = await oldest() if len(running) >= limit else []
+                        room = max(limit - len(running), 0)
+                        started, group = group[:room], group[room:]
+                        running += zip(started, self._submit(started, priority), strict=True)
+                        for pair in done:
+                            yield pair
+            while running:
+                for pair in await oldest():
+                    yield pair
+        finally:
+            for _, pending in running:
+                cancel_quietly(pending)
+
+    def _side_by_side(self, group: Sequence[Job[Output]]) -> int:
+        plan, lengths_s = self.plan, [job.audio_s for job in group]
+        is_full = sum(lengths_s) >= MIN_FILL * plan.workers * max(lengths_s)
+        return plan.workers if is_full else plan.cores // plan.most_threads
+
+    @abstractmethod
+    def _submit(self, jobs: Sequence[Job[Output]], priority: Priority) -> list[Pending]:
+        """All at once, so that the first doesn't take the others' cores."""
+
+    @abstractmethod
+    async def _result(self, pending: Pending) -> Any: ...
+
+
+class LocalExecutor(OrderedExecutor[Future[Any]]):
+    """Its workers are threads. It never suspends, so `run_sync` can drive a runner that uses it."""
+
+    def __init__(
+        self, *models: Model, plan: CorePlan | None = None, speaker_model: Path | None = None
+    ) -> None:
+        self.models = {model.bundle.name: model for model in models}
+        self.bundles: Sequence[Bundle] = [model.bundle for model in models]
+        self.plan = plan or CorePlan.of(1, 1, max((model.threads for model in models), default=1))
+        self._speaker_model = speaker_model
+        self._speaker_files: SpeakerFiles | None = None
+        self._workers, self._changed = ThreadPoolExecutor(self.plan.workers), threading.Condition()
+        self._taken, self._jobs = 0, set[Future[Any]]()
 
     async def offload(self, function: Callable[[], Output]) -> Output:
         return function()
+
+    async def speaker_files(self) -> SpeakerFiles:
+        self._speaker_files = self._speaker_files or speaker_models.fetch(self._speaker_model)
+        return self._speaker_files
+
+    def close(self) -> None:
+        self._workers.shutdown()
+        self.models.clear()
+
+    def _submit(self, jobs: Sequence[Job[Output]], priority: Priority) -> list[Future[Any]]:
+        with self._changed:
+            futures = [self._workers.submit(self._run, job) for job in jobs]
+            self._jobs = {job for job in self._jobs if not job.done()}.union(futures)
+        return futures
+
+    async def _result(self, pending: Future[Any]) -> Any:
+        return pending.result()
+
+    def _run(self, job: Job[Output]) -> Sequence[Output]:
+        with self._changed:
+            threads = self._changed.wait_for(self._grant)
+            self._taken += threads
+        granted_threads.set(threads)
+        try:
+            return run_job(self.models, job)
+        finally:
+            with self._changed:
+                self._taken -= threads
+                self._changed.notify_all()
+
+    def _grant(self) -> int:
+        return self.plan.grant(self._taken, sum(not job.done() for job in self._jobs))
+
+
+async def in_groups(items: AsyncIterable[Item], size: int) -> AsyncGenerator[list[Item]]:
+    """The last may be smaller."""
+    group: list[Item] = []
+    async for item in items:
+        group.append(item)
+        if len(group) == size:
+            yield group
+            group = []
+    if group:
+        yield group
 
 
 def run_sync(coroutine: Coroutine[Any, Any, Output]) -> Output:
@@ -61,7 +170,7 @@ def run_sync(coroutine: Coroutine[Any, Any, Output]) -> Output:
     raise RuntimeError("the coroutine suspended, and needs an event loop")
 
 
-def cancel_quietly(future: asyncio.Future[Any]) -> None:
+def cancel_quietly(future: Future[Any] | asyncio.Future[Any]) -> None:
     """Nobody wants the result any more, nor the error."""
-    if not future.cancel() and not future.cancelled():
+    if not future.cancel() and future.done() and not future.cancelled():
         future.exception()

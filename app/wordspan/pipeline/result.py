@@ -1,16 +1,17 @@
 """What a runner gives back, with each word's tokens still on it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from wordspan.audio.reader import AudioInfo
 from wordspan.families.spec import ModelSpec
-from wordspan.options import Options
+from wordspan.options import LANGUAGE_NAMES, Options
 from wordspan.pacing import paced
-from wordspan.words import clock, segments
+from wordspan.words import clock, segments, written
 from wordspan.words.characters import strip_punctuation
-from wordspan.words.transcript import Transcript, to_word
+from wordspan.words.records import to_word
+from wordspan.words.transcript import Transcript
 from wordspan.words.word import TimedWord
 
 
@@ -19,6 +20,8 @@ class Progress:
     """After each window."""
 
     done_s: float
+    total_s: float | None = None
+    """Where it will end, if the file's header is right."""
     words: Sequence[TimedWord] = ()
     """Those of its channel that have just become final, still on the model's clock."""
 
@@ -32,6 +35,7 @@ class Result:
     segments: Sequence[Sequence[TimedWord]]
     segment_languages: Sequence[str | None]
     warnings: tuple[str, ...]
+    source_text: str | None = None
 
     @property
     def words(self) -> list[TimedWord]:
@@ -54,6 +58,7 @@ class Result:
             words=tuple(word for run in runs for word in run),
             segments=tuple(map(segments.to_segment, runs, self.segment_languages)),
             warnings=self.warnings,
+            source_text=self.source_text,
         )
 
 
@@ -74,12 +79,39 @@ def _typed_words(keywords: tuple[str, ...]) -> set[str]:
 
 
 def to_segments(
-    channels: Iterable[Sequence[TimedWord]], audio: AudioInfo, options: Options
+    channels: Iterable[Sequence[TimedWord]],
+    audio: AudioInfo,
+    options: Options,
+    language: str | None,
 ) -> list[Sequence[TimedWord]]:
     """Those of all the channels, in the order of their starts."""
     found: list[Sequence[TimedWord]] = []
     for channel in channels:
-        bounds, overlap = (0, audio.samples), options.spans == "frames"
+        bounds, overlap = audio.bounds, options.spans == "frames"
         words = clock.at_rate(channel, audio.sample_rate, bounds, overlap=overlap)
-        found += [words[run] for run in segments.split(list(map(to_word, paced(words))))]
-    return sorted(found, key=lambda segment: (segment[0].start, segment[0].channel or 0))
+        found += [words[run] for run in segments.split(list(map(to_word, paced(words))), language)]
+    return sorted(found, key=order)
+
+
+def order(segment: Sequence[TimedWord]) -> tuple[int, int]:
+    return segment[0].start, segment[0].channel or 0
+
+
+def as_written(
+    words: Sequence[TimedWord], language: str | None, options: Options
+) -> Sequence[TimedWord]:
+    """One segment. In a language that has no rules, it stays as it is."""
+    if not options.fillers and language in written.FILLERS:
+        words = written.without_fillers(words, language)
+    if options.numbers == "digits" and language in written.NUMBER_LANGUAGES:
+        words = written.with_digits(words, language)
+    return words
+
+
+def missing_rules(languages: Iterable[str | None], options: Options) -> Iterator[str]:
+    for language in dict.fromkeys(languages):
+        name = LANGUAGE_NAMES.get(language or "", "").title() or "an unknown language"
+        if not options.fillers and language not in written.FILLERS:
+            yield f"Fillers are kept in {name}, for which there are no rules."
+        if options.numbers == "digits" and language not in written.NUMBER_LANGUAGES:
+            yield f"Numbers stay as the model wrote them in {name}, for which there are no rules."

@@ -6,11 +6,11 @@ for every answer is decided here.
 
 import math
 from collections import Counter
-from collections.abc import AsyncGenerator, AsyncIterable, Awaitable, Callable
+from collections.abc import AsyncGenerator, AsyncIterable, Awaitable, Callable, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Protocol, TypeVar
+from typing import TypeVar
 
 from wordspan.audio.reader import AudioInfo
 from wordspan.audio.windows import Window, WindowSpec
@@ -20,31 +20,33 @@ from wordspan.families.spec import ModelSpec
 from wordspan.inference.job import Job
 from wordspan.inference.recognition import Recognition
 from wordspan.options import Options
+from wordspan.pacing import paced
 from wordspan.pipeline.alignment_sink import AlignmentSink, check_can_align
-from wordspan.pipeline.executor import Executor, Priority
-from wordspan.pipeline.result import Progress, Result, finalize, to_segments
+from wordspan.pipeline.executor import Executor, Priority, in_groups
+from wordspan.pipeline.result import (
+    Progress,
+    Result,
+    as_written,
+    finalize,
+    missing_rules,
+    order,
+    to_segments,
+)
+from wordspan.pipeline.sink import RecordingSink, Sink
 from wordspan.pipeline.source import Source
+from wordspan.pipeline.speakers import SpeakerSink, enrol
 from wordspan.pipeline.transcript_sink import TranscriptSink, possible_languages
-from wordspan.words.alignment.reference import normalize_text
+from wordspan.words.alignment.reference import read_reference
 from wordspan.words.characters import join
 from wordspan.words.doubts import place
 from wordspan.words.language import identify, identify_each
+from wordspan.words.speakers.labels import Diarizer
 
 OVERLAP_S = 1.6
 
 Update = TypeVar("Update")
-Update_co = TypeVar("Update_co", covariant=True)
 Report = Callable[[Update], Awaitable[None]]
 Windows = AsyncIterable[Window]
-RecordingSink = TranscriptSink | AlignmentSink
-
-
-class Sink(Protocol[Update_co]):
-    classes: tuple[int, ...]
-    """Ids whose log probabilities it needs for each frame."""
-
-    def add(self, window: Window, hypothesis: Hypothesis) -> Update_co:
-        """Take the next window, and return what there is to report."""
 
 
 async def ignore(update: object) -> None:
@@ -58,19 +60,24 @@ class Runner:
     executor: Executor
     bundle: Bundle
     options: Options
+    references: Sequence[Source] = ()
+    """A clip for each known speaker's name."""
+    is_draft: bool = False
+    """Its words will be replaced, and so get no review."""
 
     async def transcribe(self, source: Source, report: Report[Progress] = ignore) -> Result:
         sink = TranscriptSink(self.bundle.spec, self.options)
         return await self._run_recording(source, sink, report)
 
     async def align(self, source: Source, text: str, report: Report[Progress] = ignore) -> Result:
-        check_can_align(self.bundle.name, self.bundle.spec)
-        text = await self.executor.offload(partial(normalize_text, text))
+        check_can_align(self.bundle.name, self.bundle.spec, self.options)
+        reference = await self.executor.offload(partial(read_reference, text))
+        text = reference.text
         language = await self.executor.offload(partial(self.language, text, Counter()))
         options = replace(self.options, language=language)
         sink = await self.executor.offload(partial(AlignmentSink, self.bundle, options, text))
         result = await replace(self, options=options)._run_recording(source, sink, report)
-        return replace(result, text=text)
+        return replace(result, text=text, source_text=reference.source_text)
 
     async def run(
         self, windows: Windows, sink: Sink[Update], report: Report[Update], priority: Priority
@@ -78,7 +85,10 @@ class Runner:
         """Recognise the windows into the sink. Returns how many had each language tag."""
         # Segments end at marks, so a model always writes them. `finalize` takes them off.
         options = replace(self.options, punctuation=True)
-        task = Recognition(self.bundle.name, options, sink.classes, self._retimer())
+        files = await self.executor.speaker_files() if options.needs_voices else None
+        task = Recognition(
+            self.bundle.name, options, sink.classes, self._retimer(), files, self.is_draft
+        )
         jobs, tags = _jobs(task, windows, self.bundle.spec.batch_size), Counter[str]()
         async with aclosing(jobs), aclosing(self.executor.map(jobs, priority)) as hypotheses:
             async for window, hypothesis in hypotheses:
@@ -110,21 +120,32 @@ class Runner:
     async def _run_recording(
         self, source: Source, sink: RecordingSink, report: Report[Progress]
     ) -> Result:
-        spec = window_spec(self.bundle.spec)
-        async with aclosing(source.windows(spec, self.options)) as windows:
-            tags = await self.run(windows, sink, report, Priority.FILE)
+        spec, options = window_spec(self.bundle.spec), self.options
+
+        async def report_with_total(progress: Progress) -> None:
+            ends_s = filter(None, (source.expected_s, options.end_s))
+            await report(replace(progress, total_s=min(ends_s, default=None)))
+
+        if options.speakers or self.references:
+            known = await enrol(self.executor, spec, options.known_speaker_names, self.references)
+            sink = SpeakerSink(sink, Diarizer(options, known))
+        async with aclosing(source.windows(spec, options)) as windows:
+            tags = await self.run(windows, sink, report_with_total, Priority.FILE)
         return await self.executor.offload(partial(self._result, sink, source.info, tags))
 
     def _result(self, sink: RecordingSink, audio: AudioInfo, tags: Counter[str]) -> Result:
-        spec, warnings = self.bundle.spec, list(audio.warnings)
-        segments = to_segments(sink.finish(audio), audio, self.options)
+        spec, options, channels = self.bundle.spec, self.options, sink.finish(audio)
+        language = self.language(join(word.text for words in channels for word in words), tags)
+        segments = to_segments(channels, audio, options, language)
         texts = [join(word.text for word in segment) for segment in segments]
-        language = self.language(join(texts), tags)
-        languages = identify_each(texts, possible_languages(spec, self.options), language)
-        segments = [finalize(segment, spec, self.options) for segment in segments]
+        languages = identify_each(texts, possible_languages(spec, options), language)
+        warnings = (*audio.warnings, *sink.warnings, *missing_rules(languages, options))
+        pairs = zip(paced(segments), languages, strict=True)
+        written = ((finalize(as_written(*pair, options), spec, options), pair[1]) for pair in pairs)
+        kept = sorted((pair for pair in written if pair[0]), key=lambda pair: order(pair[0]))
+        segments, languages = [pair[0] for pair in kept], [pair[1] for pair in kept]
         text = join(word.text for segment in segments for word in segment)
-        warnings += sink.warnings
-        return Result(text, language, self.bundle.name, audio, segments, languages, tuple(warnings))
+        return Result(text, language, self.bundle.name, audio, segments, languages, warnings)
 
 
 def window_spec(spec: ModelSpec, longest_s: float = math.inf) -> WindowSpec:
@@ -142,12 +163,6 @@ def window_spec(spec: ModelSpec, longest_s: float = math.inf) -> WindowSpec:
 
 async def _jobs(task: Recognition, windows: Windows, size: int) -> AsyncGenerator[Job[Hypothesis]]:
     """Of the windows that hold audio, `size` at a time."""
-    batch: tuple[Window, ...] = ()
-    async for window in windows:
-        if len(window.samples):
-            batch += (window,)
-        if len(batch) == size:
-            yield Job(task, batch)
-            batch = ()
-    if batch:
-        yield Job(task, batch)
+    async with aclosing(in_groups((w async for w in windows if len(w.samples)), size)) as groups:
+        async for group in groups:
+            yield Job(task, tuple(group))

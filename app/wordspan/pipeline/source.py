@@ -14,6 +14,8 @@ class Source(Protocol):
 
     info: AudioInfo
     """Set once the last window has been read."""
+    expected_s: float | None
+    """What the header claims. Set with the first window."""
 
     def windows(self, spec: WindowSpec, options: Options) -> AsyncGenerator[Window]: ...
 
@@ -21,7 +23,8 @@ class Source(Protocol):
 class LocalSource:
     info: AudioInfo
     expected_s: float | None = None
-    """What the header claims."""
+    sample_rate: int
+    """The recording's own. Set with the first window."""
 
     def __init__(self, audio: AudioInput, sample_rate: int | None = None) -> None:
         self._audio, self._sample_rate = audio, sample_rate
@@ -29,7 +32,7 @@ class LocalSource:
     async def windows(self, spec: WindowSpec, options: Options) -> AsyncGenerator[Window]:
         split = options.channels == "split"
         with open_recording(self._audio, self._sample_rate, options.track) as recording:
-            self.expected_s = recording.expected_s
-            for window in (reader := WindowReader(recording, spec, split=split)):
+            self.expected_s, self.sample_rate = recording.expected_s, recording.sample_rate
+            for window in (reader := WindowReader(recording, spec, split=split, part=options.part)):
                 yield window
             self.info = reader.info

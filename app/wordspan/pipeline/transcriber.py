@@ -2,18 +2,27 @@
 
 import logging
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any, Self
 
-from wordspan.audio.source import AudioInput
-from wordspan.backends.machine import usable_cores
+import numpy as np
+
+from wordspan.audio.source import AudioInput, read_data_url
+from wordspan.bundles.speaker_models import check_folder
+from wordspan.errors import WordspanError
 from wordspan.inference.candidates import LoadOptions
+from wordspan.inference.cores import CorePlan, plan_cores
 from wordspan.inference.model import Model
 from wordspan.inference.prepare import prepare
-from wordspan.options import DEFAULT_MODEL, Channels, Options, Spans, Track, parse_options
+from wordspan.options import DEFAULT_MODEL, Channels, Numbers, Spans, Track, parse_options
 from wordspan.pipeline.executor import LocalExecutor, run_sync
+from wordspan.pipeline.finished import finished_segments
 from wordspan.pipeline.result import Progress
 from wordspan.pipeline.runner import Report, Runner
 from wordspan.pipeline.source import LocalSource
+from wordspan.pipeline.speakers import REFERENCES
+from wordspan.words.records import Segment
 from wordspan.words.transcript import Transcript
 
 log = logging.getLogger(__name__)
@@ -22,10 +31,12 @@ ProgressCallback = Callable[[float, float | None], None]
 
 
 class Transcriber:
-    """A model held in memory. Get one from `wordspan.load`."""
+    """A model held in memory, which threads may share. Get one from `wordspan.load`."""
 
-    def __init__(self, model: Model) -> None:
-        self._model = model
+    def __init__(
+        self, model: Model, plan: CorePlan | None = None, speaker_model: Path | None = None
+    ) -> None:
+        self._executor = LocalExecutor(model, plan=plan, speaker_model=speaker_model)
 
     def transcribe(
         self,
@@ -38,17 +49,33 @@ class Transcriber:
         keywords: Iterable[str] = (),
         punctuation: bool = True,
         track: Track = None,
+        start_s: float | None = None,
+        end_s: float | None = None,
+        speakers: str | int | None = None,
+        known_speaker_names: Iterable[str] = (),
+        known_speaker_references: Iterable[AudioInput] = (),
+        numbers: Numbers = "spoken",
+        fillers: bool = True,
         progress: ProgressCallback | None = None,
     ) -> Transcript:
-        """Transcribe a path, bytes, a binary file, or an array with its `sample_rate`.
+        """Transcribe a path, bytes, a binary file, or an array or list with its `sample_rate`.
 
         `progress` is called after each window with the seconds done, and the seconds that the
         file's header claims, if it does. Raises `AudioError` or `OptionError`.
         """
-        known, source = self._model.spec.languages, LocalSource(audio, sample_rate)
-        options = parse_options(known, language, spans, channels, keywords, punctuation, track)
-        runner = self._runner(options)
-        return run_sync(runner.transcribe(source, _reporter(source, progress))).to_transcript()
+        runner = self._runner(sample_rate, **_options(locals()))
+        source = LocalSource(audio, sample_rate)
+        return run_sync(runner.transcribe(source, _reporter(progress))).to_transcript()
+
+    def segments(
+        self, audio: AudioInput, *, sample_rate: int | None = None, **options: Any
+    ) -> Iterator[Segment]:
+        """Those of `transcribe`, each as soon as it is finished. Leaving off stops the work.
+
+        It takes the same options, but for `progress`. With `speakers`, all come at the end.
+        """
+        runner = self._runner(sample_rate, **options)
+        return finished_segments(runner, LocalSource(audio, sample_rate))
 
     def align(
         self,
@@ -59,24 +86,68 @@ class Transcriber:
         language: str | None = None,
         spans: Spans = "refined",
         track: Track = None,
+        start_s: float | None = None,
+        end_s: float | None = None,
+        speakers: str | int | None = None,
+        known_speaker_names: Iterable[str] = (),
+        known_speaker_references: Iterable[AudioInput] = (),
         progress: ProgressCallback | None = None,
     ) -> Transcript:
         """Time the words of `text`, exactly as typed. Those not spoken get a low confidence.
 
-        It needs a CTC model, as the default is. The rest is as for `transcribe`.
+        The text may be SubRip or WebVTT. It needs a CTC model, as the default is. The rest is as
+        for `transcribe`.
         """
-        known, source = self._model.spec.languages, LocalSource(audio, sample_rate)
-        runner = self._runner(parse_options(known, language, spans, track=track))
-        return run_sync(runner.align(source, text, _reporter(source, progress))).to_transcript()
+        runner = self._runner(sample_rate, **_options(locals()))
+        source = LocalSource(audio, sample_rate)
+        return run_sync(runner.align(source, text, _reporter(progress))).to_transcript()
 
-    def _runner(self, options: Options) -> Runner:
-        return Runner(LocalExecutor(self._model), self._model.bundle, options)
+    def close(self) -> None:
+        """Free the model's memory."""
+        self._executor.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    @property
+    def _model(self) -> Model:
+        if not self._executor.models:
+            raise WordspanError("This transcriber has been closed.")
+        return next(iter(self._executor.models.values()))
+
+    def _runner(
+        self,
+        sample_rate: int | None,
+        known_speaker_references: Iterable[AudioInput] = (),
+        **options: Any,
+    ) -> Runner:
+        bundle, clips = self._model.bundle, known_speaker_references
+        is_one = isinstance(clips, str | bytes | os.PathLike)
+        references = [_reference(clip, sample_rate) for clip in ([clips] if is_one else clips)]  # type: ignore[arg-type]
+        return Runner(
+            self._executor, bundle, parse_options(bundle.languages, **options), references
+        )
 
 
-def _reporter(source: LocalSource, callback: ProgressCallback | None) -> Report[Progress]:
+def _options(arguments: dict[str, Any]) -> dict[str, Any]:
+    others = "self", "audio", "text", "sample_rate", "progress"
+    return {name: value for name, value in arguments.items() if name not in others}
+
+
+def _reference(clip: AudioInput, sample_rate: int | None) -> LocalSource:
+    """An array has the rate that was given for the audio."""
+    if isinstance(clip, str) and clip.startswith("data:"):
+        return LocalSource(read_data_url(clip, REFERENCES))
+    return LocalSource(clip, sample_rate if isinstance(clip, np.ndarray | list) else None)
+
+
+def _reporter(callback: ProgressCallback | None) -> Report[Progress]:
     async def report(progress: Progress) -> None:
         if callback:
-            callback(progress.done_s, source.expected_s)
+            callback(progress.done_s, progress.total_s)
 
     return report
 
@@ -88,16 +159,21 @@ def load(
     precision: str | None = None,
     compute_units: str | None = None,
     threads: int | None = None,
+    speaker_model: str | os.PathLike[str] | None = None,
 ) -> Transcriber:
     """Load a catalogue model, a hub id or a folder. The first time, it is fetched and built.
 
     Raises `OptionError` for a wrong argument, and `ModelError` if the model can't be had.
     """
-    return load_with(LoadOptions(os.fspath(model), runtime, precision, compute_units, threads))
+    folder = speaker_model or os.environ.get("WORDSPAN_SPEAKER_MODEL")
+    options = LoadOptions(os.fspath(model), runtime, precision, compute_units, threads)
+    return load_with(options, Path(folder) if folder else None)
 
 
-def load_with(options: LoadOptions) -> Transcriber:
-    bundle = prepare(options)
+def load_with(options: LoadOptions, speaker_model: Path | None) -> Transcriber:
+    """Given `threads`, it uses no more than those in all."""
+    speaker_model, bundle = check_folder(speaker_model), prepare(options)
     if bundle.fallbacks:
         log.warning("Using %s, since %s", bundle, bundle.fallbacks[0])
-    return Transcriber(Model(bundle, options.threads or usable_cores()))
+    plan = plan_cores([options], 1 if options.threads else None, options.threads)
+    return Transcriber(Model(bundle, plan.most_threads), plan, speaker_model)

@@ -37,7 +37,7 @@ class TranscriptSink:
         self.warnings += hypothesis.warnings
         self._missed[window.channel] += hypothesis.missed_from(window.start)
         last = self._reported[window.channel] = max(stitcher.stable_count, first)
-        return Progress(window.end / self._rate, stitcher.words[first:last])
+        return Progress(window.end / self._rate, words=stitcher.words[first:last])
 
     def finish(self, audio: AudioInfo) -> list[Sequence[TimedWord]]:
         for channel, stitcher in self._channels.items():

@@ -17,6 +17,7 @@ from wordspan.errors import (
     UnknownModelError,
     WordspanError,
 )
+from wordspan.words.formats.saved import NotATranscriptError
 
 RETRY_AFTER_S = 1
 CLIENT_LEFT = 499  # Nobody receives it; it tells these requests apart in the log and the metrics.
@@ -81,6 +82,8 @@ def to_request_error(error: Exception) -> RequestError:
             return error
         case UnknownModelError():
             return RequestError(404, str(error), "model", "model_not_found")
+        case NotATranscriptError():
+            return RequestError(400, str(error), error.option, "invalid_value")
         case OptionError():
             return RequestError(400, str(error), error.option, "invalid_option")
         case TooLongError():

@@ -2,14 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
-from contextlib import suppress
+from dataclasses import fields
 from typing import Any
 
 from pydantic import TypeAdapter
 
 from wordspan.bundles.bundle import Bundle
 from wordspan.errors import OptionError
-from wordspan.options import Options, parse_options, true_or_false
+from wordspan.options import Options, in_range, parse_options, true_or_false
+from wordspan.words.formats.layout import Layout, parse_layout
 
 Schemas = dict[str, Any]
 AUDIO = {"type": "string", "format": "binary", "description": "Any audio or video file."}
@@ -39,18 +40,17 @@ class Fields:
         return true_or_false(name, self.one(name), default=default)
 
     def number(self, name: str, least: float, most: float) -> float | None:
-        if (text := self.one(name)) is None:
-            return None
-        with suppress(ValueError):
-            if least <= float(text) <= most:
-                return float(text)
-        raise OptionError(f"{name} must be from {least:g} to {most:g}, not {text[:100]!r}.", name)
+        return in_range(name, self.one(name), least, most)
 
     def options(self, bundle: Bundle) -> Options:
         """Those of our own routes."""
-        names = "language", "spans", "channels", "punctuation", "track"
-        given = {name: self.one(name) for name in names}
-        return parse_options(bundle.languages, keywords=self.all("keywords"), **given)
+        lists = {name: self.all(name) for name in ("keywords", "known_speaker_names")}
+        names = (f.name for f in fields(Options) if f.name not in (*lists, "languages"))
+        given: dict[str, Any] = {name: self.one(name) for name in names} | lists
+        return parse_options(bundle.languages, **given)
+
+    def layout(self) -> Layout:
+        return parse_layout(*(self.one(field.name) for field in fields(Layout)))
 
 
 def field_schemas(*dataclasses: type) -> Schemas:
@@ -59,6 +59,6 @@ def field_schemas(*dataclasses: type) -> Schemas:
     return {name: schema for properties in schemas for name, schema in properties.items()}
 
 
-def form_content(fields: Schemas, *required: str) -> Schemas:
+def form_content(schemas: Schemas, *required: str) -> Schemas:
     form = {"type": "object", "required": ["file", *required]}
-    return {"multipart/form-data": {"schema": form | {"properties": {"file": AUDIO} | fields}}}
+    return {"multipart/form-data": {"schema": form | {"properties": {"file": AUDIO} | schemas}}}

@@ -4,7 +4,7 @@ import asyncio
 import base64
 import errno
 import tempfile
-from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
 from typing import IO
@@ -15,8 +15,10 @@ from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
+from wordspan.audio.source import read_data_url
 from wordspan.errors import AudioError, OptionError
-from wordspan.options import MAX_KEYWORDS
+from wordspan.options import MAX_KEYWORDS, MAX_KNOWN_SPEAKERS
+from wordspan.pipeline.speakers import REFERENCES
 from wordspan.server.admission import Admission, interrupted
 from wordspan.server.errors import RequestError
 from wordspan.server.messages import parse
@@ -26,11 +28,14 @@ from wordspan.settings import Settings
 
 MIB = 1 << 20
 MAX_FIELDS, MAX_FIELDS_BYTES = 2 * MAX_KEYWORDS, 2 * MIB
+MAX_FILES, MAX_URLS_BYTES = 8 + MAX_KNOWN_SPEAKERS, 16 * MIB
 MAX_JSON_MB = 40  # It is parsed in memory. OpenAI's 25 MiB of audio fit, as base64.
 STALL_BYTES = 1024  # Less than this in --stall-s is no progress.
 HOW_TO_SEND = "Send it as the multipart field 'file' (curl -F file=@talk.m4a)"
 
 Pairs = list[tuple[str, str]]
+Parts = Sequence[tuple[str, str | UploadFile]]
+"""Only a known speaker's clip is still a file."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +46,8 @@ class Upload:
     """From the query string and the body alike."""
     stack: AsyncExitStack
     """Its slot and its files."""
+    references: Sequence[IO[bytes]]
+    """The clips of known speakers."""
 
 
 @dataclass(frozen=True)
@@ -58,7 +65,10 @@ class UploadReceiver:
             await stack.enter_async_context(self.admission.admit(self.admission.requests, request))
             files = await stack.enter_async_context(AsyncExitStack())
             try:
-                file, fields = await self._read(request, files, raw=raw)
+                file, given = await self._read(request, files, raw=raw)
+                fields, references = _without_references(
+                    [*request.query_params.multi_items(), *given], files
+                )
                 file.flush()
             except OSError as error:
                 with suppress(OSError):  # Closing tries the same write again.
@@ -69,7 +79,7 @@ class UploadReceiver:
                 raise RequestError(507, message) from None
             # Once the body is read, the client's leaving is the only message left.
             await stack.enter_async_context(interrupted(request.receive, ClientDisconnect))
-            yield Upload(file, request.query_params.multi_items() + fields, stack)
+            yield Upload(file, fields, stack, references)
 
     def event_stream(self, upload: Upload, produce: Producer) -> EventStream:
         """An answer that outlives the handler, and so takes the upload over from it."""
@@ -83,7 +93,7 @@ class UploadReceiver:
 
     async def _read(
         self, request: Request, files: AsyncExitStack, *, raw: bool
-    ) -> tuple[IO[bytes], Pairs]:
+    ) -> tuple[IO[bytes], Parts]:
         kind, max_mb = request.headers.get("content-type", "").lower(), self.settings.max_upload_mb
         limit = "--max-upload-mb"
         if not raw and kind.startswith("application/json") and max_mb > MAX_JSON_MB:
@@ -125,20 +135,24 @@ class UploadReceiver:
 class _FormParser(MultiPartParser):
     """Limits the text fields together, as well as each on its own."""
 
-    text_bytes = 0
+    text_bytes = url_bytes = 0
 
     def on_part_end(self) -> None:
         super().on_part_end()
         name, value = self.items[-1]
-        self.text_bytes += len(name) + (len(value) if isinstance(value, str) else 0)
+        size = len(value) if isinstance(value, str) else 0
+        self.url_bytes += size * _is_reference(name)
+        self.text_bytes += len(name) + size * (not _is_reference(name))
+        if self.url_bytes > MAX_URLS_BYTES:
+            raise MultiPartException(f"Its data URLs exceed {MAX_URLS_BYTES // MIB} MiB.")
         if self.text_bytes > MAX_FIELDS_BYTES:
             raise MultiPartException(f"Its text fields exceed {MAX_FIELDS_BYTES // MIB} MiB.")
 
 
 async def _read_form(
     request: Request, body: AsyncGenerator[bytes], files: AsyncExitStack
-) -> tuple[IO[bytes], Pairs]:
-    limits = {"max_files": 8, "max_fields": MAX_FIELDS, "max_part_size": MAX_FIELDS_BYTES}
+) -> tuple[IO[bytes], Parts]:
+    limits = {"max_files": MAX_FILES, "max_fields": MAX_FIELDS, "max_part_size": MAX_URLS_BYTES}
     try:
         form = await _FormParser(request.headers, body, **limits).parse()
     except MultiPartException as error:
@@ -154,9 +168,29 @@ async def _read_form(
     return audio[0].file, [(name, await _text(name, value)) for name, value in fields]
 
 
-async def _text(name: str, value: str | UploadFile) -> str:
+def _is_reference(name: str) -> bool:
+    return name.removesuffix("[]") == REFERENCES
+
+
+def _without_references(parts: Parts, files: AsyncExitStack) -> tuple[Pairs, list[IO[bytes]]]:
+    """The other fields, and each clip as a file on disk, where a decoder can read it."""
+    given, clips = [value for name, value in parts if _is_reference(name) and value], []
+    if len(given) > MAX_KNOWN_SPEAKERS:
+        raise OptionError(f"There are more than {MAX_KNOWN_SPEAKERS} {REFERENCES}.", REFERENCES)
+    for value in given:
+        if isinstance(value, str):
+            clip: IO[bytes] = files.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+            clip.write(read_data_url(value, REFERENCES))
+        else:
+            (clip := value.file).fileno()
+        clip.flush()
+        clips.append(clip)
+    return [(name, str(value)) for name, value in parts if not _is_reference(name)], clips
+
+
+async def _text(name: str, value: str | UploadFile) -> str | UploadFile:
     """A text to align may come as a file too: curl -F text=@chapter.txt."""
-    if isinstance(value, str):
+    if isinstance(value, str) or _is_reference(name):
         return value
     if name != "text":
         message = f"The field {name[:100]!r} is a file; only 'file' may be one."

@@ -1,51 +1,58 @@
 """The pool of workers, as a runner's executor."""
 
 import asyncio
-from collections import deque
-from collections.abc import AsyncGenerator, AsyncIterable, Callable, Sequence
-from dataclasses import dataclass
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
 
-from wordspan.audio.windows import Window
+from wordspan.bundles import speaker_models
 from wordspan.bundles.bundle import Bundle
+from wordspan.bundles.speaker_models import SpeakerFiles
 from wordspan.inference.job import Job, Output, run_job
-from wordspan.pipeline.executor import Priority, cancel_quietly
+from wordspan.pipeline.executor import OrderedExecutor, Priority
+from wordspan.serving.child import call_in_child
 from wordspan.serving.supervisor import Pool
 from wordspan.serving.threads import Threads
 
 
 @dataclass
-class PoolExecutor:
+class PoolExecutor(OrderedExecutor[asyncio.Future[Any]]):
     pool: Pool
     bundles: Sequence[Bundle]
     threads: Threads
+    speaker_model: Path | None = None
+    _speaker_files: SpeakerFiles | None = None
+    _fetching: asyncio.Lock = field(default_factory=asyncio.Lock)
 
-    async def map(
-        self, jobs: AsyncIterable[Job[Output]], priority: Priority
-    ) -> AsyncGenerator[tuple[Window, Output]]:
-        """One job is out for each worker, and the next is decoded meanwhile.
-
-        So a long file uses every worker, while another request waits for one job at most.
-        """
-        running: deque[tuple[Job[Output], asyncio.Future[Sequence[Output]]]] = deque()
-        limit = len(self.pool.workers)
-
-        async def oldest() -> list[tuple[Window, Output]]:
-            job, outputs = running.popleft()
-            return list(zip(job.windows, await outputs, strict=True))
-
-        try:
-            async for job in jobs:
-                done = await oldest() if len(running) == limit else []
-                outputs = self.pool.submit(run_job, job, priority=priority, size=len(job.windows))
-                running.append((job, outputs))
-                for pair in done:
-                    yield pair
-            while running:
-                for pair in await oldest():
-                    yield pair
-        finally:
-            for _, outputs in running:
-                cancel_quietly(outputs)
+    def __post_init__(self) -> None:
+        self.plan = self.pool.plan
 
     async def offload(self, function: Callable[[], Output]) -> Output:
         return await self.threads.run(function)
+
+    async def speaker_files(self) -> SpeakerFiles:
+        async with self._fetching:
+            if not self._speaker_files:
+                self._speaker_files = await call_in_child(speaker_models.fetch, self.speaker_model)
+            return self._speaker_files
+
+    def _submit(self, jobs: Sequence[Job[Output]], priority: Priority) -> list[asyncio.Future[Any]]:
+        # With fixed shapes, or a decoder that batches by itself, a pack would only delay its first.
+        packs = all(
+            b.spec.batch_size == 1 and not b.manifest.backend.accelerators for b in self.bundles
+        )
+        return [
+            self.pool.submit(
+                run_job,
+                job,
+                priority=priority,
+                size=len(job.windows),
+                audio_s=job.audio_s if packs else math.inf,
+            )
+            for job in jobs
+        ]
+
+    async def _result(self, pending: asyncio.Future[Any]) -> Any:
+        return await pending

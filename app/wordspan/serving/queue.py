@@ -1,6 +1,7 @@
 """The order in which waiting calls are served."""
 
 import asyncio
+import math
 import time
 from collections import deque
 from collections.abc import Callable
@@ -11,6 +12,8 @@ from wordspan.pipeline.executor import Priority
 
 # However busy live streams keep the workers, a file gets a window this often.
 MAX_FILE_WAIT_S = 3.0
+# The audio in one pack. More gains little, and the first call waits for the whole.
+PACK_S = {Priority.FINAL: 5.0, Priority.PARTIAL: 8.0, Priority.FILE: 13.0}
 
 
 @dataclass
@@ -20,7 +23,7 @@ class Attempts:
     failed: int = 0
 
 
-@dataclass
+@dataclass(eq=False)
 class Call:
     function: Callable[..., Any]
     args: tuple[Any, ...]
@@ -29,6 +32,13 @@ class Call:
     size: float = 1
     """How many ordinary calls' time it may take."""
     attempts: Attempts = field(default_factory=Attempts)
+    audio_s: float = math.inf
+    """Finite for one that may be packed with others."""
+
+    @property
+    def packed_s(self) -> float:
+        """One that may have killed a worker goes alone, and so takes no other with it again."""
+        return math.inf if self.attempts.failed else self.audio_s
 
 
 class CallQueue:
@@ -40,15 +50,34 @@ class CallQueue:
         self._clock = clock
         self._live_since: float | None = None
 
+    def __len__(self) -> int:
+        return sum(not call.future.done() for queue in self._queues.values() for call in queue)
+
     def put(self, call: Call) -> None:
         self._queues[call.priority].append(call)
+        self.notify()
+
+    def notify(self) -> None:
+        """That those who wait may now get a call."""
         self._arrival.set()
 
-    async def get(self) -> Call:
-        while (call := self.pop()) is None:
+    async def get(self, may_take: Callable[[], bool]) -> Call:
+        while not (may_take() and (call := self.pop())):
             self._arrival.clear()
             await self._arrival.wait()
+        self.notify()
         return call
+
+    def pop_company(self, first: Call) -> list[Call]:
+        """The calls that are waiting already, and fit in a pack with `first`."""
+        queue, room_s = self._queues[first.priority], PACK_S[first.priority] - first.packed_s
+        company = []
+        for call in list(queue):
+            if call.packed_s <= room_s and not call.future.done():
+                company.append(call)
+                queue.remove(call)
+                room_s -= call.packed_s
+        return company
 
     def pop(self) -> Call | None:
         for queue in self._queues.values():

@@ -5,16 +5,18 @@ import itertools
 import logging
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
 from typing import IO
 
 from wordspan.backends.base import PredictionError
-from wordspan.backends.machine import usable_cores
 from wordspan.bundles.bundle import Bundle
 from wordspan.bundles.cache import Lease
 from wordspan.bundles.source import served_name
+from wordspan.bundles.speaker_models import check_folder
 from wordspan.errors import OptionError, UnknownModelError, WordspanError
-from wordspan.inference.candidates import LoadOptions, likely_backend
+from wordspan.inference.candidates import LoadOptions
+from wordspan.inference.cores import CorePlan, plan_cores
 from wordspan.inference.prepare import find_prepared, load_intact, prepare, prepare_another
 from wordspan.options import Options, language_code
 from wordspan.pipeline.live.sink import StreamConfig
@@ -31,8 +33,16 @@ from wordspan.words.language import identify
 
 log = logging.getLogger(__name__)
 
-THREADS_PER_WORKER, CORES_PER_DECODER = 4, 8
-MAX_DEFAULT_WORKERS = 4  # Each holds its own copy of every model.
+CORES_PER_DECODER = 8
+
+
+@dataclass(frozen=True)
+class RecordingRequest:
+    file: IO[bytes]
+    bundle: Bundle
+    options: Options
+    references: Sequence[IO[bytes]] = ()
+    """A clip for each known speaker's name."""
 
 
 class Service:
@@ -40,10 +50,7 @@ class Service:
         """Refuses wrong settings at once. Everything slow is left to `run`."""
         shared = settings.runtime, settings.precision, settings.compute_units
         wanted = [LoadOptions(model, *shared, check_s=settings.check_s) for model in settings.model]
-        # Workers would only queue for the one device, each with its own copy of the weights.
-        shares_a_device = any(likely_backend(options).accelerators for options in wanted)
-        workers = settings.workers or (1 if shares_a_device else None)
-        workers, threads = share_cores(usable_cores(), workers, settings.threads)
+        plan = plan_cores(wanted, settings.workers, settings.threads)
         self._wanted = {served_name(options.model): options for options in wanted}
         if len(self._wanted) < len(set(wanted)):
             raise OptionError("Two of the models would be served under one name.", "model")
@@ -53,18 +60,19 @@ class Service:
         self.names = tuple(self._wanted)
         self.audio_s = 0.0
         """How much has been transcribed."""
-        models = partial(load_intact, [*self._wanted.values()], self.bundles, threads)
+        models = partial(load_intact, [*self._wanted.values()], self.bundles)
         limits = settings.hang_s, settings.idle_unload_s, settings.check_s * len(wanted)
-        self.workers = Pool(models, workers, *limits, self._change_device)
+        self.workers = Pool(models, plan, *limits, self._change_device)
+        speaker_model = check_folder(settings.speaker_model)
         self._leases, self._changing = list[Lease](), asyncio.Lock()
         threads_here = Threads(lambda: any(w.state == "busy" for w in self.workers.workers))
         self.offload = threads_here.run
         """Call a function that is too slow for the event loop."""
-        self._executor = PoolExecutor(self.workers, self.bundles, threads_here)
+        self._executor = PoolExecutor(self.workers, self.bundles, threads_here, speaker_model)
         # A recording stays with one decoder, so each is a pool of its own.
         self._decoders = [
-            Pool(partial(MediaDecoder, settings.hang_s), 1, settings.hang_s)
-            for _ in range(0, workers * threads, CORES_PER_DECODER)
+            Pool(partial(MediaDecoder, settings.hang_s), CorePlan(1, 1, 1), settings.hang_s)
+            for _ in range(0, plan.cores, CORES_PER_DECODER)
         ]
         self._next_decoder = itertools.cycle(self._decoders)
         self._max_duration_s = settings.max_duration_s
@@ -72,23 +80,23 @@ class Service:
         self._build_failure: str | None = None
 
     async def transcribe(
-        self, file: IO[bytes], bundle: Bundle, options: Options, report: Report[Progress] = ignore
+        self, request: RecordingRequest, report: Report[Progress] = ignore
     ) -> Result:
-        runner = Runner(self._executor, bundle, options)
-        result = await runner.transcribe(self._source(file), report)
+        result = await self._runner(request).transcribe(self._source(request.file), report)
         self._count(result.duration_s)
         return result
 
-    async def align(
-        self, file: IO[bytes], text: str, bundle: Bundle, options: Options, report: Report[Progress]
-    ) -> Result:
-        runner = Runner(self._executor, bundle, options)
-        result = await runner.align(self._source(file), text, report)
+    async def align(self, request: RecordingRequest, text: str, report: Report[Progress]) -> Result:
+        result = await self._runner(request).align(self._source(request.file), text, report)
         self._count(result.duration_s)
         return result
 
     def open_stream(self, config: StreamConfig) -> LiveStream:
         return LiveStream(self._executor, config, self._max_duration_s, self._count)
+
+    def _runner(self, request: RecordingRequest) -> Runner:
+        references = list(map(self._source, request.references))
+        return Runner(self._executor, request.bundle, request.options, references)
 
     def _source(self, file: IO[bytes]) -> PoolSource:
         return PoolSource(file, next(self._next_decoder), self._max_duration_s)
@@ -169,9 +177,3 @@ def best_for(bundles: Sequence[Bundle], languages: Sequence[str | None]) -> Bund
     """The first that has them all. An earlier language counts for more than a later one."""
     codes = [code for code in map(language_code, languages) if code]
     return max(bundles, key=lambda b: [code in (b.languages or codes) for code in codes])
-
-
-def share_cores(cores: int, workers: int | None, threads: int | None) -> tuple[int, int]:
-    """Fill in whichever of `workers` and `threads` is missing, so that they use all `cores`."""
-    workers = workers or min(max(cores // (threads or THREADS_PER_WORKER), 1), MAX_DEFAULT_WORKERS)
-    return workers, threads or max(cores // workers, 1)

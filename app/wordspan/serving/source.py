@@ -16,7 +16,7 @@ from wordspan.audio.source import open_recording
 from wordspan.audio.windows import Window, WindowSpec
 from wordspan.errors import AudioError, TooLongError
 from wordspan.inference.isolation import ChildDiedError, Descriptor
-from wordspan.options import Options, Track
+from wordspan.options import Options, Part, Track
 from wordspan.pacing import paced
 from wordspan.pipeline.executor import cancel_quietly
 from wordspan.serving.queue import Attempts
@@ -34,6 +34,7 @@ class DecodeRequest:
     spec: WindowSpec
     split: bool
     track: Track
+    part: Part
     max_duration_s: float
     id: UUID = field(default_factory=uuid4)
 
@@ -47,19 +48,21 @@ class Decoded:
     """Windows are numbered, so that a new process can skip to the first that its caller lacks."""
     info: AudioInfo | None = None
     """Once the file is done."""
+    expected_s: float | None = None
 
 
 class PoolSource:
     """The server's end."""
 
     info: AudioInfo
+    expected_s: float | None = None
 
     def __init__(self, file: IO[bytes], decoder: Pool, max_duration_s: float) -> None:
         self._file, self._decoder, self._max_duration_s = file, decoder, max_duration_s
 
     async def windows(self, spec: WindowSpec, options: Options) -> AsyncGenerator[Window]:
         split, file = options.channels == "split", self._file.fileno()
-        request = DecodeRequest(spec, split, options.track, self._max_duration_s)
+        request = DecodeRequest(spec, split, options.track, options.part, self._max_duration_s)
         # A new decoder takes several slices to skip ahead to what killed the last one.
         first, attempts = 0, Attempts()
         try:
@@ -71,6 +74,7 @@ class PoolSource:
                     return
                 if step.window:
                     first, attempts = step.index + 1, Attempts()
+                    self.expected_s = step.expected_s
                     yield step.window
         except ChildDiedError as error:
             raise AudioError(HANGS) from error
@@ -81,7 +85,7 @@ class PoolSource:
 class MediaDecoder:
     """The child's end. Its open recordings take turns, a time slice each."""
 
-    def __init__(self, hang_s: float) -> None:
+    def __init__(self, hang_s: float, threads: int) -> None:
         importlib.import_module("wordspan.audio.decode")  # Now, not during the first request.
         self._open: dict[DecodeRequest, Sliced[Decoded]] = {}
         self._fruitless_s, self._hang_s = defaultdict[DecodeRequest, float](float), hang_s
@@ -126,9 +130,9 @@ def _steps(request: DecodeRequest, file: IO[bytes]) -> Generator[Decoded]:
 
 def _windows(recording: Recording, request: DecodeRequest) -> Iterator[Decoded]:
     limited = replace(recording, blocks=_limited(recording, request.max_duration_s))
-    reader = WindowReader(limited, request.spec, split=request.split)
+    reader = WindowReader(limited, request.spec, split=request.split, part=request.part)
     for index, window in enumerate(reader):
-        yield Decoded(window if len(window.samples) else None, index)
+        yield Decoded(window if len(window.samples) else None, index, None, recording.expected_s)
     yield Decoded(info=reader.info)
 
 

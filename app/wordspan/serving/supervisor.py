@@ -2,15 +2,19 @@
 
 import asyncio
 import logging
+import math
 import time
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal, TypeVar
 
 from wordspan.backends.base import PredictionError
 from wordspan.errors import ModelError, WordspanError
-from wordspan.inference.isolation import ChildDiedError
+from wordspan.inference.cores import CorePlan
+from wordspan.inference.isolation import ChildDiedError, ChildFailedError
+from wordspan.inference.packing import run_together
 from wordspan.pipeline.executor import Priority
 from wordspan.serving.child import Child
 from wordspan.serving.queue import Attempts, Call, CallQueue
@@ -60,18 +64,20 @@ class Backoff:
 class Pool:
     def __init__(
         self,
-        load: Callable[[], object],
-        size: int,
+        load: Callable[[int], object],
+        plan: CorePlan,
         hang_s: float,
         idle_s: float | None = None,
         load_s: float = CHECK_S,
         recover: Callable[[PredictionError], Awaitable[None]] | None = None,
     ) -> None:
-        """`load` makes a child's state. After `idle_s` without work, children stop until needed.
+        """`load` makes a child's state, for the threads that it will most often have.
 
-        A child whose runtime raises is replaced too, once `recover` has seen the error.
+        After `idle_s` without work, children stop until they are needed. A child whose runtime
+        raises is replaced too, once `recover` has seen the error.
         """
-        self.workers = [Worker() for _ in range(size)]
+        self.plan, self.workers = plan, [Worker() for _ in range(plan.workers)]
+        self._granted: dict[int, int] = {}  # The threads of each busy worker, by its process.
         self.restarts = 0
         self.failure: str | None = None
         """Why no worker can start, while that is so."""
@@ -81,7 +87,7 @@ class Pool:
         self._calls = CallQueue()
         self._needed = asyncio.Event()
         self._needed_at = time.monotonic()
-        self._failed_starts = 0
+        self._failed_starts, self._first_try = 0, asyncio.Event()
 
     def submit(
         self,
@@ -90,10 +96,13 @@ class Pool:
         priority: Priority = Priority.FILE,
         size: float = 1,
         attempts: Attempts | None = None,
+        audio_s: float = math.inf,
     ) -> asyncio.Future[T]:
         """Queue `function(state, *args)`. Cancelling the future drops it, unless begun."""
         future = asyncio.get_running_loop().create_future()
-        self._calls.put(Call(function, args, future, priority, size, attempts or Attempts()))
+        self._calls.put(
+            Call(function, args, future, priority, size, attempts or Attempts(), audio_s)
+        )
         self.wake()
         return future
 
@@ -105,7 +114,10 @@ class Pool:
     async def run(self) -> None:
         """Keep every slot filled, until cancelled."""
         async with asyncio.TaskGroup() as tasks:
-            for worker in self.workers:
+            tasks.create_task(self._supervise(self.workers[0]))
+            # The first is ready sooner with the cores to itself.
+            await self._first_try.wait()
+            for worker in self.workers[1:]:
                 tasks.create_task(self._supervise(worker))
 
     async def _supervise(self, worker: Worker) -> None:
@@ -116,6 +128,8 @@ class Pool:
             except (WordspanError, OSError) as error:
                 self._failed_to_start(worker, str(error))
                 fault = error if isinstance(error, PredictionError) else None
+            self._first_try.set()
+            self._calls.notify()  # It may have been this worker's turn.
             if fault and self._recover:
                 await self._recover(fault)
             if worker.state == "unloaded":
@@ -129,8 +143,11 @@ class Pool:
         child = await Child.spawn()
         try:
             worker.pid, worker.state = child.pid, "starting"
+            plan = self.plan  # The first worker gets the calls that come alone.
+            threads = plan.most_threads if worker is self.workers[0] else plan.least_threads
             with _killed_after(self._load_s, child):
-                await child.call(self._load, keep=True)
+                await child.call(self._load, threads, keep=True)
+            self._first_try.set()
             self.failure, self._failed_starts, self._needed_at = None, 0, time.monotonic()
             self.started.set()
             async with asyncio.TaskGroup() as tasks:
@@ -147,17 +164,23 @@ class Pool:
         self, worker: Worker, child: Child, backoff: Backoff
     ) -> PredictionError | None:
         worker.state = "ready"
-        while call := await self._next_call():
-            worker.state = "busy"
+        while first := await self._next_call(worker):
+            threads, worker.state = self._grant(len(self._calls) + 1), "busy"
+            # Company is for when no other worker could start on it.
+            self._granted[child.pid] = threads
+            calls = [first, *([] if self._next_worker() else self._calls.pop_company(first))]
             try:
-                await self._run(call, child)
+                await self._run(calls, child, threads)
             except (ChildDiedError, asyncio.CancelledError):
-                self._retry(call, ChildDiedError(DIED))
+                self._retry(calls, ChildDiedError(DIED))
                 return None
             except PredictionError as error:
-                self._retry(call, error)
+                self._retry(calls, error)
                 child.kill()
                 return error
+            finally:
+                del self._granted[child.pid]
+                self._calls.notify()
             backoff.reset()
             worker.state, self._needed_at = "ready", time.monotonic()
         log.info("Unloading an idle worker.")
@@ -166,40 +189,55 @@ class Pool:
         child.kill()
         return None
 
-    async def _next_call(self) -> Call | None:
-        """`None` once the whole pool has been idle for long enough."""
-        if self._idle_s is None:
-            return await self._calls.get()
-        while (left_s := self._needed_at + self._idle_s - time.monotonic()) > 0:
-            with suppress(TimeoutError):
-                async with asyncio.timeout(left_s):
-                    return await self._calls.get()
-        return self._calls.pop()
+    def _grant(self, waiting: int) -> int:
+        """No more calls can run at once than there are warm workers."""
+        jobs = min(len(self._granted) + waiting, sum(worker.is_warm for worker in self.workers))
+        return self.plan.grant(sum(self._granted.values()), max(jobs, 1))
 
-    async def _run(self, call: Call, child: Child) -> None:
+    def _next_worker(self) -> Worker | None:
+        """The first that is ready, if a core is free."""
+        ready = (worker for worker in self.workers if worker.state == "ready")
+        return next(ready, None) if self._grant(1) else None
+
+    async def _next_call(self, worker: Worker) -> Call | None:
+        """`None` once the whole pool has been idle for long enough."""
+        get = partial(self._calls.get, lambda: self._next_worker() is worker)
+        if self._idle_s is None:
+            return await get()
+        while True:
+            left_s = self._needed_at + self._idle_s - time.monotonic()
+            if left_s <= 0 and not self._granted and not len(self._calls):
+                return None
+            with suppress(TimeoutError):
+                async with asyncio.timeout(left_s if left_s > 0 else self._idle_s):
+                    return await get()
+
+    async def _run(self, calls: Sequence[Call], child: Child, threads: int) -> None:
         """A retry is given longer, in case the machine is only slow."""
-        started = time.monotonic()
-        try:
-            with _killed_after(self._hang_s * call.size * 2**call.attempts.failed, child):
-                result = await child.call(call.function, *call.args)
-        except (ChildDiedError, PredictionError):
-            raise
-        except WordspanError as error:
-            _fail(call, error)
-        else:
-            each_s = (time.monotonic() - started) / call.size
-            self._hang_s = max(self._hang_s, SLOW_FACTOR * each_s)
-            if not call.future.done():
+        started, first = time.monotonic(), calls[0]  # A pack holds less audio than one window may.
+        size = first.size * self.plan.most_threads / threads
+        with _killed_after(self._hang_s * size * 2**first.attempts.failed, child):
+            works = [(call.function, call.args) for call in calls]
+            try:
+                results = await child.call(run_together, threads, works)
+            except ChildFailedError as error:
+                results = [error] * len(calls)
+        self._hang_s = max(self._hang_s, SLOW_FACTOR * (time.monotonic() - started) / size)
+        for call, result in zip(calls, results, strict=True):
+            if isinstance(result, WordspanError):
+                _fail(call, result)
+            elif not call.future.done():
                 call.future.set_result(result)
 
-    def _retry(self, call: Call, error: WordspanError) -> None:
+    def _retry(self, calls: Sequence[Call], error: WordspanError) -> None:
         """At the back of its queue, so that a fatal call holds nobody else up."""
-        call.attempts.failed += 1
-        if call.attempts.failed < ATTEMPTS:
-            self._calls.put(call)
-            self.wake()
-        else:
-            _fail(call, error)
+        for call in calls:
+            call.attempts.failed += 1
+            if call.attempts.failed < ATTEMPTS:
+                self._calls.put(call)
+                self.wake()
+            else:
+                _fail(call, error)
 
     def _failed_to_start(self, worker: Worker, reason: str) -> None:
         """A child may be killed as it loads, so calls wait until several starts have failed."""

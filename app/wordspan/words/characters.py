@@ -26,6 +26,16 @@ def _trails(char: str) -> bool:
     return category(char)[0] == "P" and not can_open and char not in APOSTROPHES + SPOKEN_SIGNS
 
 
+def leans_forward(word: str) -> bool:
+    """Marks that stand alone and belong with the next word, as « does in French."""
+    return all(map(opens, word))
+
+
+def leans_back(word: str) -> bool:
+    """Other marks that stand alone, or an emoji."""
+    return not any(map(str.isalnum, word)) and not leans_forward(word) and word not in SPOKEN_SIGNS
+
+
 def strip_punctuation(word: str) -> str:
     """From its ends only, so "don't" and "3.5" stay. So does a word that is all punctuation."""
     kept = [i for i, char in enumerate(word) if category(char)[0] != "P" or char in NEVER_STRIPPED]

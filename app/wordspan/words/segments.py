@@ -2,12 +2,15 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from statistics import fmean
 
-from wordspan.words.characters import join
+import sentencex
+
+from wordspan.pacing import paced
+from wordspan.words.characters import join, leans_back
+from wordspan.words.records import Segment, Word
 from wordspan.words.tokens import SPEAKER_LABELS
-from wordspan.words.transcript import Segment, Word
 
 PAUSE_S = 0.8
 MAX_SEGMENT_S = 30.0
@@ -16,13 +19,44 @@ SENTENCE_END = re.compile(r"[.?!…。？！؟][\"'”’»«“)\]」』]*$")
 ABBREVIATION = re.compile(
     r"\W*(Mrs?|Ms|Dra?|Prof|St|Sra?|Mme|Mlle|Sig|Nr|vs|bzw|[A-HJ-Z]|(\w\.)+[^\W\d])\."
 )
+ORDINAL, ARTICLES = (
+    re.compile(r"\d\d?\."),
+    ("der", "die", "das", "dem", "den", "des", "am", "im", "vom", "zum", "zur"),
+)
+DASHES = ("-", "–", "—")  # They open a line of dialogue.
+CONTEXT_CHARS = 30
 
 
-def split(words: Sequence[Word]) -> list[slice]:
+def split(words: Sequence[Word], language: str | None = None) -> list[slice]:
     """Break at sentence ends, pauses and new speakers, and wherever that leaves a run too long."""
-    breaks = [i for i in range(1, len(words)) if _ends_segment(words[i - 1], words[i])]
+    ends = sentence_ends(words, language)
+    breaks = [i for i in range(1, len(words)) if _ends_segment(words[i - 1], words[i], ends[i - 1])]
     edges = [0, *breaks, len(words)] if words else []
     return [run for start, end in pairwise(edges) for run in _shortened(words, start, end)]
+
+
+def sentence_ends(words: Sequence[Word], language: str | None) -> list[bool]:
+    """For each word. A closing mark that stands alone takes the end over from the word before."""
+    ends = [False] * len(words)
+    for index, word in enumerate(paced(words)):
+        if index and ends[index - 1] and leans_back(word.word) and word.word not in DASHES:
+            ends[index - 1], ends[index] = False, True
+        elif ends_sentence(word.word):
+            ends[index] = not word.word.endswith(".") or _is_full_stop(words, index, language)
+    return ends
+
+
+def _is_full_stop(words: Sequence[Word], index: int, language: str | None) -> bool:
+    """And not that of an abbreviation or an ordinal."""
+    *before, text = (word.word[-CONTEXT_CHARS:] for word in words[max(index - 1, 0) : index + 1])
+    after = [word.word[:CONTEXT_CHARS] for word in words[index + 1 : index + 3]]
+    if not after or not text[-2:-1].isalnum():
+        return True
+    if language == "de" and ORDINAL.fullmatch(text) and "".join(before).lower() in ARTICLES:
+        return False
+    left = " ".join([*before, text])
+    sentences = sentencex.segment(language or "en", " ".join([left, *after]))
+    return not {len(left), len(left) + 1}.isdisjoint(accumulate(map(len, sentences)))
 
 
 def to_segment(words: Sequence[Word], language: str | None = None) -> Segment:
@@ -36,13 +70,17 @@ def to_segment(words: Sequence[Word], language: str | None = None) -> Segment:
         confidence=round(fmean(word.confidence for word in words), 4),
         language=language,
         channel=first.channel,
+        speaker=first.speaker,
+        words=tuple(words),
     )
 
 
-def _ends_segment(word: Word, following: Word) -> bool:
+def _ends_segment(word: Word, following: Word, is_sentence_end: bool) -> bool:
+    if word.speaker != following.speaker:
+        return True
     if _is_speaker_label(word) or _is_speaker_label(following):
         return not _is_speaker_label(word)  # A label opens the segment of its speaker.
-    return ends_sentence(word.word) or following.start - word.end >= PAUSE_S
+    return is_sentence_end or following.start - word.end >= PAUSE_S
 
 
 def ends_sentence(word: str) -> bool:

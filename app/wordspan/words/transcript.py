@@ -1,48 +1,20 @@
-"""The answer as callers get it. These classes are public, and the schema of `POST /transcribe`."""
+"""The answer as callers get it. It is public, and the schema of `POST /transcribe`."""
 
-from dataclasses import asdict, dataclass
-from typing import Any
+import json
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
 
 from pydantic import with_config
 
-from wordspan.words.clock import to_seconds
-from wordspan.words.word import TimedWord
-
-
-@with_config(use_attribute_docstrings=True)
-@dataclass(frozen=True, kw_only=True)
-class Word:
-    """A word with its punctuation. `audio[start_sample:end_sample]` is where it was said."""
-
-    word: str
-    start_sample: int
-    """Counted at the recording's own rate."""
-    end_sample: int
-    """Exclusive."""
-    start: float
-    """In seconds, to the millisecond."""
-    end: float
-    confidence: float
-    """From 0 to 1: about the chance that the word is right."""
-    channel: int | None = None
-    """From 0. Only with `channels=split`."""
-
-
-@with_config(use_attribute_docstrings=True)
-@dataclass(frozen=True, kw_only=True)
-class Segment:
-    """A run of words up to a sentence's end or a pause."""
-
-    text: str
-    start_sample: int
-    end_sample: int
-    start: float
-    end: float
-    confidence: float
-    """The mean of its words' confidences."""
-    language: str | None = None
-    """ISO 639-1, or null when unknown. It differs from the recording's only where that is clear."""
-    channel: int | None = None
+from wordspan.errors import OptionError
+from wordspan.words.formats import saved
+from wordspan.words.formats.document import Document
+from wordspan.words.formats.layout import Layout, parse_layout
+from wordspan.words.formats.registry import FORMATS, format_named, write_whole
+from wordspan.words.records import Segment, Word, to_json
 
 
 @with_config(use_attribute_docstrings=True)
@@ -65,31 +37,51 @@ class Transcript:
     segments: tuple[Segment, ...]
     warnings: tuple[str, ...]
     """What may be missing, in plain words."""
+    source_text: str | None = None
+    """An aligned text with its line breaks, or the subtitles that it came as. Cues follow it."""
+
+    @classmethod
+    def from_dict(cls, answer: Mapping[str, Any]) -> Self:
+        """From what `to_dict` gave. Of an edited one, only `words` with their times must be left.
+
+        Raises `OptionError`, which names the first thing that is wrong.
+        """
+        return cls(**saved.transcript_fields(saved.convert(answer)))
 
     def to_dict(self) -> dict[str, Any]:
         """The body that `POST /transcribe` answers with."""
         return to_json(self)
 
+    def render(
+        self,
+        format: str = "text",
+        *,
+        line_width: int | None = None,
+        lines: int = Layout.lines,
+        max_cue_s: float = Layout.max_cue_s,
+        max_cps: float = Layout.max_cps,
+        highlight: bool = Layout.highlight,
+    ) -> str:
+        """As `json`, `text`, `srt`, `vtt`, `ass`, `tsv`, `textgrid`, `audacity` or `rttm`.
 
-def to_word(word: TimedWord) -> Word:
-    return Word(
-        word=word.text,
-        start_sample=word.start,
-        end_sample=word.end,
-        start=to_seconds(word.start, word.sample_rate),
-        end=to_seconds(word.end, word.sample_rate),
-        confidence=round(word.confidence, 4),
-        channel=word.channel,
-    )
+        The other arguments shape subtitles. Raises `OptionError`.
+        """
+        return render(self, format, parse_layout(line_width, lines, max_cue_s, max_cps, highlight))
+
+    def write(self, path: str | os.PathLike[str], format: str | None = None, **layout: Any) -> None:
+        """In UTF-8, and in the format that the file's ending names. `layout` is as for `render`."""
+        path = Path(path)
+        endings = {f".{form.suffix}".lower(): name for name, form in FORMATS.items()}
+        fitting = [ending for ending in endings if path.name.lower().endswith(ending)]
+        if not format and not fitting:
+            message = f"{path.name} ends in none of {', '.join(endings)}. Give format=."
+            raise OptionError(message, "format")
+        name = format or endings[max(fitting, key=len)]
+        write_whole(path, render(self, name, parse_layout(**layout), path.stem))
 
 
-def to_json(item: Word | Transcript) -> dict[str, Any]:
-    return asdict(item, dict_factory=_json_object)
-
-
-def _json_object(fields: list[tuple[str, Any]]) -> dict[str, Any]:
-    return {
-        name: list(value) if isinstance(value, tuple) else value
-        for name, value in fields
-        if name != "channel" or value is not None
-    }
+def render(transcript: Transcript, format: str, layout: Layout, name: str = Document.name) -> str:
+    if not (write := format_named(format).write):
+        return json.dumps(transcript.to_dict(), ensure_ascii=False) + "\n"
+    facts = transcript.language, transcript.duration, transcript.offset, transcript.source_text
+    return write(Document(transcript.words, transcript.text, *facts, name), layout)

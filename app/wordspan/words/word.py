@@ -28,6 +28,7 @@ class TimedWord:
     tokens: tuple[Token, ...]
     sample_rate: int = MODEL_RATE
     channel: int | None = None
+    speaker: str | None = None
 
     @property
     def scored(self) -> list[Token]:

@@ -38,7 +38,8 @@ class CoreMLBackend:
         functions = {name: partial(network, bucket) for name, bucket in _functions(graph).items()}
         emit(functions, graph.files["package"], graph.precision)
 
-    def open(self, graph: GraphSpec, threads: int, cache: Cache) -> Session:
+    def open(self, graph: GraphSpec, threads: int, cache: Cache | None) -> Session:
+        assert cache, "Core ML runs only what it has compiled"
         _import_coremltools()
         from wordspan.backends.coreml.session import CoreMLSession
 

@@ -83,6 +83,14 @@ class CoreMLGraph:
         var = mb.cast(x=x.handle, dtype="fp32", name=name)
         self._function.set_outputs([*(self._function.outputs or ()), var])
 
+    def allow_packing(self) -> bool:
+        return False
+
+    def separately(
+        self, function: Callable[..., Tensor], xs: Sequence[Tensor], step: int
+    ) -> Tensor:
+        return function(*xs)
+
     def constant(self, array: Floats) -> Tensor:
         return Tensor(self, self._arrays.constant(array))
 

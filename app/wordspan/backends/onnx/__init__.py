@@ -29,7 +29,7 @@ class OnnxBackend:
         emitter = Int8Graph if graph.precision == "int8" else OnnxGraph
         emitter.emit(partial(network, None), graph.files["package"], graph.files["weights"])
 
-    def open(self, graph: GraphSpec, threads: int, cache: Cache) -> Session:
-        from wordspan.backends.onnx.session import OnnxSession
+    def open(self, graph: GraphSpec, threads: int, cache: Cache | None) -> Session:
+        from wordspan.backends.onnx.session import open_session
 
-        return OnnxSession(graph.files["package"], threads)
+        return open_session(graph, threads, cache)

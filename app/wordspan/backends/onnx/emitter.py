@@ -6,6 +6,7 @@ import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partialmethod
+from itertools import count
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -15,6 +16,7 @@ from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 
 from wordspan.arrays import Floats
+from wordspan.backends.onnx.names import LENGTHS, PACKING_DOMAIN
 from wordspan.graph import Dimension, Graph, Operand, Size, Tensor
 
 OPSETS = {"": 21, "com.microsoft": 1}
@@ -85,6 +87,9 @@ class OnnxGraph:
         self._nodes: list[onnx.NodeProto] = []
         self._inputs: list[onnx.ValueInfoProto] = []
         self._outputs: list[onnx.ValueInfoProto] = []
+        self._used: dict[str, TensorProto] = {}  # The constants of the graph, or of a loop's body.
+        self._numbers, self._scope, self._packs = count(), "", False
+        self._edges_by_step: dict[int, Tensor] = {}
 
     @classmethod
     def emit(cls, network: Callable[[Graph], None], path: Path, weights_path: Path) -> None:
@@ -95,16 +100,17 @@ class OnnxGraph:
         onnx.save(graph._to_model(path.stem), path)
 
     def _to_model(self, name: str) -> onnx.ModelProto:
-        constants = list(self._constants.tensors.values())
+        constants = list(self._used.values())
         return helper.make_model(
             helper.make_graph(self._nodes, name, self._inputs, self._outputs, constants),
             opset_imports=[helper.make_opsetid(*opset) for opset in OPSETS.items()],
             ir_version=IR_VERSION,
             producer_name="wordspan",
+            domain=PACKING_DOMAIN * self._packs,
         )
 
     def node(self, op: str, *inputs: Tensor | NDArray[Any] | float | str, **attrs: Any) -> Tensor:
-        name = f"{op}_{len(self._nodes)}"
+        name = f"{op}_{next(self._numbers)}"
         names = [self._name(value) for value in inputs]
         self._nodes.append(helper.make_node(op, names, [name], name, **attrs))
         return Tensor(self, name)
@@ -115,12 +121,17 @@ class OnnxGraph:
         if isinstance(value, str):
             return value
         is_array = isinstance(value, np.ndarray)
-        return self._constants.add(np.asarray(value, None if is_array else np.float32))
+        stored = self._constants.add(np.asarray(value, None if is_array else np.float32))
+        # ONNX Runtime rearranges a weight for its fast kernels only in the graph that declares it.
+        self._used[name := self._scope + stored] = tensor = TensorProto()
+        tensor.CopyFrom(self._constants.tensors[stored])
+        tensor.name = name
+        return name
 
     def sizes(self, sizes: Sequence[Size]) -> str:
         """The name of an int64 vector that holds `sizes`."""
         if all(isinstance(size, int) for size in sizes):
-            return self._constants.add(np.array(sizes, np.int64))
+            return self._name(np.array(sizes, np.int64))
         parts = [s.name if isinstance(s, _FreeSize) else self.sizes([s]) for s in sizes]
         return parts[0] if len(parts) == 1 else self._name(self.node("Concat", *parts, axis=0))
 
@@ -132,6 +143,63 @@ class OnnxGraph:
     def output(self, name: str, x: Tensor) -> None:
         self._nodes.append(helper.make_node("Identity", [x.handle], [name]))
         self._outputs.append(helper.make_tensor_value_info(name, TensorProto.FLOAT, None))
+
+    def allow_packing(self) -> bool:
+        self._packs = True
+        return True
+
+    def separately(
+        self, function: Callable[..., Tensor], xs: Sequence[Tensor], step: int
+    ) -> Tensor:
+        """As a loop, so that each window's arithmetic is exactly what it would be alone."""
+        if not self._packs:
+            return function(*xs)
+        edges, number = self._edges(step), next(self._numbers)
+        outer = self._nodes, self._used, self._scope
+        self._nodes, self._used, self._scope = [], {}, f"loop_{number}_"
+        body = self._loop_body(function, xs, edges)
+        self._nodes, self._used, self._scope = outer
+        nothing = self.node("SequenceEmpty")
+        parts = self.node("Loop", self.node("Size", LENGTHS), "", nothing, body=body)
+        return self.node("ConcatFromSequence", parts, axis=0)
+
+    def _edges(self, step: int) -> Tensor:
+        """The row at which each window starts, and the last one ends."""
+        if not any(value.name == LENGTHS for value in self._inputs):
+            self._inputs.append(
+                helper.make_tensor_value_info(LENGTHS, TensorProto.INT64, ["windows"])
+            )
+        if step not in self._edges_by_step:
+            rows = self.node("Div", self.node("Add", LENGTHS, np.array(step - 1)), np.array(step))
+            ends = self.node("CumSum", rows, np.array(0))
+            self._edges_by_step[step] = self.node("Concat", self.sizes([0]), ends, axis=0)
+        return self._edges_by_step[step]
+
+    def _loop_body(
+        self, function: Callable[..., Tensor], xs: Sequence[Tensor], edges: Tensor
+    ) -> onnx.GraphProto:
+        index, goes_on, parts = (self._scope + name for name in ("index", "goes_on", "parts"))
+        start, stop = (
+            _FreeSize(
+                self, self.node("Gather", edges, self.node("Add", index, np.array([i]))).handle
+            )
+            for i in (0, 1)
+        )
+        part = function(*(self.slice(x, 0, start, stop) for x in xs))
+        results = self.node("Identity", goes_on), self.node("SequenceInsert", parts, part)
+
+        def state(flag: str, sequence: str) -> list[onnx.ValueInfoProto]:
+            return [
+                helper.make_tensor_value_info(flag, TensorProto.BOOL, []),
+                helper.make_tensor_sequence_value_info(sequence, TensorProto.FLOAT, None),
+            ]
+
+        inputs = [
+            helper.make_tensor_value_info(index, TensorProto.INT64, []),
+            *state(goes_on, parts),
+        ]
+        outputs = state(*(result.handle for result in results))
+        return helper.make_graph(self._nodes, self._scope, inputs, outputs, [*self._used.values()])
 
     def constant(self, array: NDArray[Any]) -> Tensor:
         return Tensor(self, self._name(array))

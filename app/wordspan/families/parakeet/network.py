@@ -3,7 +3,7 @@
 from wordspan.families.conformer import linear
 from wordspan.families.fastconformer import fastconformer
 from wordspan.families.parakeet.spec import ParakeetSpec
-from wordspan.graph import Graph, Tensor, Weights
+from wordspan.graph import Dimension, Graph, Tensor, Weights
 
 # A blank leaves the prediction network as it was, so one step also answers for the frames after it.
 STEP_FRAMES = 8
@@ -11,6 +11,7 @@ STEP_FRAMES = 8
 
 def encoder(g: Graph, spec: ParakeetSpec, weights: Weights, mel_frames: int | None) -> None:
     """`features` and their `mask` to `frames`, `[encoder frames, decoder_hidden]`."""
+    g.allow_packing()
     x = fastconformer(g, spec, weights / "encoder", mel_frames)
     g.output("frames", linear(x, weights / "encoder_projector", sensitive=True))
 
@@ -20,14 +21,17 @@ def step(g: Graph, spec: ParakeetSpec, weights: Weights, mel_frames: int | None)
 
     The state after it comes out, with each frame's `logits` for the tokens and then the durations.
     """
-    shape, names = [1, spec.arch.decoder_hidden], spec.decode.pred_state
-    frames, x = g.input("frames", [STEP_FRAMES, shape[1]]), g.input("embedding", shape)
+    width, names = spec.arch.decoder_hidden, spec.decode.pred_state
+    lanes, rows = ("lanes", "rows") if g.allow_packing() else (1, STEP_FRAMES)
+    shape: list[Dimension] = [lanes, width]
+    frames, x = g.input("frames", [rows, width]), g.input("embedding", shape)
     for layer, (h_name, c_name) in enumerate(zip(names[::2], names[1::2], strict=True)):
         h, c = g.input(h_name, shape), g.input(c_name, shape)
         x, c = _lstm_cell(x, h, c, weights / "decoder" / "lstm", layer)
         g.output(f"{h_name}_out", x)
         g.output(f"{c_name}_out", c)
-    joined = g.relu(frames + linear(x, weights / "decoder" / "decoder_projector"))
+    predicted = g.reshape(linear(x, weights / "decoder" / "decoder_projector"), [-1, 1, width])
+    joined = g.relu(g.reshape(g.reshape(frames, [-1, STEP_FRAMES, width]) + predicted, [-1, width]))
     g.output("logits", linear(joined, weights / "joint" / "head"))
 
 

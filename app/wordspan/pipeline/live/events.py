@@ -1,12 +1,12 @@
 """What a live stream emits.
 
 A turn is `SpeechStarted`, any `Partial`s and `Final`s, `SpeechStopped`, `Committed`, its last
-`Final`s and `Completed`. The two speech events come only where turns are detected. They come at
+`Final` and `Completed`. The two speech events come only where turns are detected. They come at
 once, as agents interrupt by them, and so may overtake the words of earlier turns.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from wordspan.errors import WordspanError
 from wordspan.words.word import TimedWord
@@ -18,6 +18,8 @@ class SpeechStarted:
     """With the prefix."""
     turn: int = 0
     """How many turns have been committed or cleared before this one."""
+    edge_s: float = field(default=0.0, compare=False)
+    """Where the speech itself starts."""
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,8 @@ class SpeechStopped:
     at_ms: int
     """With the silence."""
     turn: int = 0
+    edge_s: float = field(default=0.0, compare=False)
+    """Where the speech itself stops."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,7 @@ class Partial:
 class Final:
     words: Sequence[TimedWord]
     warnings: Sequence[str] = ()
+    ends_turn: bool = False
 
 
 @dataclass(frozen=True)

@@ -38,19 +38,18 @@ class LiveSink:
     classes: tuple[int, ...] = ()
 
     def __init__(self, config: StreamConfig) -> None:
-        self._config, self._sent_s = config, 0.0
+        self.config, self._sent_s = config, 0.0
         self._stitcher: Stitcher | None = None  # The open turn's.
         self._rate = config.pcm.sample_rate  # As in a file, the first rate counts.
         self._final_until = self._decoded_until = 0
-        self._turn_end = 0  # At the model's rate.
         self._last_word: str | None = None
 
     def configure(self, config: StreamConfig, sent_s: float) -> None:
         """For the windows that come next."""
-        self._config, self._sent_s = config, sent_s
+        self.config, self._sent_s = config, sent_s
 
     def add(self, window: Window, hypothesis: Hypothesis) -> Final:
-        spec, options = self._config.bundle.spec, self._config.options
+        spec, options = self.config.bundle.spec, self.config.options
         stitcher = self._stitcher or new_stitcher(spec, options, hypothesis, self._last_word)
         self._stitcher = stitcher
         stitcher.add(window, hypothesis.tokens, hypothesis.next_word)
@@ -60,26 +59,20 @@ class LiveSink:
         missed, languages = hypothesis.missed_from(window.start), possible_languages(spec, options)
         words = [word for word in stitcher.words if word.middle >= window.start]
         warnings = [*hypothesis.warnings, *doubts(words, missed, languages, None)]
-        # The end of a turn needs no later window, and so its words come in one final.
-        count = len(stitcher.words) if window.end == self._turn_end else stitcher.stable_count
-        return self._final(stitcher.take(count), warnings)
-
-    def expect_end(self, sample: int) -> None:
-        """The window that ends here is the turn's last."""
-        self._turn_end = sample
+        return self._final(stitcher.take(stitcher.stable_count), warnings)
 
     def end_turn(self) -> Final:
         stitcher, self._stitcher = self._stitcher, None
         return self._final(stitcher.words if stitcher else [])
 
     def fork(self) -> Self:
-        """A copy, whose finals are this one's partials."""
+        """A copy, on which to try windows."""
         fork = copy(self)
         fork._stitcher = self._stitcher and self._stitcher.fork()
         return fork
 
     def _final(self, words: Sequence[TimedWord], warnings: Sequence[str] = ()) -> Final:
-        config, bounds = self._config, (self._final_until, self._decoded_until)
+        config, bounds = self.config, (self._final_until, self._decoded_until)
         words = clock.at_rate(words, self._rate, bounds, overlap=config.options.spans == "frames")
         self._final_until = max((word.end for word in words), default=self._final_until)
         self._last_word = words[-1].text if words else self._last_word

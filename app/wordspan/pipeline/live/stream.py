@@ -2,37 +2,48 @@
 
 import asyncio
 from collections import Counter, deque
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from wordspan.audio.level import levelled_window
 from wordspan.audio.pcm import PcmReader
 from wordspan.audio.vad import SAMPLE_RATE
 from wordspan.audio.windows import Window
 from wordspan.errors import OptionError, TooLongError, WordspanError
 from wordspan.pipeline.executor import Executor, Priority, cancel_quietly
 from wordspan.pipeline.live import events
+from wordspan.pipeline.live.passes import CONTEXT_SAMPLES, Pass, extend, overlapping
 from wordspan.pipeline.live.sink import LiveSink, StreamConfig
 from wordspan.pipeline.live.turns import TurnEnded, TurnSegmenter, TurnStep
 from wordspan.pipeline.runner import Report, Runner, ignore, window_spec
 from wordspan.words.characters import join
 from wordspan.words.language import SAMPLE_CHARS
-from wordspan.words.transcript import Word, to_word
+from wordspan.words.records import Word, to_word
 from wordspan.words.word import TimedWord
 
-WINDOW_S = 15.36  # A partial covers all since the last final, so this bounds its cost too.
-PARTIAL_STEP_SAMPLES = 3200
+WINDOW_S = 7.68  # The most that is left to encode when a turn ends.
+FINAL_S = 10.0  # In a turn that goes on, words are held back until they cover this much.
+PARTIAL_STEP_SAMPLES = 2400
 SLICE_S = 0.5  # A longer chunk is taken in slices, between which other clients are served.
 MIN_BACKLOG, MAX_BACKLOG = 2, 64  # In steps, however long or short they are.
 
 
 @dataclass
 class _Turn:
-    """What the open turn's language is decided by."""
+    """What has been emitted of the open turn."""
 
     texts: list[str] = field(default_factory=list)
     tags: Counter[str] = field(default_factory=Counter)
+
+
+@dataclass(frozen=True)
+class _EarlyFinal:
+    """Begun in a pause, in case that ends the turn."""
+
+    task: asyncio.Task[Pass]
+    config: StreamConfig
+    released: int
+    spans: Sequence[tuple[int, int]]
 
 
 class LiveStream:
@@ -50,7 +61,10 @@ class LiveStream:
         self._steps: deque[tuple[TurnStep | events.Cleared, StreamConfig]] = deque()
         self._speech_events, self._turns_put = deque[events.SpeechEvent](), 0
         self._changed, self._has_room = asyncio.Event(), asyncio.Event()
-        self._sink, self._turn = LiveSink(config), _Turn()
+        self._settled, self._turn = Pass(LiveSink(config)), _Turn()
+        """The open turn's whole windows, as far as they haven't been emitted."""
+        self._draft = self._settled
+        self._early: _EarlyFinal | None = None
         self._emit: Report[events.Event] = ignore
         self._partial: list[Word] = []
         self._partial_until = 0
@@ -88,6 +102,12 @@ class LiveStream:
         self._put(self._segmenter.commit())
         await self._wait_for_room()
 
+    async def finalize(self) -> None:
+        """One final that ends a turn answers this, however little speech there has been."""
+        self._flush()
+        self._put(self._segmenter.finalize())
+        await self._wait_for_room()
+
     async def clear(self) -> None:
         self._flush()
         self._put([events.Cleared()])
@@ -106,6 +126,8 @@ class LiveStream:
                 if self._steps:
                     await self._handle(*self._steps.popleft())
                     self._has_room.set()
+                elif self._is_early_final_due():
+                    await self._begin_final()
                 elif self._is_partial_due():
                     await self._update_partial()
                 else:
@@ -113,6 +135,7 @@ class LiveStream:
             sending.result()
         finally:
             cancel_quietly(sending)
+            self._drop_early_final()
 
     async def _send(self, sender: Awaitable[None]) -> None:
         try:
@@ -165,49 +188,90 @@ class LiveStream:
         await self._changed.wait()
 
     async def _handle(self, step: TurnStep | events.Cleared, config: StreamConfig) -> None:
-        runner = Runner(self._executor, config.bundle, config.options)
-        self._sink.configure(config, self.sent_s)
         await self._emit_speech_events()  # No turn's words may overtake its own start.
         match step:
             case Window():
-                await self._recognize(step, runner)
-            case TurnEnded(windows, duration_s):
-                await self._emit(events.Committed())
-                self._sink.expect_end(windows[-1].end if windows else 0)
-                for window in windows:
-                    await self._recognize(window, runner)
-                await self._emit_final(self._sink.end_turn())
-                turn, self._turn = self._turn, _Turn()
-                decide = partial(runner.language, join(turn.texts), turn.tags)
-                await self._emit(events.Completed(duration_s, await self._executor.offload(decide)))
+                await self._settle([step], config)
+                words = self._settled.words
+                if words and words[-1].end - words[0].start >= FINAL_S * words[0].sample_rate:
+                    await self._emit_final()
+            case TurnEnded():
+                await self._end_turn(step, config)
             case events.Cleared():
-                self._sink.end_turn()
+                self._drop_early_final()
+                self._settled.sink.end_turn()
+                self._settled = self._draft = Pass(self._settled.sink)
                 self._turn, self._partial = _Turn(), []
                 await self._emit(step)
 
-    async def _recognize(self, window: Window, runner: Runner) -> None:
-        """Each window alone, so that one which fails takes no other with it."""
-        try:
-            windows = _levelled([window])
-            tags = await runner.run(windows, self._sink, self._emit_final, Priority.FINAL)
-        except WordspanError as error:
-            await self._emit(events.Failed(error))
+    async def _end_turn(self, step: TurnEnded, config: StreamConfig) -> None:
+        await self._emit(events.Committed())
+        await self._settle(step.windows, config)
+        last = self._settled.sink.end_turn()
+        self._settled = replace(self._settled, words=[*self._settled.words, *last.words])
+        if step.needs_final or self._turn.texts or self._settled.words or self._settled.warnings:
+            await self._emit_final(ends_turn=True)
         else:
-            self._turn.tags += tags
-
-    async def _emit_final(self, final: events.Final) -> None:
-        if not final.words and not final.warnings:
+            self._settled = self._draft = Pass(self._settled.sink)
             await self._emit_partial([])
-            return
+        turn, self._turn = self._turn, _Turn()
+        runner = Runner(self._executor, config.bundle, config.options)
+        decide = partial(runner.language, join(turn.texts), turn.tags)
+        await self._emit(events.Completed(step.duration_s, await self._executor.offload(decide)))
+
+    async def _settle(self, windows: Sequence[Window], config: StreamConfig) -> None:
+        early = self._early
+        if early and early.config is config and early.spans == _spans(windows):
+            settled = await early.task
+        else:
+            self._drop_early_final()
+            settled = await self._extend(self._settled, windows, config, Priority.FINAL)
+        self._early, self._settled, self._draft = None, settled, settled
+        for error in settled.errors:
+            await self._emit_final()  # The words before it are not lost.
+            await self._emit(events.Failed(error))
+
+    async def _extend(
+        self, earlier: Pass, windows: Sequence[Window], config: StreamConfig, priority: Priority
+    ) -> Pass:
+        earlier.sink.configure(config, self.sent_s)
+        return await extend(earlier, windows, self._executor, priority)
+
+    async def _emit_final(self, *, ends_turn: bool = False) -> None:
+        settled = self._settled
+        self._settled = self._draft = Pass(settled.sink, end=settled.end)
+        self._turn.tags.update(settled.tags)
         if len(self._turn.texts) < SAMPLE_CHARS:
-            self._turn.texts += [word.text for word in final.words]
-        self._partial = []
-        await self._emit(final)
+            self._turn.texts += [word.text for word in settled.words]
+        if settled.words or settled.warnings or ends_turn:
+            self._partial = []
+            await self._emit(events.Final(settled.words, settled.warnings, ends_turn))
 
     async def _emit_partial(self, words: Sequence[TimedWord]) -> None:
         earlier, self._partial = self._partial, list(map(to_word, words))
         if self._partial != earlier:
             await self._emit(events.Partial(words))
+
+    def _is_early_final_due(self) -> bool:
+        if self._early and self._early.released != self._segmenter.released:
+            self._drop_early_final()
+        return self._segmenter.is_pausing and not self._early
+
+    async def _begin_final(self) -> None:
+        """Should the speech go on, its words are still the best partial there is."""
+        windows, released = self._segmenter.peek(), self._segmenter.released
+        task = asyncio.create_task(
+            self._extend(self._settled, windows, self.config, Priority.FINAL)
+        )
+        self._early = _EarlyFinal(task, self.config, released, _spans(windows))
+        is_done = await self._is_done_in_time(task, lambda: self._segmenter.released != released)
+        if is_done and self.config.partials and not task.result().errors:
+            await self._emit_partial(task.result().all_words)
+
+    def _drop_early_final(self) -> None:
+        if self._early:
+            cancel_quietly(self._early.task)
+        self._early = None
 
     def _is_partial_due(self) -> bool:
         is_new = self._segmenter.end >= self._partial_until + PARTIAL_STEP_SAMPLES
@@ -216,35 +280,30 @@ class LiveStream:
     async def _update_partial(self) -> None:
         """Given up as soon as there is a final to work on."""
         self._partial_until = self._segmenter.end
-        if not (windows := self._segmenter.peek()):
-            return
-        task = asyncio.create_task(self._partial_words(windows))
-        task.add_done_callback(lambda _: self._changed.set())
+        # Attention's times are too rough to join two passes by.
+        draft = self._draft if self.config.bundle.spec.is_frame_synchronous else self._settled
+        window = self._segmenter.since(draft.end - CONTEXT_SAMPLES)
+        passing = self._extend(draft, [overlapping(window)], self.config, Priority.PARTIAL)
+        task = asyncio.create_task(passing)
         try:
-            while not task.done() and not self._steps:
-                await self._wait_for_change()
-            words = task.result() if task.done() else None
-        except WordspanError:
-            # Audio that kills workers would do so again with every partial.
-            self._partial_until += self._segmenter.spec.max_samples
-            return
+            if not await self._is_done_in_time(task, lambda: self._segmenter.is_pausing):
+                return
         finally:
             cancel_quietly(task)
-        if words is not None:
-            await self._emit_partial(words)
+        if task.result().errors:  # Audio that kills workers would do so with every partial.
+            self._partial_until += self._segmenter.spec.max_samples
+            return
+        self._draft = task.result()
+        await self._emit_partial(self._draft.all_words)
 
-    async def _partial_words(self, windows: Sequence[Window]) -> list[TimedWord]:
-        sink, words = self._sink.fork(), list[TimedWord]()
-        sink.configure(self.config, self.sent_s)
-
-        async def collect(final: events.Final) -> None:
-            words.extend(final.words)
-
-        runner = Runner(self._executor, self.config.bundle, self.config.options)
-        await runner.run(_levelled(windows), sink, collect, Priority.PARTIAL)
-        return [*words, *sink.end_turn().words]
+    async def _is_done_in_time(
+        self, task: asyncio.Task[Pass], is_stale: Callable[[], bool]
+    ) -> bool:
+        task.add_done_callback(lambda _: self._changed.set())
+        while not (task.done() or self._steps or is_stale()):
+            await self._wait_for_change()
+        return task.done()
 
 
-async def _levelled(windows: Iterable[Window]) -> AsyncIterator[Window]:
-    for window in windows:
-        yield levelled_window(window, SAMPLE_RATE)
+def _spans(windows: Iterable[Window]) -> list[tuple[int, int]]:
+    return [(window.start, window.end) for window in windows]

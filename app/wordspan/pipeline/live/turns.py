@@ -5,7 +5,7 @@ Nothing here depends on the size of the chunks, or on when they come.
 
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -35,6 +35,8 @@ class TurnEnded:
 
     windows: tuple[Window, ...]
     duration_s: float
+    needs_final: bool = False
+    """Even an empty one, as the sender is waiting for it."""
 
 
 TurnStep = SpeechStarted | Window | SpeechStopped | TurnEnded
@@ -74,8 +76,21 @@ class TurnSegmenter:
 
     @property
     def is_speaking(self) -> bool:
-        """In a turn that still grows: it hasn't begun the silence that may end it."""
-        return self.in_turn and self._run_length <= TAIL_SAMPLES
+        return self.in_turn and self._run_length <= ONSET_SAMPLES
+
+    @property
+    def is_pausing(self) -> bool:
+        """Unless speech comes again, the turn will end with the audio that it has now."""
+        return self.in_turn and self._run_length > TAIL_SAMPLES
+
+    @property
+    def released(self) -> int:
+        """Up to where the open turn has its audio."""
+        return self._buffer_start
+
+    def since(self, sample: int) -> Window:
+        assert self._turn
+        return self._turn.since(sample)
 
     def peek(self) -> tuple[Window, ...]:
         """The open turn's audio that is in no window yet."""
@@ -87,6 +102,16 @@ class TurnSegmenter:
         if not self._turn:
             self._open()
         return [*self._release(), self._close()]
+
+    def finalize(self) -> list[TurnStep]:
+        """End the turn here, as enough silence would have. With none open, an empty one ends."""
+        if not self._turn:
+            return [TurnEnded((), 0.0, needs_final=True)]
+        stopped, steps = self._stopped(), []
+        if not self.is_pausing:
+            self._buffer_the_rest()
+            steps = self._release()
+        return [*steps, stopped, replace(self._close(), needs_final=True)]
 
     def clear(self) -> None:
         """Forget the audio that is in no window yet."""
@@ -111,17 +136,23 @@ class TurnSegmenter:
         if self._run_length < ONSET_SAMPLES:
             self._drop_before(self._scored - self.spec.max_samples)
             return []
-        self._drop_before(self._scored - self._run_length - options.prefix_ms * SAMPLES_PER_MS)
+        onset = self._scored - self._run_length
+        self._drop_before(onset - options.prefix_ms * SAMPLES_PER_MS)
         self._open()
-        return [SpeechStarted(self._turn_start // SAMPLES_PER_MS), *self._release()]
+        started = SpeechStarted(self._turn_start // SAMPLES_PER_MS, edge_s=onset / SAMPLE_RATE)
+        return [started, *self._release()]
 
     def _in_speech(self, probability: float, options: VadOptions) -> list[TurnStep]:
         is_speech = probability >= HYSTERESIS * options.threshold
         self._run_length = 0 if is_speech else self._run_length + CHUNK_SAMPLES
         steps = self._release() if self._run_length <= TAIL_SAMPLES else []
         if not is_speech and self._run_length >= options.silence_ms * SAMPLES_PER_MS:
-            steps += [SpeechStopped(self._scored // SAMPLES_PER_MS), self._close()]
+            steps += [self._stopped(), self._close()]
         return steps
+
+    def _stopped(self) -> SpeechStopped:
+        edge_s = (self._scored - self._run_length) / SAMPLE_RATE
+        return SpeechStopped(self._scored // SAMPLES_PER_MS, edge_s=edge_s)
 
     def _buffer(self, samples: Floats) -> None:
         self._buffered.append(samples)

@@ -9,6 +9,7 @@ from unicodedata import category
 from wordspan.errors import OptionError
 from wordspan.options import check_encodable
 from wordspan.pacing import paced
+from wordspan.words.alignment.cue_text import is_subtitles, read_cues
 from wordspan.words.characters import is_unspaced, opens
 from wordspan.words.readings import readings, spoken_parts
 from wordspan.words.segments import SENTENCE_END
@@ -47,19 +48,32 @@ class ReferenceWord:
         return bool(SENTENCE_END.search(self.text))
 
 
-def normalize_text(text: str) -> str:
-    """One line with single spaces, so that its layout changes nothing. Refuses what is no text."""
-    if len(text) > MAX_TEXT_CHARS:
+@dataclass(frozen=True)
+class Reference:
+    text: str
+    """One line with single spaces, so that its layout changes no word."""
+    source_text: str | None
+    """With its lines, if it has several, or as the subtitles that it was."""
+
+
+def read_reference(given: str) -> Reference:
+    """Refuses what is no text."""
+    if len(given) > MAX_TEXT_CHARS:
         message = f"The text has more than {MAX_TEXT_CHARS} characters; align it in parts."
         raise OptionError(message, "text")
-    if "\0" in text:
+    if "\0" in given:
         raise OptionError("The text holds NUL characters; save it as plain UTF-8.", "text")
-    check_encodable(text, "text")
-    line = " ".join(text.replace(BYTE_ORDER_MARK, "").split())
+    source = check_encodable(given, "text").replace(BYTE_ORDER_MARK, "")
+    source = "\n".join(source.strip().splitlines())
+    if is_subtitles(source):
+        line = " ".join(cue.text for cue in read_cues(source) if cue.text)
+    else:
+        source = "\n".join(" ".join(row.split()) for row in source.split("\n") if row.strip())
+        line = source.replace("\n", " ")
     if not any(map(is_spoken, line)):
         cause = "has no letters or digits" if line else "is empty"
         raise OptionError(f"The text {cause}; there are no words to align.", "text")
-    return line
+    return Reference(line, None if source == line else source)
 
 
 def typed_words(text: str, language: str) -> Iterable[str]:

@@ -11,9 +11,9 @@ from pydantic import BaseModel, Field
 from wordspan.options import LANGUAGE_NAMES
 from wordspan.pipeline.result import Result
 from wordspan.words.characters import join, strip_punctuation
+from wordspan.words.records import to_word
 from wordspan.words.segments import to_segment
 from wordspan.words.tokens import Token
-from wordspan.words.transcript import to_word
 from wordspan.words.word import TimedWord
 
 LEAST_LOG_PROB = -100.0  # JSON has no infinity.
@@ -79,6 +79,24 @@ class VerboseTranscription(Body):
     warnings: list[str] | None = Field(default=None, description=WARNINGS)
 
 
+class DiarizedSegment(BaseModel):
+    type: Literal["transcript.text.segment"] = "transcript.text.segment"
+    id: str
+    start: float
+    end: float
+    speaker: str
+    text: str
+
+
+class DiarizedTranscription(Body):
+    task: Literal["transcribe"] = "transcribe"
+    duration: float
+    text: str
+    segments: list[DiarizedSegment]
+    usage: Usage
+    warnings: list[str] | None = Field(default=None, description=WARNINGS)
+
+
 class Delta(Body):
     delta: str
     logprobs: list[Logprob] | None = None
@@ -108,6 +126,22 @@ def verbose_transcription(result: Result, granularities: Collection[str]) -> Ver
         text=result.text,
         segments=list(_segments(result)) if "segment" in granularities else None,
         words=list(_words(result)) if "word" in granularities else None,
+        usage=Usage(seconds=math.ceil(result.duration_s)),
+        warnings=list(result.warnings) or None,
+    )
+
+
+def diarized_transcription(result: Result) -> DiarizedTranscription:
+    segments = enumerate(result.to_transcript().segments)
+    return DiarizedTranscription(
+        duration=result.duration_s,
+        text=result.text,
+        segments=[
+            DiarizedSegment(
+                id=f"seg_{i}", start=s.start, end=s.end, speaker=s.speaker or "", text=s.text
+            )
+            for i, s in segments
+        ],
         usage=Usage(seconds=math.ceil(result.duration_s)),
         warnings=list(result.warnings) or None,
     )

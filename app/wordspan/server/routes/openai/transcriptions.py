@@ -9,9 +9,10 @@ from fastapi import FastAPI, Request, Response
 from fastapi.responses import JSONResponse, PlainTextResponse
 
 from wordspan.errors import OptionError
-from wordspan.options import one_of, parse_track
+from wordspan.options import Options, one_of, parse_options, parse_track
 from wordspan.pipeline.result import Result
 from wordspan.pipeline.runner import ignore
+from wordspan.pipeline.speakers import REFERENCES
 from wordspan.server.errors import RequestError, error_responses
 from wordspan.server.fields import Fields, field_schemas, form_content
 from wordspan.server.routes.openai import formats
@@ -19,12 +20,11 @@ from wordspan.server.routes.openai.models import read_options
 from wordspan.server.routes.transcribe import SCHEMAS, Work
 from wordspan.server.slow_response import Filler
 from wordspan.server.sse import SendEvent
-from wordspan.server.uploads import UploadReceiver
-from wordspan.serving.service import Service
+from wordspan.server.uploads import Upload, UploadReceiver
+from wordspan.serving.service import RecordingRequest, Service
 from wordspan.words.word import TimedWord
-from wordspan.words.writers import WRITERS
 
-Format = Literal["json", "text", "srt", "vtt", "verbose_json"]
+Format = Literal["json", "text", "srt", "vtt", "verbose_json", "diarized_json"]
 Granularity = Literal["word", "segment"]
 Include = Literal["logprobs"]
 
@@ -37,24 +37,27 @@ class ResponseOptions:
     stream: bool = False
 
 
-FIELDS = {name: SCHEMAS[name] for name in ("model", "language", "languages", "keywords", "track")}
+FOR_SPEAKERS = "speakers", "known_speaker_names", REFERENCES
+OWN_NAMES = "model", "language", "languages", "keywords", "track", *FOR_SPEAKERS
+FIELDS = {name: SCHEMAS[name] for name in OWN_NAMES}
 FIELDS |= field_schemas(ResponseOptions)
 FIELDS["prompt"] = {"type": "string", "description": "Its names and listed terms become keywords."}
 FORM = {name + "[]" * (schema.get("type") == "array"): schema for name, schema in FIELDS.items()}
 WITHOUT_EFFECT = ("temperature", "chunking_strategy")
 JSON, TEXT = Filler("application/json"), Filler("text/plain")
-FILLERS = {"json": JSON, "verbose_json": JSON, "text": TEXT, "srt": TEXT}
+FILLERS = {"json": JSON, "verbose_json": JSON, "diarized_json": JSON, "text": TEXT, "srt": TEXT}
 FILLERS["vtt"] = replace(TEXT, opening=b"WEBVTT\n\n")
 OTHER_CONTENT = {
     kind: {"schema": {"type": "string"}} for kind in ("text/plain", "text/event-stream")
 }
-FOR_SPEAKERS = ("known_speaker_names", "known_speaker_references")
 
 
 def add_routes(api: FastAPI, service: Service, uploads: UploadReceiver) -> None:
     @api.post(
         "/v1/audio/transcriptions",
-        response_model=formats.Transcription | formats.VerboseTranscription,
+        response_model=formats.Transcription
+        | formats.VerboseTranscription
+        | formats.DiarizedTranscription,
         responses={200: {"content": OTHER_CONTENT}} | error_responses(),
         openapi_extra={"requestBody": {"required": True, "content": form_content(FORM)}},
     )
@@ -68,7 +71,9 @@ def add_routes(api: FastAPI, service: Service, uploads: UploadReceiver) -> None:
             )
             options = replace(options, track=parse_track(fields.one("track")))
             wanted = _response_options(fields)
-            work = partial(service.transcribe, upload.file, bundle, options)
+            options = _with_speakers(options, fields, upload, wanted.response_format)
+            recording = RecordingRequest(upload.file, bundle, options, upload.references)
+            work = partial(service.transcribe, recording)
             if wanted.stream:
                 return uploads.event_stream(upload, partial(_send_events, service, work, wanted))
 
@@ -84,12 +89,21 @@ def add_routes(api: FastAPI, service: Service, uploads: UploadReceiver) -> None:
 
 
 def _fields(pairs: Sequence[tuple[str, str]]) -> Fields:
-    for name, value in pairs:
-        if name.startswith(FOR_SPEAKERS) or (name, value) == ("response_format", "diarized_json"):
-            message = "Wordspan doesn't tell speakers apart, so it has no diarized_json."
-            raise RequestError(400, message, name.partition("[")[0], "unsupported")
     flat = (pair for pair in pairs if not pair[0].startswith("chunking_strategy["))
     return Fields(flat, (*FIELDS, *WITHOUT_EFFECT))
+
+
+def _with_speakers(options: Options, fields: Fields, upload: Upload, form: Format) -> Options:
+    speakers, names = fields.one("speakers"), fields.all("known_speaker_names")
+    if form == "diarized_json":
+        given = parse_options((), speakers=speakers or "auto", known_speaker_names=names)
+        return replace(
+            options, speakers=given.speakers, known_speaker_names=given.known_speaker_names
+        )
+    for name, value in zip(FOR_SPEAKERS, (speakers, names, upload.references), strict=True):
+        if value:
+            raise OptionError(f"{name} needs response_format diarized_json.", name)
+    return options
 
 
 def _response_options(fields: Fields) -> ResponseOptions:
@@ -103,7 +117,7 @@ def _response_options(fields: Fields) -> ResponseOptions:
     for option, is_asked, its_formats in [
         (name, "word" in granularities, ["verbose_json"]),
         ("include", bool(include), ["json"]),
-        ("stream", stream, ["json", "text"]),
+        ("stream", stream, ["json", "text", "diarized_json"]),
     ]:
         if is_asked and form not in its_formats:
             raise OptionError(f"{option} needs response_format {' or '.join(its_formats)}.", option)
@@ -117,7 +131,9 @@ def _answer(result: Result, wanted: ResponseOptions) -> Response:
         case "verbose_json":
             body = formats.verbose_transcription(result, wanted.timestamp_granularities)
             return JSONResponse(body.to_json())
-    return PlainTextResponse(WRITERS[wanted.response_format](result.to_transcript()))
+        case "diarized_json":
+            return JSONResponse(formats.diarized_transcription(result).to_json())
+    return PlainTextResponse(result.to_transcript().render(wanted.response_format))
 
 
 def _transcription(result: Result, wanted: ResponseOptions) -> formats.Transcription:
@@ -130,13 +146,18 @@ async def _send_events(
 ) -> None:
     sent: list[TimedWord] = []
 
-    async def send_delta(words: Sequence[TimedWord]) -> None:
+    async def send_delta(words: Sequence[TimedWord], **more: str) -> None:
         if words:
             delta = formats.delta(words, sent, logprobs=bool(wanted.include))
             sent.extend(words)
-            await send({"type": "transcript.text.delta", **delta.to_json()})
+            await send({"type": "transcript.text.delta", **delta.to_json(), **more})
 
     result = await work(lambda progress: send_delta(progress.words))
+    if wanted.response_format == "diarized_json":
+        diarized = await service.offload(partial(formats.diarized_transcription, result))
+        for words, segment in zip(result.segments, diarized.segments, strict=True):
+            await send_delta(words, segment_id=segment.id)
+            await send(segment.model_dump())
     await send_delta(result.words[len(sent) :])
     body = await service.offload(lambda: _transcription(result, wanted).to_json())
     del body["usage"]  # Here the SDK knows only a count of tokens.

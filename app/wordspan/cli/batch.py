@@ -1,0 +1,138 @@
+"""Working through recordings, several at a time, and writing each one's results."""
+
+import json
+import os
+import sys
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import NoReturn
+
+import typer
+from tqdm import tqdm
+
+from wordspan.cli.common import print_error
+from wordspan.cli.inputs import STDIN, Input, find_inputs, without_repeats
+from wordspan.cli.progress import ProgressBar
+from wordspan.errors import AudioError, ModelError, OptionError, WordspanError
+from wordspan.words.formats.layout import Layout
+from wordspan.words.formats.registry import format_named, write_whole
+from wordspan.words.transcript import Transcript, render
+
+Work = Callable[..., Transcript]
+"""As `Transcriber.transcribe` or `align`, with all but the audio and `progress` given."""
+
+
+@dataclass(frozen=True)
+class _Outcome:
+    printed: str
+    messages: Sequence[str]
+    has_failed: bool = False
+
+
+class Batch:
+    def __init__(
+        self,
+        arguments: Sequence[str],
+        formats: Sequence[str],
+        layout: Layout,
+        folder: Path | None,
+        *,
+        skip_existing: bool,
+    ) -> None:
+        """Refuses a wrong call."""
+        self._suffixes = {name.lower(): format_named(name).suffix for name in formats}
+        self._layout, self._folder, self._skip_existing = layout, folder, skip_existing
+        self._names_files = len(arguments) > 1 or os.path.isdir(arguments[0])
+        self._stopped, self.inputs = threading.Event(), find_inputs(arguments)
+        if folder is None:
+            if skip_existing or len(self._suffixes) > 1:
+                needy = "--skip-existing needs" if skip_existing else "Several formats need"
+                raise OptionError(f"{needy} --output-dir.")
+            return
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise OptionError(f"Can't make the folder {folder}: {error.strerror}.") from error
+        every = without_repeats(self.inputs)
+        self.inputs = [each for each in every if self.targets(each)]
+        if skipped := len(every) - len(self.inputs):
+            print_error(f"Skipping {skipped} of {len(every)} files, whose results exist.")
+        if not self.inputs:
+            raise typer.Exit
+
+    def targets(self, each: Input) -> dict[str, Path]:
+        """The files that are still to be written for it, by their formats."""
+        if self._folder is None:
+            return {}
+        paths = {n: self._folder / f"{each.stem}.{suffix}" for n, suffix in self._suffixes.items()}
+        return {n: p for n, p in paths.items() if not (self._skip_existing and os.path.exists(p))}
+
+    def run(self, work: Work, at_once: int) -> NoReturn:
+        """What is printed comes in the order of the inputs. One that fails stops no other."""
+        bar, has_failed = ProgressBar([each.file for each in self.inputs]), False
+        with closing(bar), ThreadPoolExecutor(at_once) as threads:
+            try:
+                for outcome in threads.map(partial(self._do, work, bar), range(len(self.inputs))):
+                    _print(outcome)
+                    has_failed |= outcome.has_failed
+            finally:
+                self._stopped.set()
+                threads.shutdown(cancel_futures=True)
+        raise typer.Exit(int(has_failed))
+
+    def _do(self, work: Work, bar: ProgressBar, index: int) -> _Outcome:
+        def progress(done_s: float, total_s: float | None) -> None:
+            if self._stopped.is_set():
+                raise CancelledError
+            bar.update(index, done_s, total_s)
+
+        each = self.inputs[index]
+        try:
+            if os.path.isdir(each.file):
+                raise AudioError("No audio or video file could be found in this directory.")
+            transcript = work(
+                sys.stdin.buffer if each.file == STDIN else each.file, progress=progress
+            )
+            return self._write(each, transcript)
+        except ModelError:  # It would be the same for every file.
+            raise
+        except (WordspanError, OSError) as error:
+            is_listed = self._names_files and not self._folder and "json" in self._suffixes
+            line = _json_line({"file": each.file, "error": str(error)}) if is_listed else ""
+            return _Outcome(line, [f"{each.file}: {error}"], has_failed=True)
+        finally:
+            bar.finish(index)
+
+    def _write(self, each: Input, transcript: Transcript) -> _Outcome:
+        messages = [f"{each.file}: warning: {warning}" for warning in transcript.warnings]
+        if not self._folder:
+            [name] = self._suffixes
+            if name == "json" and self._names_files:
+                return _Outcome(_json_line({"file": each.file} | transcript.to_dict()), messages)
+            return _Outcome(render(transcript, name, self._layout, each.stem.name), messages)
+        for name, path in self.targets(each).items():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            replaces = path.exists()
+            write_whole(path, render(transcript, name, self._layout, each.stem.name))
+            if replaces:
+                print_error(f"Replaced {path}. --skip-existing would have kept it.")
+        return _Outcome("", messages)
+
+
+def _json_line(fields: dict[str, object]) -> str:
+    return json.dumps(fields, ensure_ascii=False) + "\n"
+
+
+def _print(outcome: _Outcome) -> None:
+    if outcome.printed:
+        with tqdm.external_write_mode():
+            # In JSON, this spells the bytes of a file's name that are no UTF-8.
+            sys.stdout.buffer.write(outcome.printed.encode(errors="backslashreplace"))
+            sys.stdout.flush()
+    for message in outcome.messages:
+        print_error(message)

@@ -1,0 +1,72 @@
+"""What a runner adds for speakers: known voices before a recording, and labels after it."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import aclosing
+from dataclasses import replace
+
+import numpy as np
+
+from wordspan.arrays import Floats
+from wordspan.audio.reader import AudioInfo
+from wordspan.audio.windows import Window, WindowSpec
+from wordspan.errors import AudioError, OptionError
+from wordspan.families.base import Hypothesis
+from wordspan.inference.job import Job
+from wordspan.inference.voices import Enrolment
+from wordspan.options import Options
+from wordspan.pipeline.executor import Executor, Priority
+from wordspan.pipeline.result import Progress
+from wordspan.pipeline.sink import RecordingSink
+from wordspan.pipeline.source import Source
+from wordspan.words.speakers.clustering import unit
+from wordspan.words.speakers.labels import Diarizer
+from wordspan.words.word import TimedWord
+
+REFERENCES = "known_speaker_references"
+MIN_REFERENCE_S, MAX_REFERENCE_S = 0.5, 60.0
+
+
+class SpeakerSink:
+    """Labels another sink's words. Until the last window, none has its speaker or is reported."""
+
+    def __init__(self, inner: RecordingSink, diarizer: Diarizer) -> None:
+        self._inner, self._diarizer = inner, diarizer
+        self.classes, self.warnings = inner.classes, list[str]()
+
+    def add(self, window: Window, hypothesis: Hypothesis) -> Progress:
+        self._diarizer.add(window, hypothesis.phrases)
+        return replace(self._inner.add(window, hypothesis), words=())
+
+    def finish(self, audio: AudioInfo) -> list[Sequence[TimedWord]]:
+        channels = self._diarizer.label(self._inner.finish(audio))
+        self.warnings = self._inner.warnings + self._diarizer.warnings
+        return list(channels)
+
+
+async def enrol(
+    executor: Executor, spec: WindowSpec, names: Sequence[str], references: Sequence[Source]
+) -> dict[str, Floats]:
+    """Each name's embedding. A name that is given again gets all of its clips."""
+    if len(names) != len(references):
+        message = f"There are {len(names)} known_speaker_names and {len(references)} {REFERENCES}."
+        raise OptionError(f"{message} They go in pairs.", REFERENCES)
+    found = defaultdict[str, list[Floats]](list)
+    for name, source in zip(names, references, strict=True):
+        try:
+            embeddings = await _embeddings(executor, spec, source)
+        except AudioError as error:
+            raise OptionError(f"The clip of {name!r} can't be used. {error}", REFERENCES) from error
+        if sum(map(np.linalg.norm, embeddings)) < MIN_REFERENCE_S:
+            message = f"The clip of {name!r} holds too little speech. Give 2 to 10 s of it."
+            raise OptionError(message, REFERENCES)
+        found[name] += embeddings
+    return {name: unit(np.sum(embeddings, axis=0)) for name, embeddings in found.items()}
+
+
+async def _embeddings(executor: Executor, spec: WindowSpec, source: Source) -> list[Floats]:
+    task = Enrolment(await executor.speaker_files())
+    async with aclosing(source.windows(spec, Options(end_s=MAX_REFERENCE_S))) as windows:
+        jobs = (Job(task, (window,)) async for window in windows if len(window.samples))
+        async with aclosing(executor.map(jobs, Priority.FILE)) as outputs:
+            return [embedding async for _, embeddings in outputs for embedding in embeddings]

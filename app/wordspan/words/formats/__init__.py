@@ -1,0 +1,1 @@
+"""The files of people's tools. `registry.py` lists them."""

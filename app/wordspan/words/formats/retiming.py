@@ -1,0 +1,64 @@
+"""Moving the cues of a subtitle file to where their words are said. All else stays as it is."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from wordspan.pacing import paced
+from wordspan.words.alignment.cue_text import TIME, SourceCue, read_ms
+from wordspan.words.formats.breaks import Unit
+from wordspan.words.formats.cues import CLOSED_GAP_MS, Cue, held
+from wordspan.words.formats.document import Document, counts_before, to_ms
+from wordspan.words.formats.layout import Layout
+
+INNER_TIME = re.compile(rf"<({TIME})>")
+
+
+def timestamp(ms: int, decimal_mark: str) -> str:
+    minutes, rest_ms = divmod(ms, 60_000)
+    return f"{minutes // 60:02}:{minutes % 60:02}:{rest_ms // 1000:02}{decimal_mark}{ms % 1000:03}"
+
+
+def retime(source: str, cues: Sequence[SourceCue], document: Document, layout: Layout) -> str:
+    parts, done, mark = [], 0, "." if source.startswith("WEBVTT") else ","
+    for cue, (start_ms, end_ms) in zip(paced(cues), _spans_ms(cues, document, layout), strict=True):
+        timing = f"{timestamp(start_ms, mark)} --> {timestamp(end_ms, mark)}"
+        rest = INNER_TIME.split(source[cue.timing.end(2) : cue.stop])
+        inner_ms = (read_ms(time) + start_ms - read_ms(cue.timing[1]) for time in rest[1::2])
+        rest[1::2] = [f"<{timestamp(min(max(ms, start_ms), end_ms), '.')}>" for ms in inner_ms]
+        parts += [source[done : cue.timing.start(1)], timing, *rest]
+        done = cue.stop
+    return "".join(parts) + source[done:] + "\n"
+
+
+def _spans_ms(
+    cues: Sequence[SourceCue], document: Document, layout: Layout
+) -> Iterator[tuple[int, int]]:
+    """A cue in which nothing was heard, such as "[door slams]", moves as its neighbours do."""
+    old = np.array([[read_ms(cue.timing[1]), read_ms(cue.timing[2])] for cue in cues])
+    heard, new = dict(_heard(cues, document)), old.copy()
+    if indices := list(heard):
+        spans = [(cue.start_ms, cue.end_ms) for cue in held([*heard.values()], document, layout)]
+        shifts = np.interp(range(len(cues)), indices, np.array(spans)[:, 0] - old[indices, 0])
+        new = np.maximum(old + shifts[:, None].astype(int), 0)
+        new[indices] = spans
+    starts = np.minimum.accumulate(new[::-1, 0])[::-1].tolist()
+    for index, (start_ms, end_ms) in enumerate(zip(starts, new[:, 1].tolist(), strict=True)):
+        following = starts[index + 1 : index + 2]
+        if following and not (index in heard and index + 1 in heard):
+            spoken_ms = heard[index].end_ms + to_ms(document.offset_s) if index in heard else 0
+            if (room_ms := following[0] - CLOSED_GAP_MS) > start_ms:
+                end_ms = max(min(end_ms, room_ms), spoken_ms)
+        yield start_ms, max(end_ms, start_ms + 1)
+
+
+def _heard(cues: Sequence[SourceCue], document: Document) -> Iterator[tuple[int, Cue]]:
+    start = 0
+    for index, stop in enumerate(counts_before(document.words, (cue.text for cue in cues))):
+        own, start = document.words[start : stop or start], stop or start
+        if any(word.confidence for word in own):
+            # A word that was misheard has its span. A dash or a note has only a place.
+            spoken = [word for word in own if word.confidence or any(map(str.isalnum, word.word))]
+            span_ms = to_ms(spoken[0].start), to_ms(spoken[-1].end)
+            yield index, Cue([[Unit(own, cues[index].text, "", *span_ms, 0, False)]], *span_ms)

@@ -1,0 +1,78 @@
+"""Words and segments as callers get them. They are public, and part of an answer's schema."""
+
+from dataclasses import dataclass, field, is_dataclass
+from typing import Any
+
+from pydantic import with_config
+from pydantic.json_schema import SkipJsonSchema
+
+from wordspan.words.clock import to_seconds
+from wordspan.words.word import TimedWord
+
+OPTIONAL_FIELDS = ("channel", "speaker", "source_text")
+
+
+@with_config(use_attribute_docstrings=True)
+@dataclass(frozen=True, kw_only=True)
+class Word:
+    """A word with its punctuation. `audio[start_sample:end_sample]` is where it was said."""
+
+    word: str
+    start_sample: int
+    """Counted at the recording's own rate."""
+    end_sample: int
+    """Exclusive."""
+    start: float
+    """In seconds, to the millisecond."""
+    end: float
+    confidence: float
+    """From 0 to 1: about the chance that the word is right."""
+    channel: int | None = None
+    """From 0. Only with `channels=split`."""
+    speaker: str | None = None
+    """A letter, in the order of first speech, or a known name. Only with `speakers`."""
+
+
+@with_config(use_attribute_docstrings=True)
+@dataclass(frozen=True, kw_only=True)
+class Segment:
+    """A run of words up to a sentence's end, a pause or another speaker."""
+
+    text: str
+    start_sample: int
+    end_sample: int
+    start: float
+    end: float
+    confidence: float
+    """The mean of its words' confidences."""
+    language: str | None = None
+    """ISO 639-1, or null when unknown. It differs from the recording's only where that is clear."""
+    channel: int | None = None
+    speaker: str | None = None
+    words: SkipJsonSchema[tuple[Word, ...]] = field(default=(), repr=False, compare=False)
+    """In Python only."""
+
+
+def to_word(word: TimedWord) -> Word:
+    return Word(
+        word=word.text,
+        start_sample=word.start,
+        end_sample=word.end,
+        start=to_seconds(word.start, word.sample_rate),
+        end=to_seconds(word.end, word.sample_rate),
+        confidence=round(word.confidence, 4),
+        channel=word.channel,
+        speaker=word.speaker,
+    )
+
+
+def to_json(record: Any) -> dict[str, Any]:
+    """A field that an option adds is left out without it. So are a segment's words."""
+    return {
+        name: [to_json(v) if is_dataclass(v) else v for v in value]
+        if isinstance(value, tuple)
+        else value
+        for name, value in vars(record).items()
+        if (value is not None or name not in OPTIONAL_FIELDS)
+        and not (name == "words" and isinstance(record, Segment))
+    }

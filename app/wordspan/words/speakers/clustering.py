@@ -1,0 +1,118 @@
+"""From one channel's embeddings to its voices, in time that grows in line with their count.
+
+A cluster is the sum of its members' embeddings, each weighted by its seconds of speech. The product
+of two such means is the average cosine between their members, so linking needs nothing else.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from wordspan.arrays import Floats
+from wordspan.pacing import paced
+
+LINK_COSINE = 0.45  # The least average between the members of two clusters that are one.
+JOIN_COSINE = 0.6  # The same, between their centroids.
+SAME_VOICE = 0.5  # The least between a known voice and its speaker.
+MIN_PHRASE_S = 0.8  # A shorter one is too unsure to found a cluster.
+# A voice needs this much speech, if it is no more than this like any with more.
+MIN_SPEECH = ((1.0, 0.2), (3.0, 1.0))
+MIN_SHARE = 0.0
+BLOCK, SEEDS, ROUNDS = 256, 8, 4
+
+
+def unit(vectors: Floats) -> Floats:
+    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9))
+
+
+@dataclass(frozen=True, eq=False)
+class Voices:
+    embeddings: Floats
+    speech_s: Floats
+    sums: Floats
+    """A row for each voice."""
+
+    @classmethod
+    def find(cls, embeddings: Floats, speech_s: Floats, known: Floats) -> "Voices":
+        """As many as there seem to be. One that is `known` needs next to no speech."""
+        sure = np.flatnonzero(speech_s >= min(MIN_PHRASE_S, speech_s.max()))
+        sums, seconds = embeddings[:0], speech_s[:0]
+        for start in paced(range(0, len(sure), BLOCK)):
+            block = sure[start : start + BLOCK]
+            sums = np.vstack([sums[:BLOCK], embeddings[block] * speech_s[block, None]])
+            sums, seconds = _link(sums, np.hstack([seconds[:BLOCK], speech_s[block]]))
+        sums, seconds = _link(sums, seconds, by_centroid=True)
+        kept = [0]
+        for index, centroid in enumerate(unit(sums)[1:], 1):
+            likeness = (unit(sums[kept]) @ centroid).max()
+            is_known = (known @ centroid > max(SAME_VOICE, likeness)).any()
+            if is_known or any(seconds[index] >= s and likeness < most for s, most in MIN_SPEECH):
+                kept.append(index)
+        return cls(embeddings, speech_s, sums[kept])
+
+    def __len__(self) -> int:
+        return len(self.sums)
+
+    @property
+    def fit(self) -> float:
+        """The sum of each phrase's cosine with its voice, by its seconds."""
+        return float((self.embeddings @ unit(self.sums).T).max(axis=1) @ self.speech_s)
+
+    def with_one_fewer(self) -> "Voices":
+        def loss(pair: tuple[int, int]) -> float:
+            both = self.sums[list(pair)]
+            return float(np.linalg.norm(both, axis=1).sum() - np.linalg.norm(both.sum(axis=0)))
+
+        pair = list(min(combinations(range(len(self)), 2), key=loss))
+        return self._settled([*np.delete(self.sums, pair, axis=0), self.sums[pair].sum(axis=0)])
+
+    def with_one_more(self) -> "Voices":
+        """Grown from one of the phrases that fit worst."""
+        misfit = (1 - (self.embeddings @ unit(self.sums).T).max(axis=1)) * self.speech_s
+        seeds = self.embeddings[np.argsort(-misfit, kind="stable")[:SEEDS]]
+        trials = (self._settled([*self.sums, seed]) for seed in paced(seeds))
+        return max(trials, key=lambda voices: voices.fit)
+
+    def _settled(self, centres: Sequence[Floats]) -> "Voices":
+        """A few rounds of k-means. A voice that is nobody's nearest stays where it is."""
+        sums = np.array(centres)
+        for _ in range(ROUNDS):
+            members = np.eye(len(sums))[(self.embeddings @ unit(sums).T).argmax(axis=1)].T
+            moved = (members * self.speech_s) @ self.embeddings
+            sums = np.where(members.any(axis=1, keepdims=True), moved, sums)
+        return Voices(self.embeddings, self.speech_s, sums)
+
+
+def with_count(channels: Sequence[Voices], least: int, most: int) -> list[Voices]:
+    """Brought within a range in all, at the least cost in fit. Each channel keeps one voice."""
+    channels = list(channels)
+    while not least <= (count := sum(map(len, channels))) <= most:
+        trials = {
+            index: voices.with_one_more() if count < least else voices.with_one_fewer()
+            for index, voices in enumerate(paced(channels))
+            if (len(voices) < len(voices.embeddings) if count < least else len(voices) > 1)
+        }
+        if not trials:
+            break
+        best = max(trials, key=lambda index: trials[index].fit - channels[index].fit)
+        channels[best] = trials[best]
+    return channels
+
+
+def _link(sums: Floats, seconds: Floats, *, by_centroid: bool = False) -> tuple[Floats, Floats]:
+    """Join the closest two until none are close. Those with the most speech come first."""
+    sums, seconds, is_left = sums.copy(), seconds.copy(), np.ones(len(sums), bool)
+    centres = unit(sums) if by_centroid else sums / seconds[:, None]
+    cosines = centres @ centres.T
+    np.fill_diagonal(cosines, -1)
+    while cosines.max() >= (JOIN_COSINE if by_centroid else LINK_COSINE):
+        kept, gone = divmod(int(cosines.argmax()), len(cosines))
+        sums[kept], seconds[kept] = sums[kept] + sums[gone], seconds[kept] + seconds[gone]
+        centres[kept] = unit(sums[kept]) if by_centroid else sums[kept] / seconds[kept]
+        is_left[gone] = False
+        cosines[kept] = cosines[:, kept] = np.where(is_left, centres @ centres[kept], -1)
+        cosines[gone] = cosines[:, gone] = cosines[kept, kept] = -1
+    order = np.argsort(-seconds[is_left], kind="stable")
+    return sums[is_left][order], seconds[is_left][order]
