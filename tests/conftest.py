@@ -5,6 +5,7 @@ from hypothesis import settings
 
 import wordspan
 from support.checkpoints import random_granite
+from support.embedder import embedder_folder
 from support.models import PARAKEET, need_weights
 from support.servers import running_server
 
@@ -20,6 +21,7 @@ def own_cache(tmp_path_factory):
             patch.delenv(name)
         patch.setenv("WORDSPAN_CACHE", str(tmp_path_factory.mktemp("cache")))
         patch.setenv("WORDSPAN_RUNTIME", "onnx")  # Also on a Mac. Core ML has tests of its own.
+        patch.setenv("WORDSPAN_SPEAKER_MODEL", str(embedder_folder()))
         yield
 
 

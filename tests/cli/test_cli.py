@@ -24,7 +24,9 @@ def test_json_is_the_servers_body_one_line_a_file_and_a_dash_reads_standard_inpu
     expected = [
         server.transcribe(a, spans="frames", language="fr") for a in (PATH.read_bytes(), m4a)
     ]
-    assert list(map(json.loads, done.stdout.splitlines())) == expected
+    lines = list(map(json.loads, done.stdout.splitlines()))
+    assert [line.pop("file") for line in lines] == [str(PATH), "-"]
+    assert lines == expected
 
 
 @pytest.mark.parametrize(("form", "opening"), [("srt", "1\n00:00:00,"), ("vtt", "WEBVTT\n\n00:")])
@@ -68,7 +70,9 @@ def test_a_long_file_shows_progress_on_standard_error():
         (["transcribe", PATH, "--spans", "exact"], "refined or frames"),
         (["transcribe", PATH, "--language", "ru"], "en, fr"),
         (["transcribe", PATH, "--model", "whisper"], "granite-5-ctc"),
-        (["transcribe", "a/x.wav", "b/x.wav", "--output-dir", "out"], "x.wav.txt"),
+        (["transcribe", PATH, "--format", "srt", "--format", "vtt"], "need --output-dir"),
+        (["transcribe", PATH, "--server", "localhost", "--threads", 1], "--threads doesn't apply"),
+        (["transcribe", PATH, "--speaker", "Ana"], "a name, =, and a file"),
         (["pull", "whisper"], "Unknown model"),
         (["verify", ""], "Unknown model"),
         (["serve", "--model", "whisper"], "Unknown model"),

@@ -11,7 +11,6 @@ from support.invariants import check_invariants
 from support.models import read_16k
 from support.speech import chapter_of, plain, shared, speech_set
 from wordspan.audio.source import open_recording
-from wordspan.words.writers import WRITERS
 
 RATE = 16_000
 LATIN, CONDENSED = "It was written in Latin.", "The work had to be condensed."
@@ -56,7 +55,7 @@ def test_each_sentence_is_on_its_own_channel_alone(transcriber):
 def test_subtitles_keep_to_the_picture(transcriber, name):
     answer = transcriber.transcribe(shared(f"cases/{name}"))
     assert answer.words[0].start < 1
-    cue_s = float(re.search(r"00:00:(\S+) -->", WRITERS["vtt"](answer))[1])
+    cue_s = float(re.search(r"00:00:(\S+) -->", answer.render("vtt"))[1])
     assert cue_s == pytest.approx(4.5, abs=0.05)
 
 

@@ -14,6 +14,7 @@ from support.invariants import check_invariants
 from support.media import noise, sndfile, speech
 from support.speech import plain, speech_set, word_errors
 from wordspan.audio.sample import PATH, TEXT
+from wordspan.pipeline.transcript_sink import TranscriptSink
 
 
 @pytest.fixture(scope="module")
@@ -181,3 +182,51 @@ def test_ordinary_files_from_the_wild(transcriber):
             errors += word_errors(row["text"], transcript.text)
             words += len(plain(row["text"]))
     assert errors <= 0.02 * words
+
+
+def test_a_part_is_on_the_whole_recordings_clock(transcriber):
+    audio = {"audio": speech(44_100, repeats=3), "sample_rate": 44_100}
+    whole, part = (
+        transcriber.transcribe(**audio),
+        transcriber.transcribe(**audio, start_s=7.53, end_s=10),
+    )
+    expected = [word for word in whole.words if 7.53 < word.start < 10]
+    assert (part.text, part.samples) == ("Can you hear where it begins?", whole.samples)
+    assert [w.start for w in part.words] == pytest.approx([w.start for w in expected], abs=0.06)
+    aligned = transcriber.align(**audio, text=f"Unsaid {part.text}", start_s=7.53, end_s=10)
+    assert aligned.words[0].start >= 7.53
+    assert [w.end for w in aligned.words[1:]] == pytest.approx([w.end for w in expected], abs=0.06)
+    for wrong, cause in [
+        ({"start_s": 20}, "past the audio's end"),
+        ({"end_s": 0}, "after start_s"),
+    ]:
+        with pytest.raises(wordspan.OptionError, match=cause):
+            transcriber.transcribe(**audio, **wrong)
+
+
+def test_segments_come_as_they_finish_and_are_the_transcripts(transcriber, monkeypatch):
+    def add(sink, window, hypothesis, add=TranscriptSink.add):
+        taken.append(window)
+        return add(sink, window, hypothesis)
+
+    audio, taken = {"audio": speech(22_050, repeats=7), "sample_rate": 22_050}, []
+    whole = transcriber.transcribe(**audio)
+    monkeypatch.setattr(TranscriptSink, "add", add)
+    segments = transcriber.segments(**audio)
+    first = next(segments)
+    assert len(taken) == 1
+    assert (first, *segments) == whole.segments
+    assert first.words == whole.words[:7]
+    assert wordspan.Transcript.from_dict(whole.to_dict()) == whole
+
+
+def test_a_list_of_samples_is_audio_and_a_closed_transcriber_says_so(toy):
+    with wordspan.load(toy) as transcriber:
+        pcm, options = (speech() * 32767).astype(np.int16), {"sample_rate": 16_000}
+        assert transcriber.transcribe(pcm.tolist(), **options) == transcriber.transcribe(
+            pcm, **options
+        )
+        with pytest.raises(wordspan.AudioError, match="16-bit integers"):
+            transcriber.transcribe([1 << 20], **options)
+    with pytest.raises(wordspan.WordspanError, match="has been closed"):
+        transcriber.transcribe(PATH)

@@ -23,7 +23,7 @@ def test_operations_have_plain_names_and_say_whether_they_need_the_key(paths):
 def test_openais_route_declares_each_kind_of_answer(paths):
     content = paths["/v1/audio/transcriptions"]["post"]["responses"]["200"]["content"]
     names = [kind["$ref"].split("/")[-1] for kind in content["application/json"]["schema"]["anyOf"]]
-    assert names == ["Transcription", "VerboseTranscription"]
+    assert names == ["Transcription", "VerboseTranscription", "DiarizedTranscription"]
     assert {"text/plain", "text/event-stream"} < set(content)
 
 

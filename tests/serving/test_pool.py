@@ -8,36 +8,42 @@ from functools import partial
 
 import numpy as np
 import pytest
+from greenlet import getcurrent
+from hypothesis import given
+from hypothesis import strategies as st
 
 from wordspan.audio.windows import Window
+from wordspan.backends.base import granted_threads
+from wordspan.inference.cores import CorePlan
 from wordspan.inference.isolation import ChildDiedError, ChildFailedError
 from wordspan.inference.job import Job
 from wordspan.pipeline.executor import Priority
 from wordspan.serving.executor import PoolExecutor
 from wordspan.serving.queue import MAX_FILE_WAIT_S, Call, CallQueue
-from wordspan.serving.service import share_cores
 from wordspan.serving.supervisor import LONGEST_DELAY_S, Backoff, Pool
 from wordspan.serving.threads import Threads
+
+ONE = CorePlan(1, 1, 1)
 
 
 def test_a_call_that_keeps_killing_its_worker_fails_alone():
     async def scenario():
-        pool = Pool(int, 1, hang_s=60)  # Its state is the number 0.
+        pool = Pool(int, ONE, hang_s=60)  # Its state is its count of threads.
         running = asyncio.create_task(pool.run())
         fatal, faulty, fine = pool.submit(os._exit), pool.submit(len), pool.submit(str)
         results = await asyncio.gather(fatal, faulty, fine, return_exceptions=True)
-        assert await pool.submit(str) == "0"
+        assert await pool.submit(str) == "1"
         running.cancel()
         await asyncio.wait([running])
         return results, pool.restarts
 
     (fatal, faulty, fine), restarts = asyncio.run(scenario())
-    assert (type(fatal), type(faulty), fine, restarts) == (ChildDiedError, ChildFailedError, "0", 3)
+    assert (type(fatal), type(faulty), fine, restarts) == (ChildDiedError, ChildFailedError, "1", 3)
 
 
 def test_a_large_call_has_longer_before_it_counts_as_hung_and_the_next_has_not():
     async def scenario():
-        pool = Pool(partial(float, 0.5), 1, hang_s=0.01)  # Its state is how long it sleeps.
+        pool = Pool(partial(min, 0.5), ONE, hang_s=0.01)  # Its state is how long it sleeps.
         running = asyncio.create_task(pool.run())
         await pool.submit(time.sleep, size=10_000)
         assert pool.restarts == 0
@@ -91,15 +97,54 @@ def test_live_streams_do_not_starve_a_file():
 @pytest.mark.parametrize(
     ("cores", "workers", "threads", "expected"),
     [
-        (2, None, None, (1, 2)),
-        (8, None, None, (2, 4)),
-        (64, None, None, (4, 16)),
-        (2, 3, None, (3, 1)),
-        (2, None, 1, (2, 1)),
+        (2, None, None, (2, 1, 2)),
+        (8, None, None, (8, 1, 8)),
+        (24, None, None, (12, 2, 16)),
+        (64, None, None, (16, 4, 16)),
+        (2, 3, None, (3, 1, 1)),
+        (8, None, 4, (2, 4, 4)),
     ],
 )
 def test_cores_are_shared_among_workers(cores, workers, threads, expected):
-    assert share_cores(cores, workers, threads) == expected
+    assert CorePlan.of(cores, workers, threads) == CorePlan(*expected)
+
+
+@given(st.integers(1, 256), st.integers(1, 16), st.integers(1, 40))
+def test_jobs_that_come_together_use_most_cores_and_never_more(cores, most_workers, jobs):
+    plan, taken = CorePlan.of(cores, None, None, most_workers), 0
+    for _ in range(min(jobs, plan.workers)):
+        threads = plan.grant(taken, min(jobs, plan.workers))
+        assert threads
+        taken += threads
+    assert min(plan.cores, jobs * plan.most_threads) / 2 <= taken <= cores
+
+
+def report(state, name):
+    """Dies on `fatal`. Else it gives its threads, and whether it is in a pack."""
+    if name == "fatal":
+        os._exit(1)
+    return granted_threads.get(), getcurrent().parent is not None
+
+
+def test_threads_and_packs_follow_the_load_and_a_fatal_call_spoils_no_company(monkeypatch):
+    async def scenario():
+        pool = Pool(int, CorePlan(2, 1, 2), hang_s=60)
+        running = asyncio.create_task(pool.run())
+        while not all(worker.is_warm for worker in pool.workers):
+            await asyncio.sleep(0.05)
+        results = []
+        for names in ("a", "ab", "abcd", ["a", "b", "fatal", "c"]):
+            calls = [pool.submit(report, name, audio_s=3) for name in names]
+            results.append(await asyncio.gather(*calls, return_exceptions=True))
+        running.cancel()
+        await asyncio.wait([running])
+        return results
+
+    monkeypatch.setenv("PYTHONPATH", os.pathsep.join(sys.path))
+    alone, two, four, with_fatal = asyncio.run(scenario())
+    assert (alone, two) == ([(2, False)], [(1, False)] * 2)
+    assert four == [(1, False), *[(1, True)] * 3]
+    assert list(map(type, with_fatal)) == [tuple, tuple, ChildDiedError, tuple]
 
 
 def peaks(models, windows):
@@ -112,7 +157,7 @@ def test_the_executor_runs_any_task_and_keeps_the_order(monkeypatch):
             yield Job(peaks, tuple(Window(n, np.full(9, n)) for n in (first, first + 1)))
 
     async def scenario():
-        pool = Pool(dict, 2, hang_s=60)
+        pool = Pool(int, CorePlan(2, 1, 2), hang_s=60)
         running = asyncio.create_task(pool.run())
         pairs = [
             pair async for pair in PoolExecutor(pool, [], Threads(bool)).map(jobs(), Priority.FILE)

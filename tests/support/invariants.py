@@ -4,7 +4,7 @@ ANSWER_KEYS = "text language model sample_rate samples duration offset words seg
 
 
 def check_invariants(answer, *, refined=True):
-    assert list(answer) == ANSWER_KEYS.split()
+    assert [key for key in answer if key != "source_text"] == ANSWER_KEYS.split()
     rate, earliest = answer["sample_rate"], {}
     for item in answer["words"] + answer["segments"]:
         assert 0 <= item["start_sample"] < item["end_sample"] <= answer["samples"]

@@ -13,7 +13,7 @@ from typing import Any, Literal, TypeVar
 from wordspan.backends.base import PredictionError
 from wordspan.errors import ModelError, WordspanError
 from wordspan.inference.cores import CorePlan
-from wordspan.inference.isolation import ChildDiedError, ChildFailedError
+from wordspan.inference.isolation import ChildDiedError
 from wordspan.inference.packing import run_together
 from wordspan.pipeline.executor import Priority
 from wordspan.serving.child import Child
@@ -217,10 +217,11 @@ class Pool:
         started, first = time.monotonic(), calls[0]  # A pack holds less audio than one window may.
         size = first.size * self.plan.most_threads / threads
         with _killed_after(self._hang_s * size * 2**first.attempts.failed, child):
-            works = [(call.function, call.args) for call in calls]
             try:
-                results = await child.call(run_together, threads, works)
-            except ChildFailedError as error:
+                results = await self._call(calls, child, threads)
+            except (ChildDiedError, PredictionError):
+                raise
+            except WordspanError as error:
                 results = [error] * len(calls)
         self._hang_s = max(self._hang_s, SLOW_FACTOR * (time.monotonic() - started) / size)
         for call, result in zip(calls, results, strict=True):
@@ -228,6 +229,11 @@ class Pool:
                 _fail(call, result)
             elif not call.future.done():
                 call.future.set_result(result)
+
+    async def _call(self, calls: Sequence[Call], child: Child, threads: int) -> Sequence[object]:
+        if len(calls) == self.plan.cores == 1:  # Only a plain call can hand over an open file.
+            return [await child.call(calls[0].function, *calls[0].args)]
+        return await child.call(run_together, threads, [(c.function, c.args) for c in calls])
 
     def _retry(self, calls: Sequence[Call], error: WordspanError) -> None:
         """At the back of its queue, so that a fatal call holds nobody else up."""

@@ -6,9 +6,10 @@ import socket
 
 import pytest
 
+from support.invariants import check_invariants
 from support.servers import refusal
 from wordspan.audio.sample import PATH
-from wordspan.words.subtitles import to_srt, to_vtt
+from wordspan.words.formats.registry import FORMATS
 
 
 def word(text, start=0.0, end=1.0):
@@ -19,10 +20,25 @@ def word(text, start=0.0, end=1.0):
 def test_a_saved_transcript_gives_the_subtitles_of_the_command_line(server, transcriber):
     transcript = transcriber.transcribe(PATH)
     saved = codecs.BOM_UTF8 + json.dumps(transcript.to_dict(), indent=2).encode()
-    assert server.client.post("/subtitles", content=saved).text == to_srt(transcript.words)
+    assert server.client.post("/subtitles", content=saved).text == transcript.render("srt")
     reply = server.client.post("/subtitles?format=vtt", content=saved)
-    assert reply.text == to_vtt(transcript.words)
+    assert reply.text == transcript.render("vtt")
     assert reply.headers["content-type"] == "text/vtt; charset=utf-8"
+
+
+@pytest.mark.parametrize("form", [name for name in FORMATS if name != "json"])
+def test_every_route_writes_a_format_as_python_does(server, transcriber, form):
+    transcript, query = transcriber.transcribe(PATH), {"format": form, "line_width": 20}
+    direct = server.client.post("/transcribe", content=PATH.read_bytes(), params=query)
+    saved = server.client.post("/subtitles", json=transcript.to_dict(), params=query)
+    assert direct.text == saved.text == transcript.render(form, line_width=20)
+
+
+def test_any_words_with_times_become_an_answer(server):
+    words = [{"word": " Hi.", "start": 1, "end": 2, "probability": 0.5}]
+    answer = server.client.post("/subtitles?format=json", json={"words": words}).json()
+    check_invariants(answer)
+    assert answer["text"] == "Hi."
 
 
 def test_markup_stays_text(server):
@@ -45,7 +61,7 @@ def test_many_words_at_one_moment_are_all_kept(server):
     [
         ("", "Invalid JSON"),
         ({"text": "Hello"}, "words: Field required"),
-        ({"words": [{"word": "Hello"}]}, "words.0.start_sample"),
+        ({"words": [{"word": "Hello"}]}, "words.0.start"),
         ({"words": [word(" ")]}, "not blank"),
         ({"words": [word("one\n\n2\n00:00:01,000")]}, "one line"),
         ({"words": [word("a", 2, 1)]}, "in order"),
@@ -60,7 +76,7 @@ def test_what_is_no_transcript_is_refused(server, body, cause):
     assert cause in refusal(reply, 400)["message"]
 
 
-@pytest.mark.parametrize(("query", "param"), [("format=ass", "format"), ("width=30", "width")])
+@pytest.mark.parametrize(("query", "param"), [("format=doc", "format"), ("width=30", "width")])
 def test_a_bad_option_is_refused(server, query, param):
     reply = server.client.post(f"/subtitles?{query}", json={"words": []})
     assert refusal(reply, 400)["param"] == param

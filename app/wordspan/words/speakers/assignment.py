@@ -13,7 +13,7 @@ from wordspan.words.speakers.phrases import Phrase, affinities
 from wordspan.words.word import MODEL_RATE
 
 # All in nats.
-COSINE_WEIGHT = 20.0  # For a second of speech.
+COSINE_WEIGHT = 16.0  # For a second of speech.
 SEGMENTER_WEIGHT = 2.0
 CHANGE_COST, CHANGE_FADE_S = 2.0, 0.3  # Between two words with no pause or mark. Those shrink it.
 NEIGHBOUR_WEIGHT = 1.0

@@ -13,13 +13,15 @@ import numpy as np
 from wordspan.arrays import Floats
 from wordspan.pacing import paced
 
-LINK_COSINE = 0.45  # The least average between the members of two clusters that are one.
+LINK_COSINE = 0.42  # The least average between the members of two clusters that are one.
 JOIN_COSINE = 0.6  # The same, between their centroids.
 SAME_VOICE = 0.5  # The least between a known voice and its speaker.
 MIN_PHRASE_S = 0.8  # A shorter one is too unsure to found a cluster.
-# A voice needs this much speech, if it is no more than this like any with more.
-MIN_SPEECH = ((1.0, 0.2), (3.0, 1.0))
-MIN_SHARE = 0.0
+# The seconds that a voice needs, if it is no more than this like any that has more.
+MIN_SPEECH = ((1.0, 0.3), (2.0, 0.4), (4.0, 1.0))
+# Coughs and put-on voices add up over a long recording. So it also needs a share of all the
+# speech, and a larger one of a voice that it is much like.
+MIN_SHARE, MIN_SHARE_OF_SIMILAR, SIMILAR_COSINE = 0.002, 0.1, 0.45
 BLOCK, SEEDS, ROUNDS = 256, 8, 4
 
 
@@ -46,9 +48,10 @@ class Voices:
         sums, seconds = _link(sums, seconds, by_centroid=True)
         kept = [0]
         for index, centroid in enumerate(unit(sums)[1:], 1):
-            likeness = (unit(sums[kept]) @ centroid).max()
-            is_known = (known @ centroid > max(SAME_VOICE, likeness)).any()
-            if is_known or any(seconds[index] >= s and likeness < most for s, most in MIN_SPEECH):
+            nearest = kept[int((unit(sums[kept]) @ centroid).argmax())]
+            cosine = float(unit(sums[nearest]) @ centroid)
+            is_known = (known @ centroid > max(SAME_VOICE, cosine)).any()
+            if is_known or seconds[index] >= _needed_s(cosine, seconds[nearest], seconds.sum()):
                 kept.append(index)
         return cls(embeddings, speech_s, sums[kept])
 
@@ -99,6 +102,12 @@ def with_count(channels: Sequence[Voices], least: int, most: int) -> list[Voices
         best = max(trials, key=lambda index: trials[index].fit - channels[index].fit)
         channels[best] = trials[best]
     return channels
+
+
+def _needed_s(cosine: float, nearest_s: float, total_s: float) -> float:
+    least_s = min((s for s, most in MIN_SPEECH if cosine <= most), default=total_s)
+    of_nearest_s = MIN_SHARE_OF_SIMILAR * nearest_s if cosine > SIMILAR_COSINE else 0
+    return max(least_s, MIN_SHARE * total_s, of_nearest_s)
 
 
 def _link(sums: Floats, seconds: Floats, *, by_centroid: bool = False) -> tuple[Floats, Floats]:
