@@ -56,3 +56,14 @@ def test_the_language_is_identified(server):
 @pytest.mark.parametrize(("name", "limit_ms"), [("aligned", 42), ("conversational", 115)])
 def test_word_boundaries(served, tmp_path, name, limit_ms):
     assert score(served, name, tmp_path)["boundary_ms"] <= limit_ms
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("fixture", ["transcriber", "parakeet_transcriber"])
+def test_doubt_about_a_capital_is_no_doubt_about_the_word(fixture, request):
+    transcriber, rows = request.getfixturevalue(fixture), speech_set("librispeech")[::7]
+    firsts = [
+        (transcriber.transcribe(row["audio"]).words[0], plain(row["text"])[0]) for row in rows
+    ]
+    tinted = [w.word for w, right in firsts if plain(w.word) == [right] and w.confidence < 0.9]
+    assert len(tinted) <= 2, tinted

@@ -66,10 +66,13 @@ def test_subtitles_are_retimed_cue_for_cue(transcriber, form, source, firsts):
     assert found[-1].end <= 5000
 
 
-def test_edited_words_win_over_the_source(transcriber):
+def test_corrected_words_keep_their_cues(transcriber):
     answer = transcriber.align(PATH, SRT).to_dict()
     answer["words"][0]["word"] = "Each"
-    assert cues(Transcript.from_dict(answer))[0].text.startswith("Each word")
+    assert [cue.text for cue in cues(Transcript.from_dict(answer))][:2] == [
+        "Each word has its",
+        "place in time.",
+    ]
 
 
 def test_subtitles_without_words_are_refused(transcriber):

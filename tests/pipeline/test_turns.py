@@ -12,11 +12,11 @@ from support.media import music, noise, speech, steady_sounds
 from support.tokens import GRANITE
 from wordspan.audio.windows import Window
 from wordspan.pipeline.live.events import SpeechStarted, SpeechStopped
-from wordspan.pipeline.live.stream import WINDOW_S
 from wordspan.pipeline.live.turns import TurnEnded, TurnSegmenter, VadOptions
 from wordspan.pipeline.runner import window_spec
 
 RATE = 16_000
+WINDOW_S = 15.36  # The last third of such a window always holds one of the clip's pauses.
 SPEC = window_spec(GRANITE.spec, WINDOW_S)
 
 

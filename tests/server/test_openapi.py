@@ -14,7 +14,7 @@ def paths(server):
 
 def test_operations_have_plain_names_and_say_whether_they_need_the_key(paths):
     operations = {o["operationId"]: o["security"] for path in paths.values() for o in path.values()}
-    with_key = "transcribe align subtitles create_transcription list_models retrieve_model"
+    with_key = "transcribe align audio subtitles create_transcription list_models retrieve_model"
     assert operations == {name: [{"bearer": []}] for name in with_key.split()} | {
         name: [] for name in ("health", "ready", "metrics")
     }

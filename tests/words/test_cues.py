@@ -22,7 +22,7 @@ JAPANESE = (
 )
 
 
-def spoken(text, word_s=0.32, **more):
+def spoken(text, /, word_s=0.32, **more):
     """An underscore is a word's worth of pause, and `A:` sets the speaker."""
     words, speaker, index = [], None, 0
     for word in text.split() if isinstance(text, str) else text:

@@ -16,6 +16,7 @@ def segments(text):
 
 def test_segments_end_at_sentence_ends():
     assert segments('Go. Why? "Now!" So, yes') == ["Go.", "Why?", '"Now!"', "So, yes"]
+    assert segments("No. Ask me. Peter knows.") == ["No.", "Ask me.", "Peter knows."]
     assert segments("はい。 いいえ") == ["はい。", "いいえ"]
 
 

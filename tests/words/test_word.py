@@ -1,8 +1,10 @@
 import math
 
+import numpy as np
 import pytest
 
-from support.tokens import FRAME, assemble, result_of, tokens
+from support.tokens import FRAME, GRANITE, assemble, result_of, tokens
+from wordspan.families.base import Resources
 from wordspan.words.tokens import Token, render
 from wordspan.words.word import group, restore_spaces
 
@@ -129,3 +131,10 @@ def test_only_a_speaker_token_makes_a_speaker_label():
 def test_a_space_is_put_back_only_where_a_word_has_ended(pieces, pause, expected):
     _, words = group(restore_spaces(tokens(*pieces.split()), lambda *_: pause))
     assert " ".join(word.text for word in words) == expected
+
+
+def test_what_a_word_lost_to_its_other_case_counts_for_it():
+    logits = np.log([0.6, 0.3, 0.05, 0.05])
+    resources = Resources(GRANITE.spec, {}, ["▁We", "▁we", "▁we,", "▁he"])
+    token = Token(0, 0, FRAME, logits[0], text=" We", style_nats=resources.style_nats(logits, 0))
+    assert assemble((0, [token])).words[0].confidence == 0.95

@@ -50,6 +50,9 @@ class WindowReader:
         self._start = round(part[0] * spec.sample_rate) // frame * frame
 
     def __iter__(self) -> Iterator[Window]:
+        if self._spec.is_verbatim:
+            yield from (Window(0, block[0]) for block, _ in self._resampled(1))
+            return
         for window in self._windows():
             window = replace(window, start=self._start + window.start)
             yield levelled_window(window, self._spec.sample_rate)

@@ -27,6 +27,8 @@ class WindowSpec:
     """How far both windows reach past a cut that is in no pause. A multiple of the frame."""
     looks_ahead: bool = False
     """Whether a window that ends in a pause gets a `lookahead`."""
+    is_verbatim: bool = False
+    """For a listener and not a model: every sample, at its own level, in blocks of any length."""
 
 
 @dataclass(frozen=True, eq=False)

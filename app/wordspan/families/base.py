@@ -18,7 +18,7 @@ from wordspan.words.alphabets import Binding
 from wordspan.words.clock import Span
 from wordspan.words.speakers.phrases import Phrase
 from wordspan.words.spelling import Piece, piece_table
-from wordspan.words.tokens import Token, piece_text
+from wordspan.words.tokens import Token, piece_text, variants
 
 Spec = TypeVar("Spec", bound=ModelSpec)
 
@@ -91,6 +91,15 @@ class Resources(Generic[Spec]):
     @cached_property
     def pieces(self) -> Sequence[Piece]:
         return piece_table(self.vocabulary, self.spec.decode.vocab)
+
+    def style_nats(self, logits: Floats, token: int) -> float:
+        """How much likelier the token would be if all its variants counted for it."""
+        alike = logits[self._variants.get(token, [token])]
+        return float(np.logaddexp.reduce(alike) - logits[token])
+
+    @cached_property
+    def _variants(self) -> Mapping[int, list[int]]:
+        return variants(self.vocabulary[: self.spec.decode.vocab])
 
     @cached_property
     def is_cased(self) -> bool:

@@ -155,7 +155,7 @@ def window_spec(spec: ModelSpec, longest_s: float = math.inf) -> WindowSpec:
     """
     rate, frame = spec.audio.sample_rate, spec.frame_samples
     longest = round(min(spec.window_samples, longest_s * rate))
-    overlap = min(round(OVERLAP_S * rate), longest // 8) // frame * frame
+    overlap = min(round(OVERLAP_S * rate), longest // 6) // frame * frame
     return WindowSpec(
         rate, longest, frame, overlap if spec.is_frame_synchronous else 0, spec.is_ctc
     )

@@ -23,7 +23,7 @@ from wordspan.server.access import OPEN_PATHS, AccessCheck, check_key, check_sit
 from wordspan.server.access_log import ID_HEADER, AccessLog
 from wordspan.server.admission import Admission
 from wordspan.server.metrics import Metrics
-from wordspan.server.routes import page, probes, stream, subtitles, transcribe
+from wordspan.server.routes import audio, page, probes, stream, subtitles, transcribe
 from wordspan.server.routes.openai import models, realtime, transcriptions
 from wordspan.server.sockets import MAX_MESSAGE_BYTES
 from wordspan.server.uploads import UploadReceiver
@@ -53,6 +53,7 @@ def create_app(settings: Settings, admission: Admission, metrics: Metrics) -> Fa
         generate_unique_id_function=lambda route: route.name,
     )
     transcribe.add_routes(api, service, uploads)
+    audio.add_routes(api, service, uploads)
     subtitles.add_routes(api, uploads)
     stream.add_routes(api, service, admission)
     transcriptions.add_routes(api, service, uploads)

@@ -4,8 +4,8 @@ import asyncio
 import base64
 import errno
 import tempfile
-from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Iterator, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
 from typing import IO
 
@@ -70,13 +70,11 @@ class UploadReceiver:
                     [*request.query_params.multi_items(), *given], files
                 )
                 file.flush()
-            except OSError as error:
+            except OSError:
                 with suppress(OSError):  # Closing tries the same write again.
                     await files.aclose()
-                if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+                with needing_disk():
                     raise
-                message = "The server has no disk space left for the upload."
-                raise RequestError(507, message) from None
             # Once the body is read, the client's leaving is the only message left.
             await stack.enter_async_context(interrupted(request.receive, ClientDisconnect))
             yield Upload(file, fields, stack, references)
@@ -130,6 +128,16 @@ class UploadReceiver:
             if received >= marked + STALL_BYTES:
                 marked, deadline = received, loop.time() + stall_s
         raise RequestError(413, refusal)
+
+
+@contextmanager
+def needing_disk() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        raise RequestError(507, "The server has no disk space left for the upload.") from None
 
 
 class _FormParser(MultiPartParser):

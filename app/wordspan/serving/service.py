@@ -82,12 +82,12 @@ class Service:
     async def transcribe(
         self, request: RecordingRequest, report: Report[Progress] = ignore
     ) -> Result:
-        result = await self._runner(request).transcribe(self._source(request.file), report)
+        result = await self._runner(request).transcribe(self.source(request.file), report)
         self._count(result.duration_s)
         return result
 
     async def align(self, request: RecordingRequest, text: str, report: Report[Progress]) -> Result:
-        result = await self._runner(request).align(self._source(request.file), text, report)
+        result = await self._runner(request).align(self.source(request.file), text, report)
         self._count(result.duration_s)
         return result
 
@@ -95,10 +95,10 @@ class Service:
         return LiveStream(self._executor, config, self._max_duration_s, self._count)
 
     def _runner(self, request: RecordingRequest) -> Runner:
-        references = list(map(self._source, request.references))
+        references = list(map(self.source, request.references))
         return Runner(self._executor, request.bundle, request.options, references)
 
-    def _source(self, file: IO[bytes]) -> PoolSource:
+    def source(self, file: IO[bytes]) -> PoolSource:
         return PoolSource(file, next(self._next_decoder), self._max_duration_s)
 
     def _count(self, seconds: float) -> None:

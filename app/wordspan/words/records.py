@@ -60,7 +60,7 @@ def to_word(word: TimedWord) -> Word:
         end_sample=word.end,
         start=to_seconds(word.start, word.sample_rate),
         end=to_seconds(word.end, word.sample_rate),
-        confidence=round(word.confidence, 4),
+        confidence=round(word.spoken_confidence, 4),
         channel=word.channel,
         speaker=word.speaker,
     )

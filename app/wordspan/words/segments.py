@@ -23,6 +23,12 @@ ORDINAL, ARTICLES = (
     re.compile(r"\d\d?\."),
     ("der", "die", "das", "dem", "den", "des", "am", "im", "vom", "zum", "zur"),
 )
+# English words that are never names, so that a capital shows the start of a sentence.
+OPENERS = re.compile(
+    r"(And|But|So|Then|If|When|Well|Okay|Yeah|Yes|No|We|You|They|He|She|It|That|This|There|What"
+    r"|Why|How)(['’]\w+)?,?"
+)
+ALSO_WORDS = ("a.", "i.", "me.", "may.", "no.", "ok.", "art.", "ill.")
 DASHES = ("-", "–", "—")  # They open a line of dialogue.
 CONTEXT_CHARS = 30
 
@@ -50,11 +56,14 @@ def _is_full_stop(words: Sequence[Word], index: int, language: str | None) -> bo
     """And not that of an abbreviation or an ordinal."""
     *before, text = (word.word[-CONTEXT_CHARS:] for word in words[max(index - 1, 0) : index + 1])
     after = [word.word[:CONTEXT_CHARS] for word in words[index + 1 : index + 3]]
-    if not after or not text[-2:-1].isalnum():
+    if not after or not text[-2:-1].isalnum() or OPENERS.fullmatch(after[0]):
         return True
     if language == "de" and ORDINAL.fullmatch(text) and "".join(before).lower() in ARTICLES:
         return False
-    left = " ".join([*before, text])
+    # The library's lists hold everyday words too, as in "No. 5" and "ca. 9".
+    if (text.islower() or text.lower() in ALSO_WORDS) and not after[0][0].isdigit():
+        return True
+    left = " ".join(["and", *before, text])  # It never takes one short word for a sentence.
     sentences = sentencex.segment(language or "en", " ".join([left, *after]))
     return not {len(left), len(left) + 1}.isdisjoint(accumulate(map(len, sentences)))
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from wordspan.words.language import identify
-from wordspan.words.segments import ABBREVIATION, ends_sentence
+from wordspan.words.segments import ABBREVIATION, OPENERS, ends_sentence
 from wordspan.words.word import TimedWord
 
 CLOSING_MARKS = re.compile(r"[.,;:?!。、？！]{2,}$")
@@ -14,11 +14,6 @@ SHORTENED = re.compile(r"\W*(etc|Inc|Ltd|Corp|Co|Jr|usw)\.")  # Like a title, it
 PRONOUN_I = re.compile(r"\W*i(['’](m|ll|d|ve))?\W*")
 AFFIXES = re.compile(r"^\W+|(['’]s)?\W*$")  # What a sentence adds to a keyword.
 CONTEXT_WORDS, NEARBY_WORDS = 8, 200
-# English words that are never names, so that a capital shows the start of a sentence.
-OPENERS = re.compile(
-    r"(And|But|So|Then|If|When|Well|Okay|Yeah|Yes|No|We|You|They|He|She|It|That|This|There|What"
-    r"|Why|How)(['’]\w+)?,?"
-)
 OPENER_PAUSE_S = 0.3
 
 

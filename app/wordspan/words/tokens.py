@@ -3,6 +3,7 @@
 import codecs
 import math
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -27,6 +28,8 @@ class Token:
     """Filled in by `render`. Empty for a control token."""
     kind: Literal["text", "punctuation", "speaker"] = "text"
     """Only text was spoken. `render` finds the speakers, and grouping the trailing punctuation."""
+    style_nats: float = 0.0
+    """What `log_prob` lost to other ways of writing the same sound: another case, or a mark."""
 
     def shifted(self, samples: int) -> "Token":
         return replace(self, start=self.start + samples, end=self.end + samples)
@@ -60,6 +63,15 @@ def _rendered(token: Token, piece: str) -> Token:
     if piece in SPEAKER_LABELS:
         return replace(token, text=f" {SPEAKER_LABELS[piece]}", kind="speaker")
     return replace(token, text=piece_text(piece))
+
+
+def variants(vocabulary: Sequence[str]) -> dict[int, list[int]]:
+    """For each piece with letters, all that differ from it only in case or in a closing mark."""
+    alike = defaultdict[str, list[int]](list)
+    for index, text in enumerate(map(piece_text, vocabulary)):
+        if any(map(str.isalpha, text)):
+            alike[text.lower().rstrip(".,;:?!")].append(index)
+    return {index: indices for indices in alike.values() for index in indices}
 
 
 def piece_text(piece: str) -> str:

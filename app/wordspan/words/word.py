@@ -37,9 +37,16 @@ class TimedWord:
 
     @property
     def confidence(self) -> float:
-        """The geometric mean of the probabilities."""
+        """The geometric mean of the probabilities: that it is written just so."""
         scored = self.scored
         return math.exp(min(sum(t.log_prob for t in scored) / sum(t.count for t in scored), 0.0))
+
+    @property
+    def spoken_confidence(self) -> float:
+        """That this word was said, whatever its capital or mark. Callers get this one."""
+        scored = self.scored
+        nats = sum(token.log_prob + token.style_nats for token in scored)
+        return math.exp(min(nats / sum(token.count for token in scored), 0.0))
 
     @property
     def letters(self) -> str:

@@ -92,7 +92,7 @@ def _spoken(words: Sequence[TimedWord], language: str) -> list[_Spoken]:
     for index, (word, stem) in enumerate(zip(words, stems, strict=True)):
         before = words[index - 1]
         is_paused = word.start - before.end > NUMBER_PAUSE_S * word.sample_rate
-        is_apart = not index or is_paused or not before.text[-1].isalnum()
+        is_apart = not index or is_paused or not (before.text[-1] + word.text[0]).isalnum()
         if language == "en" and word.text[-1].isalpha():
             following = "".join(stems[index + 1 : index + 2])
             stem = "one" if stem == "a" and following in SCALES else stem

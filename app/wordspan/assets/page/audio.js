@@ -1,74 +1,84 @@
-// Getting at a recording's samples. Decoded whole, an hour of stereo takes over a gigabyte, so WAV,
-// MP3 and MP4 are decoded a stretch at a time, and other formats only if they are short.
+// Getting at a recording's samples, a stretch at a time: an hour of stereo is over a gigabyte.
 
-import { mp3Cutter } from "./mp3.js";
-import { mp4Cutter } from "./mp4.js";
-import { wavCutter } from "./wav.js";
+import { decoded } from "./api.js";
+import * as media from "./vendor.js";
 
-const MIN_RATE_HZ = 8000;
-const MAX_RATE_HZ = 48000;
-// A browser that doesn't tell its memory gets a phone's share: 11 minutes at 44.1 kHz.
-const MAX_WHOLE_SAMPLES = 7.5e6 * Math.min(navigator.deviceMemory ?? 4, 8);
-const MAX_WHOLE_BYTES = 8 * MAX_WHOLE_SAMPLES;
-const MAX_DIFFERENCE_S = 0.2;
-const METADATA_MS = 5000;
+const { ADTS, FLAC, MATROSKA, MP3, MP4, OGG, QTFF, WAVE, WEBM } = media;
+const FORMATS = [WAVE, MP4, QTFF, MATROSKA, WEBM, OGG, FLAC, MP3, ADTS];
+const [MIN_RATE_HZ, MAX_RATE_HZ] = [8000, 96000];
+const LEAD_S = 0.5; // A codec's frames depend on those before them.
+const MAX_DIFFERENCE_S = 0.1; // Past this, the browser and the server don't count samples alike.
+const MP3_DELAY_SAMPLES = 1105; // The server leaves these out, if the file's header owns up to them.
 
 /**
- * `read(startS, endS)` gives a buffer that holds that stretch, and the time at which the buffer
- * starts. The audio is null if the file is too long, or if the browser can't decode it.
+ * `read(startS, endS)` gives a buffer of that stretch, on the transcript's clock. What the browser
+ * can't decode, or would decode otherwise than the server did, the server decodes.
  */
-export async function openAudio(file, { samples, sample_rate: fileRate }) {
-  const rate = Math.min(Math.max(fileRate, MIN_RATE_HZ), MAX_RATE_HZ);
-  const context = new OfflineAudioContext(1, 1, rate);
-  const decode = async (blob) => context.decodeAudioData(await blob.arrayBuffer());
-  for (const cutter of [wavCutter, mp4Cutter, mp3Cutter]) {
-    const read = await inPieces(cutter, decode, file, samples, fileRate).catch(() => null);
-    if (read) return { rate, read };
+export async function openAudio({ file, track }, durationS, signal) {
+  try {
+    return await inBrowser(file, durationS);
+  } catch {
+    return inBrowser(await decoded(file, track, signal));
   }
-  if (samples > MAX_WHOLE_SAMPLES || file.size > MAX_WHOLE_BYTES) return null;
-  const buffer = await decode(file).catch(() => null);
-  if (!buffer) return null;
-  const isShifted = Math.abs(buffer.duration - samples / fileRate) > MAX_DIFFERENCE_S;
-  return { rate, isShifted, read: async () => ({ buffer, startS: 0 }) };
 }
 
-async function inPieces(cutter, decode, file, samples, rate) {
-  const cut = await cutter(file, samples, rate);
-  if (!cut) return null;
-  const read = async (startS, endS) => {
-    const last = Math.min(Math.ceil(endS * rate), samples);
-    const [piece, end] = await cut(Math.min(Math.floor(startS * rate), last - 1), last);
-    const buffer = await decode(piece);
-    // Counted from the end, since a decoder may drop frames that lack their lead.
-    return { buffer, startS: end / rate - buffer.duration };
-  };
-  await read(0, 1); // The browser may lack the codec.
-  return read;
+async function inBrowser(file, durationS) {
+  const input = new media.Input({ formats: FORMATS, source: new media.BlobSource(file) });
+  const [track, ...others] = await input.getAudioTracks();
+  const rate = await track.getSampleRate();
+  if (others.length || rate < MIN_RATE_HZ || rate > MAX_RATE_HZ) throw new Error("Unsuited");
+  let firstS = Math.max(await track.getFirstTimestamp(), 0);
+  const spareS = durationS === undefined ? 0 : (await track.computeDuration()) - firstS - durationS;
+  if (Math.abs(spareS) > MAX_DIFFERENCE_S) throw new Error("Out of step");
+  if ((await input.getFormat()) === MP3 && spareS * rate > MP3_DELAY_SAMPLES / 2) {
+    firstS += MP3_DELAY_SAMPLES / rate;
+  }
+  const sink = new media.AudioSampleSink(track);
+  const layout = { sampleRate: rate, numberOfChannels: await track.getNumberOfChannels() };
+  const read = (startS, endS) => readStretch(sink, layout, firstS + startS, firstS + endS);
+  await read(0, 0.1); // The browser may lack the codec.
+  return { rate, read };
 }
 
-/** An audio element that has read the file's header, or null if the browser can't play it. */
-export function openMedia(file) {
-  const media = new Audio(URL.createObjectURL(file));
-  media.preload = "metadata";
-  return new Promise((resolve) => {
-    media.onloadedmetadata = () => resolve(true);
-    media.onerror = () => resolve(false);
-    setTimeout(resolve, METADATA_MS, true); // Some phones load nothing until they are told to play.
-  }).then((canPlay) => (canPlay ? media : closeMedia(media)));
+async function readStretch(sink, layout, startS, endS) {
+  const rate = layout.sampleRate;
+  const length = Math.max(Math.round(endS * rate) - Math.round(startS * rate), 1);
+  const buffer = new AudioBuffer({ ...layout, length });
+  let at;
+  for await (const piece of sink.samples(startS - LEAD_S, endS + LEAD_S / 5)) {
+    if (piece.sampleRate !== rate) throw new Error("The rate changes");
+    at ??= Math.round(piece.timestamp * rate) - Math.round(startS * rate);
+    const frameOffset = Math.max(-at, 0);
+    const frameCount = Math.min(piece.numberOfFrames, length - at) - frameOffset;
+    const channels = frameCount > 0 ? Math.min(piece.numberOfChannels, layout.numberOfChannels) : 0;
+    for (let planeIndex = 0; planeIndex < channels; planeIndex++) {
+      const place = buffer.getChannelData(planeIndex).subarray(at + frameOffset);
+      piece.copyTo(place, { planeIndex, frameOffset, frameCount, format: "f32-planar" });
+    }
+    at += piece.numberOfFrames;
+    piece.close();
+  }
+  return buffer;
 }
 
-export function closeMedia(media) {
-  URL.revokeObjectURL(media.src);
-  media.removeAttribute("src");
-  media.load();
-  return null;
+/** A mono WAV file, from blocks of 16-bit samples. */
+export async function toWav(blocks, sampleRate) {
+  const target = new media.BufferTarget();
+  const output = new media.Output({ format: new media.WavOutputFormat(), target });
+  const source = new media.EncodedAudioPacketSource("pcm-s16");
+  const decoderConfig = { codec: "pcm-s16", numberOfChannels: 1, sampleRate };
+  const bytes = new Uint8Array(await new Blob(blocks).arrayBuffer());
+  output.addAudioTrack(source);
+  await output.start();
+  await source.add(new media.EncodedPacket(bytes, "key", 0, bytes.length / 2 / sampleRate), { decoderConfig });
+  await output.finalize();
+  return new File([target.buffer], "recording.wav", { type: "audio/wav" });
 }
 
-/** The length in seconds that the header claims, or NaN. */
-export async function expectedSeconds(file) {
-  const media = await openMedia(file);
-  if (!media) return NaN;
-  const { duration } = media;
-  closeMedia(media);
-  return Number.isFinite(duration) ? duration : NaN;
+/** One channel of a buffer, or the mean of them all, as 16-bit samples. */
+export function toBlock(buffer, channel) {
+  const all = Array.from({ length: buffer.numberOfChannels }, (_, n) => buffer.getChannelData(n));
+  const used = all[channel] ? [all[channel]] : all;
+  const mean = (at) => used.reduce((sum, samples) => sum + samples[at], 0) / used.length;
+  return Int16Array.from(used[0], (_, at) => 32767 * Math.min(Math.max(mean(at), -1), 1));
 }

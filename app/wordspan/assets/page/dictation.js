@@ -1,89 +1,124 @@
-// Recording: the microphone goes to `/stream`, and is kept so that its words can be played.
+// Recording: the microphone goes to `/stream`, and is kept as it comes, with its words.
 
 import { openStream } from "./api.js";
+import { toWav } from "./audio.js";
 import { byId } from "./dom.js";
 import { clock } from "./format.js";
-import { openMicrophone } from "./microphone.js";
-import { clearResult, showLive } from "./result.js";
-import { writeWav } from "./wav.js";
+import { showLive } from "./result.js";
+import { fromTranscript, spaceBetween, toSegment } from "./segments.js";
+import { keep, newId } from "./storage.js";
 
 const LOST = "The connection to the server broke.";
+const HURRIED = "The server had not finished, so the last words may be wrong or missing.";
+const RELOADED = "The page was closed while it was recording.";
 const KEPT = "The recording is kept, and can be transcribed again.";
-const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\u3000-\u303f\uff00-\uffef]/u;
+const SOURCE = { name: "recording.wav", isRecorded: true };
+const KEEP_EVERY_S = 1;
 
-const [panel, stop] = ["live", "stop"].map(byId);
+const [panel, stop, level] = ["live", "stop", "level"].map(byId);
 
-/** Resolves with the file and its transcript, after Stop or when the server ends the stream. */
-export async function dictate(fields) {
-  const microphone = await openMicrophone();
-  const { rate } = microphone;
-  const blocks = [];
-  let [socket, samples] = [null, 0];
+/** Resolves with a piece of work, after Stop or when the server ends the stream. */
+export async function dictate(microphone, fields) {
+  const socket = await openStream([...fields, ["sample_rate", microphone.rate]]);
+  const take = new Take(Object.fromEntries(fields), microphone.rate);
   try {
-    socket = await openStream([...fields, ["sample_rate", rate]]);
-    const received = follow(socket, showLive());
-    const finish = () => {
-      microphone.close();
-      stop.disabled = true;
-      socket.send(JSON.stringify({ type: "end" }));
-    };
-    await microphone.start((block) => {
-      blocks.push(block);
-      samples += block.length;
-      socket.send(block);
-      showLevel(block, samples / rate);
-    }, finish);
-    Object.assign(stop, { onclick: finish, disabled: false });
-    panel.hidden = false;
-    stop.focus();
-    const { failure, ...finals } = await received;
-    if (!samples) throw new Error(failure ?? "Nothing was recorded.");
-    if (failure) finals.warnings.push(`${failure} ${KEPT}`);
-    const file = new File([writeWav(blocks, rate)], "recording.wav", { type: "audio/wav" });
-    return { file, transcript: toTranscript(finals, Object.fromEntries(fields), rate, samples) };
+    const failure = await new Promise((resolve, reject) => {
+      const finish = () => {
+        microphone.close();
+        socket.send(JSON.stringify({ type: "end" }));
+        showPanel("Waiting for the last words", "Keep what is here", () => resolve(HURRIED));
+        level.removeAttribute("value");
+      };
+      socket.onclose = () => resolve(LOST);
+      socket.onmessage = ({ data }) => {
+        const message = JSON.parse(data);
+        if (message.type === "done" || message.error) resolve(message.error?.message);
+        else take.addMessage(message);
+      };
+      const onBlock = (block) => {
+        socket.send(block);
+        take.addBlock(block);
+      };
+      microphone.start(onBlock, finish).then(() => showPanel("Listening", "Stop", finish), reject);
+    });
+    if (!take.blocks.length) throw new Error(failure ?? "Nothing was recorded.");
+    return await recorded({ id: take.id, blocks: take.blocks, transcript: take.transcript }, failure);
   } finally {
     microphone.close();
-    socket?.close();
-    if (socket) clearResult();
+    socket.onmessage = socket.onclose = null;
+    socket.close();
     panel.hidden = true;
   }
 }
 
-function showLevel(block, seconds) {
-  const peak = block.reduce((most, sample) => Math.max(most, Math.abs(sample)), 0);
-  byId("level").value = Math.sqrt(peak / 32768);
-  byId("live-time").textContent = clock(seconds);
+/** A dictation's blocks become its file. */
+async function recorded({ id, blocks, transcript }, failure) {
+  const file = await toWav(blocks, transcript.sample_rate);
+  const warnings = [...transcript.warnings, ...(failure ? [`${failure} ${KEPT}`] : [])];
+  return { id, source: { ...SOURCE, file }, transcript: { ...transcript, warnings } };
 }
 
-function follow(socket, view) {
-  const finals = { words: [], segments: [], warnings: [] };
-  return new Promise((resolve) => {
-    socket.onclose = () => resolve({ ...finals, failure: LOST });
-    socket.onmessage = ({ data }) => {
-      const { type, text, words, warnings = [], error } = JSON.parse(data);
-      if (type === "done" || error) return resolve({ ...finals, failure: error?.message });
-      view.showPartial(type === "partial" && text, words[0]?.start);
-      finals.warnings.push(...warnings);
-      if (type !== "final" || !words.length) return;
-      finals.words.push(...words);
-      finals.segments.push(toSegment(text, words));
-      view.add(finals.segments.at(-1), finals.words);
+export const recovered = (work) => recorded(work, RELOADED);
+
+function showPanel(state, label, onclick) {
+  byId("live-state").textContent = state;
+  Object.assign(stop, { textContent: label, onclick });
+  panel.hidden = false;
+  stop.focus();
+}
+
+class Take {
+  id = newId();
+  blocks = [];
+  #view = showLive();
+  #finals = [];
+  #rows = [];
+  #partial = [];
+  #warnings = [];
+  #samples = 0;
+  #kept = { blocks: 0, samples: 0 };
+
+  constructor({ language, model }, rate) {
+    this.facts = { language: language || null, model, sample_rate: rate };
+  }
+
+  /** In the shape of `/transcribe`'s answer, with a segment for each final, and for the partial. */
+  get transcript() {
+    const parts = [...this.#finals, ...this.#partial];
+    const samples = this.#samples;
+    return {
+      text: parts.reduce((before, { text }) => before + spaceBetween(before, text) + text, ""),
+      ...this.facts,
+      samples,
+      duration: Number((samples / this.facts.sample_rate).toFixed(3)),
+      offset: 0,
+      words: parts.flatMap(({ words }) => words),
+      segments: parts.map(({ words, text }) => toSegment(words, text)),
+      warnings: this.#warnings,
     };
-  });
-}
+  }
 
-function toSegment(text, words) {
-  const [{ start_sample, start }, { end_sample, end }] = [words[0], words.at(-1)];
-  const mean = words.reduce((sum, word) => sum + word.confidence, 0) / words.length;
-  return { text, start_sample, end_sample, start, end, confidence: Number(mean.toFixed(4)) };
-}
+  addMessage({ type, text, words, warnings = [] }) {
+    this.#warnings.push(...warnings);
+    this.#partial = type === "partial" && words.length ? [{ text, words }] : [];
+    if (type === "final" && words.length) {
+      this.#finals.push({ text, words });
+      this.#rows.push(...fromTranscript({ text, words, segments: [{ text }] }));
+      this.#view.show(this.#rows);
+    }
+    this.#view.showPartial(this.#partial[0]?.text, words[0]?.start);
+  }
 
-/** In the shape of `/transcribe`'s answer, with a segment for each turn. */
-function toTranscript(finals, { language, model }, rate, samples) {
-  const text = finals.segments.reduce((before, { text }) => {
-    const isSpaced = before && !UNSPACED.test(before.at(-1) + text[0]);
-    return before + (isSpaced ? " " : "") + text;
-  }, "");
-  const duration = Number((samples / rate).toFixed(3));
-  return { text, language: language || null, model, sample_rate: rate, samples, duration, ...finals };
+  addBlock(block) {
+    const [rate, kept] = [this.facts.sample_rate, this.#kept];
+    this.blocks.push(block);
+    this.#samples += block.length;
+    level.value = Math.sqrt(block.reduce((most, sample) => Math.max(most, Math.abs(sample)), 0) / 32768);
+    byId("live-time").textContent = clock(this.#samples / rate);
+    if (this.#samples - kept.samples < KEEP_EVERY_S * rate) return;
+    this.#kept = { blocks: this.blocks.length, samples: this.#samples };
+    const fresh = keep(this.id, "blocks", new Blob(this.blocks.slice(kept.blocks)), kept.blocks);
+    // If there is no room, the result says so when the recording ends.
+    Promise.all([fresh, keep(this.id, "transcript", this.transcript)]).catch(() => {});
+  }
 }

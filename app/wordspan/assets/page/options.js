@@ -32,14 +32,28 @@ function offer(select, options) {
   select.selectedIndex = Math.max(options.findIndex(({ value }) => value === chosen), 0);
 }
 
+export const track = () => byId("track").value.trim();
+
+/** Those of a form's controls that have a name, and a value. */
+const named = (selector) =>
+  [...form.querySelectorAll(`${selector} [name]`)]
+    .filter((control) => control.value && (control.type !== "checkbox" || control.checked))
+    .map(({ name, value }) => [name, value]);
+
+export const layoutFields = () => named("#layout");
+
+/** Whether a dictation has to be sent again, whole, for what live words can't have. */
+export const needsWholeFile = () => task() === "align" || byId("speakers").value || named("#style").length;
+
 /** The fields of a request for `transcribe`, `align` or `stream`. */
 export function fields(route) {
   const common = [["language", language.value]];
+  if (route !== "stream") common.push(["speakers", byId("speakers").value], ["track", track()]);
   if (route === "align") return [...common, ["text", text.value]];
   if (task() === "align") return [["model", model.value]]; // Captions, until the text is aligned.
-  const phrases = keywords.value.split(/[\n,、，]/).map((phrase) => phrase.trim());
+  const phrases = keywords.value.split(/[\n\t,;、，；]/).map((phrase) => phrase.trim());
   const favoured = phrases.filter(Boolean).map((phrase) => ["keywords", phrase]);
-  return [...common, ["model", model.value], ...favoured];
+  return [...common, ["model", model.value], ...favoured, ...(route === "stream" ? [] : named("#style"))];
 }
 
 export function requireText(button) {

@@ -16,18 +16,18 @@ export class Peaks {
   async *measure(audio) {
     for (let atS = 0; atS < this.durationS; atS += PIECE_S) {
       const endS = Math.min(atS + PIECE_S, this.durationS);
-      const { buffer, startS } = await audio.read(atS, endS);
+      const buffer = await audio.read(atS, endS);
       for (let channel = 0; channel < buffer.numberOfChannels; channel++) {
-        this.#add(buffer.getChannelData(channel), buffer.sampleRate, startS, atS, endS);
+        this.#add(buffer.getChannelData(channel), buffer.sampleRate, atS, endS);
       }
       yield;
       await new Promise((resolve) => setTimeout(resolve));
     }
   }
 
-  #add(samples, rate, startS, fromS, toS) {
+  #add(samples, rate, fromS, toS) {
     const sampleAt = (index) =>
-      Math.min(Math.max(Math.round((index / PEAKS_PER_S - startS) * rate), 0), samples.length);
+      Math.min(Math.max(Math.round((index / PEAKS_PER_S - fromS) * rate), 0), samples.length);
     for (let index = fromS * PEAKS_PER_S; index < toS * PEAKS_PER_S; index++) {
       let peak = this.fine[index];
       for (let at = sampleAt(index), end = sampleAt(index + 1); at < end; at++) {

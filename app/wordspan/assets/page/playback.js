@@ -1,26 +1,25 @@
-// Playback of one result: keeps the player, the waveform, the slider and the lit word in step.
+// Playback of one result: keeps the player, the picture, the waveform, the slider and the
+// lit word in step.
 
 import { byId, element } from "./dom.js";
 import { clock, count } from "./format.js";
 import { Peaks } from "./peaks.js";
-import { MediaPlayer, SamplePlayer } from "./players.js";
-import { openMedia, openAudio } from "./audio.js";
+import { Player } from "./player.js";
 import { Waveform } from "./waveform.js";
 import { lastStarted, wordAt } from "./words.js";
 
 const STEP_S = 5;
 const STEPS = { ArrowLeft: -1, ArrowDown: -1, ArrowRight: 1, ArrowUp: 1 };
 const SPACE_PLAYS = "body, #name, #position, .word, .stamp";
-const UNPLAYABLE = "This browser can't play this file, so its words can't be heard here.";
-const UNDRAWN =
-  "There is no waveform: this browser can't decode the file, or would need too much memory. " +
-  "WAV, MP3 and M4A files of any length get one.";
-const SHIFTED = "This browser finds another length for this file, so words may play out of step.";
+const CONTEXT_S = 0.6; // Around a doubtful word, which can't be judged alone.
+const UNPLAYABLE = "The recording can't be played.";
 
 const [canvas, button, slider, detail] = ["waveform", "play", "position", "detail"].map(byId);
 
 export class Playback {
-  #transcript;
+  #editor;
+  #picture;
+  #rate;
   #view;
   #signal;
   #warn;
@@ -33,29 +32,31 @@ export class Playback {
   #playing = null;
   #isDue = false;
 
-  constructor(file, transcript, view, warn, signal) {
-    [this.#transcript, this.#view, this.#warn, this.#signal] = [transcript, view, warn, signal];
-    this.#peaks = new Peaks(transcript.samples / transcript.sample_rate);
-    this.#waveform = new Waveform(canvas, byId("overview"), this.#peaks, transcript.words);
-    slider.max = transcript.duration;
+  constructor(editor, view, picture, warn, signal) {
+    [this.#editor, this.#view, this.#picture] = [editor, view, picture];
+    [this.#warn, this.#signal] = [warn, signal];
+    const { samples, sample_rate, duration } = editor.transcript;
+    [this.#rate, this.#peaks] = [sample_rate, new Peaks(samples / sample_rate)];
+    this.#waveform = new Waveform(canvas, byId("overview"), this.#peaks, editor);
+    slider.max = duration;
     button.disabled = true;
-    detail.textContent = transcript.words.length ? "Click a word to hear it." : "";
+    detail.textContent = editor.words.length ? "Click a word to hear it, and twice to correct it." : "";
     this.#addListeners();
-    this.#opened = this.#open(file);
+    this.#opened = this.#open().catch((error) => warn(`${UNPLAYABLE} ${error.message}`));
     this.#redraw();
   }
 
-  async #open(file) {
-    const audio = await openAudio(file, this.#transcript);
-    const media = audio ? null : await openMedia(file);
-    const offsetS = this.#transcript.offset ?? 0;
-    this.#player = audio ? new SamplePlayer(audio) : media && new MediaPlayer(media, offsetS);
-    if (this.#signal.aborted) return this.#player?.close();
-    this.#signal.addEventListener("abort", () => this.#player?.close());
-    button.disabled = !this.#player;
-    if (audio?.isShifted) this.#warn(SHIFTED);
-    if (audio) this.#measure(audio);
-    else this.#warn(media ? UNDRAWN : UNPLAYABLE);
+  get chosen() {
+    return this.#chosen;
+  }
+
+  async #open() {
+    const audio = await this.#editor.audio;
+    if (this.#signal.aborted) return;
+    this.#player = new Player(audio);
+    this.#signal.addEventListener("abort", () => this.#player.close());
+    button.disabled = false;
+    this.#measure(audio);
   }
 
   async #measure(audio) {
@@ -81,7 +82,7 @@ export class Playback {
     });
     on(canvas, "click", ({ offsetX }) => {
       const timeS = this.#waveform.timeAt(offsetX);
-      const index = wordAt(this.#transcript.words, timeS);
+      const index = wordAt(this.#editor.words, timeS);
       if (index < 0) this.#seek(timeS);
       else this.playWord(index);
     });
@@ -90,17 +91,18 @@ export class Playback {
       event.preventDefault();
       if (!event.repeat) this.toggle();
     });
+    on(this.#editor, "change", () => this.#redraw());
     on(window, "resize", () => this.#redraw());
     on(matchMedia("(prefers-color-scheme: dark)"), "change", () => this.#redraw());
   }
 
   #span(index) {
-    const { words, sample_rate: rate } = this.#transcript;
+    const [{ words }, rate] = [this.#editor, this.#rate];
     return [words[index].start_sample / rate, words[index].end_sample / rate];
   }
 
   #describe(index) {
-    const word = this.#transcript.words[index];
+    const word = this.#editor.words[index];
     const samples = ` · samples ${count(word.start_sample)}–${count(word.end_sample)}`;
     detail.replaceChildren(
       element("bdi", {}, word.word),
@@ -118,9 +120,10 @@ export class Playback {
     this.#timeS = this.#span(index)[0];
   }
 
-  playWord(index) {
+  playWord(index, { inContext = false } = {}) {
+    const [[startS, endS], spareS] = [this.#span(index), inContext ? CONTEXT_S : 0];
     this.choose(index);
-    this.#play(...this.#span(index), index);
+    this.#play(Math.max(startS - spareS, 0), Math.min(endS + spareS, this.#peaks.durationS), index);
   }
 
   playFrom(index) {
@@ -138,7 +141,7 @@ export class Playback {
     const goesOn = this.#playing && this.#playing.word === undefined;
     this.#pause();
     this.#timeS = Math.min(Math.max(timeS, 0), this.#peaks.durationS);
-    this.#view.reveal(lastStarted(this.#transcript.words, this.#timeS));
+    this.#view.reveal(lastStarted(this.#editor.words, this.#timeS));
     if (goesOn) this.#play(this.#timeS, this.#peaks.durationS);
   }
 
@@ -150,14 +153,14 @@ export class Playback {
 
   /** After a single `word`, the playhead goes back to its start. */
   async #play(fromS, toS, word) {
-    const playing = (this.#playing = { word });
+    const [playing, restS] = [(this.#playing = { word }), this.#timeS];
     await this.#opened;
     if (this.#playing !== playing || this.#signal.aborted) return;
     playing.hasBegun = Boolean(this.#player);
     this.#redraw();
     await this.#player?.play(fromS, toS).catch(() => this.#warn(UNPLAYABLE));
     if (this.#playing !== playing) return;
-    this.#timeS = word === undefined ? toS : fromS;
+    this.#timeS = word === undefined ? toS : restS;
     this.#pause();
   }
 
@@ -171,13 +174,14 @@ export class Playback {
   }
 
   #draw() {
-    const { words, duration } = this.#transcript;
+    const [{ words }, duration] = [this.#editor, this.#peaks.durationS];
     const playing = this.#playing?.hasBegun ? this.#playing : null;
     if (playing) this.#timeS = this.#player.time;
     const current = playing ? (playing.word ?? wordAt(words, this.#timeS)) : -1;
     if (current >= 0 && current !== this.#chosen) this.#describe(current);
     this.#waveform.draw(this.#timeS, playing ? current : this.#chosen);
     this.#view.light(current);
+    this.#picture.follow(this.#timeS, Boolean(playing));
     slider.value = this.#timeS;
     slider.ariaValueText = clock(this.#timeS);
     button.ariaLabel = playing ? "Pause" : "Play";

@@ -4,23 +4,41 @@ import * as api from "./api.js";
 import { byId, showText } from "./dom.js";
 import { offerModels } from "./options.js";
 
-const POLL_MS = 1000;
+const [POLL_MS, WATCH_MS] = [1000, 2000];
 const LABELS = { ready: "Ready", draining: "Shutting down", away: "Not connected" };
 
 let unlocking = null;
 
+async function showStatus() {
+  const { status, models, error } = await api.readiness();
+  const [header, label] = [byId("server"), LABELS[status] ?? error.message];
+  header.dataset.status = status;
+  if (header.textContent !== label) header.textContent = label; // A screen reader says each change.
+  offerModels(models);
+  return { status, error };
+}
+
+const rest = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+
+/** Keeps the header true. `onBack` is called when the server is ready again. */
+export async function watchServer(onBack) {
+  for (;;) {
+    await rest(WATCH_MS);
+    if (document.hidden) continue;
+    const before = byId("server").dataset.status;
+    if ((await showStatus()).status === "ready" && before !== "ready") onBack();
+  }
+}
+
 /** Resolves once a request would be served. `onWait` is given what the server is doing meanwhile. */
 export async function admitted(signal, onWait) {
   for (;;) {
-    const { status, models, error } = await api.readiness();
-    byId("server").dataset.status = status;
-    byId("server").textContent = LABELS[status] ?? error.message;
-    offerModels(models);
+    const { status, error } = await showStatus();
     signal?.throwIfAborted();
     if (status === "ready") return unlocked();
-    if (signal && status !== "loading") throw new Error(error.message);
+    if (signal && status !== "loading") throw new api.AwayError(error.message);
     onWait?.(error.message);
-    await new Promise((resolve) => setTimeout(resolve, POLL_MS));
+    await rest(POLL_MS);
   }
 }
 

@@ -1,51 +1,70 @@
-// The transcript: a row for each segment, with words that can be clicked or reached by keys.
+// The transcript: a row for each segment, with words that can be clicked, reached by keys or typed over.
 
 import { element } from "./dom.js";
 import { clock } from "./format.js";
-import { shade } from "./words.js";
+import { textOf } from "./segments.js";
+import { isDoubtful, shade } from "./words.js";
 
-const UNSURE = 0.5;
 const FOLLOW_AFTER_MS = 4000; // Whoever scrolls away during playback is left to read.
+const MAX_HUES = 6;
 
 export class TranscriptView {
   #root;
+  #rows = new Map();
   #spans = [];
-  #indices = new Map();
   #rowStarts = [];
+  #hues = new Map();
   #highlighted = {};
   #partial;
   #scrolledAt = -Infinity;
 
-  /** Each handler gets a word's index. */
-  constructor(root, { onChoose, onPlayWord, onPlayFrom }, signal) {
+  constructor(root, signal) {
     this.#root = root;
     root.replaceChildren();
-    const on = (target, type, listener) => target.addEventListener(type, listener, { signal });
-    on(root, "click", ({ target }) => {
-      const index = this.#indices.get(target);
-      if (index === undefined || !getSelection().isCollapsed) return;
-      (target.matches(".stamp") ? onPlayFrom : onPlayWord)(index);
-    });
-    on(root, "mousedown", (event) => {
-      if (event.detail > 1) event.preventDefault(); // A second click selects nothing.
-    });
-    on(root, "keydown", (event) => {
-      const index = this.#indices.get(event.target);
-      if (index === undefined || event.altKey || event.ctrlKey || event.metaKey) return;
-      const next = this.#neighbour(index, event.key);
-      if (event.key === "Enter" && event.target.matches(".word")) onPlayWord(index);
-      if (next === undefined) return;
-      event.preventDefault();
-      onChoose(next);
-      this.#spans[next].focus({ preventScroll: true });
-      this.reveal(next);
-    });
     for (const type of ["wheel", "touchmove"]) {
-      on(window, type, () => (this.#scrolledAt = performance.now()));
+      addEventListener(type, () => (this.#scrolledAt = performance.now()), { signal, passive: true });
     }
   }
 
-  #neighbour(index, key) {
+  /** Rows whose segments are the same objects as before stay as they are. */
+  show(segments) {
+    const rows = new Map(segments.map((own) => [own, this.#rows.get(own) ?? this.#row(own)]));
+    for (const [segment, { row }] of this.#rows) if (!rows.has(segment)) row.remove();
+    let next = this.#root.firstChild;
+    [this.#rows, this.#spans, this.#rowStarts] = [rows, [], []];
+    for (const { row, spans } of rows.values()) {
+      if (row === next) next = row.nextSibling;
+      else this.#root.insertBefore(row, next);
+      this.#rowStarts.push(this.#spans.length);
+      this.#spans.push(...spans);
+    }
+    if (!this.#highlighted.chosen?.isConnected && this.#spans.length) this.#spans[0].tabIndex = 0;
+  }
+
+  #row({ speaker, words }) {
+    const stamp = element("button", { className: "stamp", tabIndex: -1 }, clock(words[0].start));
+    stamp.title = "Play from here";
+    const spans = words.map(wordSpan);
+    const line = element("p", { dir: "auto" }, ...spans.flatMap((span, at) => [at ? words[at].space : "", span]));
+    const row = element("div", { className: "segment" }, stamp, line);
+    if (speaker) {
+      if (!this.#hues.has(speaker)) this.#hues.set(speaker, this.#hues.size % MAX_HUES);
+      const label = element("button", { className: "speaker", tabIndex: -1, dir: "auto" }, speaker);
+      label.title = "Change the speaker";
+      label.style.setProperty("--hue", 175 + (360 / MAX_HUES) * ((this.#hues.get(speaker) * 2.5) % MAX_HUES));
+      stamp.after(label);
+    }
+    return { row, spans };
+  }
+
+  /** Of a word, or of the first in the row of a stamp or a label. -1 for anything else. */
+  indexOf(target) {
+    if (!target.matches(".word, .stamp, .speaker")) return -1;
+    return this.#spans.indexOf(target.matches(".word") ? target : target.parentNode.querySelector(".word"));
+  }
+
+  /** The word that a key moves to, if it moves. */
+  neighbour(index, key) {
     const last = this.#spans.length - 1;
     return {
       ArrowLeft: Math.max(index - 1, 0),
@@ -57,30 +76,27 @@ export class TranscriptView {
     }[key];
   }
 
-  /** Adds a row, with as many more of `words` as its text holds. The text says where spaces go. */
-  add({ text, start }, words) {
-    const stamp = element("button", { className: "stamp", tabIndex: -1 }, clock(start));
-    stamp.title = "Play from here";
-    const line = element("p", { dir: "auto" });
-    this.#indices.set(stamp, this.#spans.length);
-    this.#rowStarts.push(this.#spans.length);
-    for (let at = 0; at < text.length && this.#spans.length < words.length; ) {
-      const word = words[this.#spans.length];
-      if (text[at] === " ") line.append(text[at++]);
-      line.append(this.#span(word));
-      at += word.word.length;
-    }
-    this.#root.append(element("div", { className: "segment" }, stamp, line));
-  }
-
-  #span(word) {
-    const span = element("span", { className: "word", role: "button" }, word.word);
-    span.tabIndex = this.#spans.length ? -1 : 0;
-    if (shade(word)) span.style.setProperty("--shade", `${Math.round(100 * shade(word))}%`);
-    if (word.confidence < UNSURE) span.classList.add("unsure");
-    this.#indices.set(span, this.#spans.length);
-    this.#spans.push(span);
-    return span;
+  /** Opens a segment's text, with the word `at` selected. Gives `onDone` the text, or null. */
+  type(segment, at, onDone) {
+    const line = this.#rows.get(segment).row.lastChild;
+    const field = element("textarea", { value: textOf(segment.words), dir: "auto", ariaLabel: "Correction" });
+    const end = textOf(segment.words.slice(0, at + 1)).length;
+    const finish = (text) => {
+      field.onblur = null;
+      field.replaceWith(line);
+      onDone(text);
+    };
+    field.style.height = `${line.offsetHeight}px`;
+    field.oninput = () => (field.style.height = `${field.scrollHeight}px`);
+    field.onblur = () => document.hasFocus() && finish(field.value);
+    field.onkeydown = (event) => {
+      if (event.isComposing || !["Enter", "Escape"].includes(event.key)) return;
+      event.preventDefault();
+      finish(event.key === "Enter" ? field.value : null);
+    };
+    line.replaceWith(field);
+    field.focus();
+    field.setSelectionRange(end - segment.words[at].word.length, end - trailingMarks(segment.words[at].word));
   }
 
   /** Words that may still change. They replace the last such. */
@@ -96,10 +112,15 @@ export class TranscriptView {
 
   /** The chosen word is the transcript's one stop for the Tab key, and takes the focus along. */
   choose(index) {
-    (this.#highlighted.chosen ?? this.#spans[0]).tabIndex = -1;
+    for (const span of [this.#highlighted.chosen, this.#spans[0]]) if (span) span.tabIndex = -1;
     const span = this.#highlight("chosen", index);
     span.tabIndex = 0;
     if (document.activeElement.matches(".word")) span.focus({ preventScroll: true });
+  }
+
+  focus(index) {
+    this.#spans[index]?.focus({ preventScroll: true });
+    this.reveal(index);
   }
 
   light(index) {
@@ -118,7 +139,20 @@ export class TranscriptView {
   }
 
   #follow(target) {
-    if (performance.now() - this.#scrolledAt < FOLLOW_AFTER_MS) return;
+    const isTyping = document.activeElement.matches("#transcript textarea");
+    if (isTyping || performance.now() - this.#scrolledAt < FOLLOW_AFTER_MS) return;
     target?.scrollIntoView({ block: "nearest" });
   }
+}
+
+/** Typing over a word leaves these. */
+const trailingMarks = (word) => word.match(/(?<=[^\p{P}])\p{P}*$/u)?.[0].length ?? 0;
+
+function wordSpan(word) {
+  const span = element("span", { className: "word", role: "button", tabIndex: -1 }, word.word);
+  if (isDoubtful(word)) {
+    span.style.setProperty("--shade", `${Math.round(100 * shade(word))}%`);
+    span.classList.add("unsure");
+  }
+  return span;
 }

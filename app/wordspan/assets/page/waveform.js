@@ -26,8 +26,12 @@ function prepared(canvas) {
 export class Waveform {
   #startS = 0;
 
-  constructor(detail, overview, peaks, words) {
-    Object.assign(this, { detail, overview, peaks, words });
+  constructor(detail, overview, peaks, editor) {
+    Object.assign(this, { detail, overview, peaks, editor });
+  }
+
+  get words() {
+    return this.editor.words;
   }
 
   get #spanS() {

@@ -1,6 +1,6 @@
 // What both views need to know of a list of words.
 
-const SURE = 0.95;
+const SURE = 0.9;
 const MAX_SHADE = 0.7;
 
 /** The index of the last word that has started by `timeS`, or -1. */
@@ -19,6 +19,8 @@ export function wordAt(words, timeS) {
   const index = lastStarted(words, timeS);
   return timeS < words[index]?.end ? index : -1;
 }
+
+export const isDoubtful = ({ confidence }) => confidence < SURE;
 
 /** How strongly to tint a word, from 0 for a sure one. */
 export const shade = ({ confidence }) => MAX_SHADE * Math.max(1 - confidence / SURE, 0) ** 0.7;

@@ -1,7 +1,7 @@
 """Granite's driver: one pass of the encoder, then greedy CTC."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 
 import numpy as np
@@ -61,10 +61,22 @@ class CtcDriver:
             best = spot(log_probs, best, tree, self.resources.pieces)
         probabilities = np.exp(log_probs[np.arange(len(best)), best])
         tokens = collapse(best.tolist(), probabilities.tolist(), spec.decode.blank_token_id, frame)
+        tokens = [self._with_style(token, log_probs) for token in tokens]
         return Hypothesis(
             [token.within(-before * frame, len(samples)) for token in tokens],
             log_probs=log_probs[before : len(best) - after, list(classes)] if classes else None,
         )
+
+    def _with_style(self, token: Token, log_probs: Floats) -> Token:
+        """On all but a token's surest frame, a blank would have given the same text too."""
+        spec = self.resources.spec
+        rows = log_probs[token.start // spec.frame_samples : token.end // spec.frame_samples]
+        own = rows[:, token.id]
+        alike = own + [self.resources.style_nats(row, token.id) for row in rows]
+        blanks = np.where(
+            np.arange(len(rows)) == alike.argmax(), -np.inf, rows[:, spec.decode.blank_token_id]
+        )
+        return replace(token, style_nats=float((np.logaddexp(alike, blanks) - own).sum()))
 
 
 def collapse(

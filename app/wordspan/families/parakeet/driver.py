@@ -76,7 +76,13 @@ class TransducerDriver:
         """A token lasts for its duration, and at least one frame."""
         size = self._spec.frame_samples
         return [
-            Token(s.id, s.frame * size, (s.frame + max(s.duration, 1)) * size, s.log_prob)
+            Token(
+                s.id,
+                s.frame * size,
+                (s.frame + max(s.duration, 1)) * size,
+                s.log_prob,
+                style_nats=s.style_nats,
+            )
             for s in steps
             if s.id != self._spec.decode.blank_token_id
         ]

@@ -31,6 +31,7 @@ class Step:
     id: int
     duration: int
     log_prob: float
+    style_nats: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +83,8 @@ class DecoderState:
         duration = decode.durations[self._outputs["logits"][0, decode.vocab :].argmax()]
         # A blank that stayed put would repeat for ever.
         least = int(token == decode.blank_token_id)
-        return Step(self.frame, token, max(duration, least), log_prob)
+        style_nats = self.resources.style_nats(self.logits, token)
+        return Step(self.frame, token, max(duration, least), log_prob, style_nats)
 
     def after(self, step: Step) -> "DecoderState":
         if step not in self._tried:

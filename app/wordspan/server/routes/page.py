@@ -15,6 +15,7 @@ MEDIA_TYPES = {
     ".css": "text/css",
     ".js": "text/javascript",
     ".svg": "image/svg+xml",
+    ".txt": "text/plain",
     ".wav": "audio/wav",
 }
 POLICY = (

@@ -7,10 +7,20 @@ from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
 from unicodedata import east_asian_width
 
+import numpy as np
+from rapidfuzz.distance import Levenshtein
+
 from wordspan.pacing import paced
 from wordspan.words.characters import join
 from wordspan.words.formats.breaks import Unit, to_units
-from wordspan.words.formats.document import Document, counts_before, spells, text_of, to_ms
+from wordspan.words.formats.document import (
+    Document,
+    counts_before,
+    spells,
+    squeezed,
+    text_of,
+    to_ms,
+)
 from wordspan.words.formats.layout import Layout
 from wordspan.words.formats.tables import label
 from wordspan.words.function_words import LEADING_WORDS
@@ -19,6 +29,7 @@ from wordspan.words.records import Word
 
 LINE_WIDTH, WIDE_LINE_WIDTH, SAMPLE_WORDS = 42, 16, 2000
 MAX_CUE_UNITS = 60
+MAX_EDITS = 2000  # In characters. Past this, the words are another text than the author's.
 # A gap between two cues is two frames, or else long enough not to flicker.
 CLOSED_GAP_MS, OPEN_GAP_MS = 80, 520
 HOLD_MS, MIN_CUE_MS = 500, 1000
@@ -58,13 +69,15 @@ def lay_out(document: Document, layout: Layout, *, with_labels: bool) -> list[Cu
     for words in document.channels:
         is_alone, speaker = len(words) == len(document.words), None
         spaces = _spaces(words, document.text if is_alone else "")
-        for start, stop in _passages(words, document.source_text if is_alone else None):
+        line_edges = _line_edges(words, document.source_text if is_alone else None)
+        for start, stop in _passages(words, line_edges):
             units = to_units(words[start:stop], spaces[start:stop], language)
             room = len(label(words[start].speaker)) * with_labels
             # Beside another channel, any cue may come after another speaker's.
             indents = (room * (words[start].speaker != speaker), 0) if is_alone else (room, room)
             next_ms = to_ms(words[stop].start) if stop < len(words) else math.inf
-            cues += _Passage(units, layout, indents, next_ms).cues()
+            passage = _Passage(units, layout, indents, next_ms)
+            cues += passage.cues(whole_if_it_fits={start, stop} <= line_edges)
             speaker = words[start].speaker
     return list(held(sorted(cues, key=lambda cue: cue.start_ms), document, layout))
 
@@ -116,7 +129,7 @@ class _Passage:
         self._ends = list(accumulate((len(u.space + u.text) for u in units), initial=0))
         self._next_ms = [*(unit.start_ms for unit in units[1:]), next_ms]
 
-    def cues(self) -> list[Cue]:
+    def cues(self, *, whole_if_it_fits: bool) -> list[Cue]:
         units = self._units
         best: list[Way] = [(math.inf, ())] * (len(units) + 1)
         best[0] = 0.0, ()
@@ -124,6 +137,8 @@ class _Passage:
             for cost, edges in self._cues_from(start):
                 if best[start][0] + cost < best[edges[-1]][0]:
                     best[edges[-1]] = best[start][0] + cost, edges
+            if whole_if_it_fits and not start and best[-1][1]:
+                break
         cues, stop = [], len(units)
         while stop:
             edges = best[stop][1]
@@ -174,10 +189,25 @@ class _Passage:
         return self._ends[stop] - self._ends[start] - len(self._units[start].space)
 
 
-def _passages(words: Sequence[Word], source_text: str | None) -> Iterable[tuple[int, int]]:
-    edges = {0, len(words)}
-    if source_text and spells(words, source_text):
-        edges.update(filter(None, counts_before(words, source_text.splitlines())))
+def _line_edges(words: Sequence[Word], source_text: str | None) -> set[int]:
+    """Those of the author's own lines, which outlast corrections to the words."""
+    if not source_text:
+        return set()
+    lines, spelled = [*map(squeezed, source_text.splitlines())], [squeezed(w.word) for w in words]
+    old, new = "".join(lines), "".join(spelled)
+    if (edits := Levenshtein.distance(old, new, score_cutoff=MAX_EDITS)) > min(
+        MAX_EDITS, len(old) / 2
+    ):
+        return set()
+    blocks = Levenshtein.opcodes(old, new, score_hint=edits)
+    knots = [(0, 0), *((block.src_end, block.dest_end) for block in blocks)]
+    line_ends = np.interp(np.cumsum([*map(len, lines)]), *np.transpose(knots))
+    word_middles = np.cumsum(lengths := np.array([*map(len, spelled)])) - lengths / 2
+    return {0, *np.searchsorted(word_middles, line_ends).tolist()}
+
+
+def _passages(words: Sequence[Word], line_edges: set[int]) -> Iterable[tuple[int, int]]:
+    edges = {0, len(words), *line_edges}
     for index, (word, following) in enumerate(pairwise(paced(words)), 1):
         if word.speaker != following.speaker or to_ms(following.start - word.end) > MAX_PAUSE_MS:
             edges.add(index)

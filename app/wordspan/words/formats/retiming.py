@@ -43,14 +43,15 @@ def _spans_ms(
         shifts = np.interp(range(len(cues)), indices, np.array(spans)[:, 0] - old[indices, 0])
         new = np.maximum(old + shifts[:, None].astype(int), 0)
         new[indices] = spans
-    starts = np.minimum.accumulate(new[::-1, 0])[::-1].tolist()
-    for index, (start_ms, end_ms) in enumerate(zip(starts, new[:, 1].tolist(), strict=True)):
-        following = starts[index + 1 : index + 2]
-        if following and not (index in heard and index + 1 in heard):
-            spoken_ms = heard[index].end_ms + to_ms(document.offset_s) if index in heard else 0
-            if (room_ms := following[0] - CLOSED_GAP_MS) > start_ms:
-                end_ms = max(min(end_ms, room_ms), spoken_ms)
-        yield start_ms, max(end_ms, start_ms + 1)
+    spoken_ms = np.zeros(len(cues), int)
+    spoken_ms[indices] = [cue.end_ms + to_ms(document.offset_s) for cue in heard.values()]
+    is_unheard = spoken_ms == 0
+    new += (np.maximum(np.maximum.accumulate(spoken_ms) - new[:, 0], 0) * is_unheard)[:, None]
+    starts = np.minimum.accumulate(new[::-1, 0])[::-1]
+    room_ms = np.append(starts[1:] - CLOSED_GAP_MS, new[-1, 1])
+    ends = np.where(room_ms > starts, np.minimum(new[:, 1], room_ms), new[:, 1])
+    ends = np.maximum(ends, np.where(is_unheard, 0, np.minimum(spoken_ms, new[:, 1])))
+    return zip(starts.tolist(), np.maximum(ends, starts + 1).tolist(), strict=True)
 
 
 def _heard(cues: Sequence[SourceCue], document: Document) -> Iterator[tuple[int, Cue]]:

@@ -1,130 +1,40 @@
 """The page, in Chromium against a real server."""
 
 import io
-import json
 import re
-from pathlib import Path
 
 import av
 import numpy as np
 import pytest
 import soundfile
+import soxr
 from playwright.sync_api import expect
 
-from support.browser import CHROMIUM, chromium
 from support.media import encode, sndfile, speech
+from support.page import (
+    assert_plays_spans,
+    choose,
+    decoded,
+    download,
+    played,
+    press,
+    transcript,
+    upload,
+    wait_until,
+    words,
+)
 from support.servers import refusal, running_server
 from wordspan.audio.sample import PATH, TEXT
-from wordspan.audio.source import open_recording
-
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="chromium is not installed")
-expect.set_options(timeout=60_000)
 
 KEY = "s3cret/(key)="
 MARKUP = "<b>R&amp;D</b> --> <img src=x>"
-# Notes the samples that go to the loudspeaker, and the words that light up.
-LISTENER = """
-window.played = [];
-window.lit = [];
-const { start } = AudioBufferSourceNode.prototype;
-AudioBufferSourceNode.prototype.start = function (when, offset, duration) {
-  const edges = [offset, offset + duration].map((s) => Math.round(s * this.buffer.sampleRate));
-  played.push({ when, samples: this.buffer.getChannelData(0).slice(...edges) });
-  start.call(this, when, offset, duration);
-};
-new MutationObserver((changes) => {
-  for (const { target } of changes) {
-    const word = target.textContent;
-    if (target.matches(".current") && lit.at(-1) !== word) lit.push(word);
-  }
-}).observe(document, { subtree: true, attributeFilter: ["class"] });
-"""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
-
-
-@pytest.fixture
-def tab(browser):
-    """Fails its test on an uncaught error, or on anything that the page's policy blocks."""
-    with browser.new_context() as context:
-        tab, faults = context.new_page(), []
-        tab.add_init_script(LISTENER)
-        tab.on("pageerror", lambda error: faults.append(error.stack))
-        tab.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))
-        yield tab
-    assert not faults
-
-
-@pytest.fixture
-def page(tab, server):
-    tab.goto(str(server.client.base_url))
-    return tab
-
-
-def choose(page, audio, name="talk.wav"):
-    page.set_input_files("#file", {"name": name, "mimeType": "", "buffer": audio})
-
-
-def upload(page, audio, name="talk.wav"):
-    choose(page, audio, name)
-    expect(page.locator("#result:visible, #error:visible")).to_contain_text(name)
-
-
-def download(page, label):
-    with page.expect_download() as saving:
-        page.get_by_role("group", name="Download").get_by_role("button", name=label).click()
-    return saving.value.suggested_filename, Path(saving.value.path()).read_bytes()
-
-
-def transcript(page):
-    return json.loads(download(page, "JSON")[1])
-
-
-def words(page):
-    return page.locator(".word").all_text_contents()
-
-
-def wait_until(page, condition):
-    """Playwright's own waiting evaluates a string, which the page's policy forbids."""
-    page.evaluate(
-        f"""async () => {{
-          for (const end = Date.now() + 60000; !({condition}); ) {{
-            if (Date.now() > end) throw new Error("It never held.");
-            await new Promise((resolve) => setTimeout(resolve, 10));
-          }}
-        }}"""
-    )
-
-
-def played(page, index):
-    return np.array(page.evaluate(f"played[{index}].samples.join()").split(","), float)
-
-
-def decoded(audio):
-    """The first channel, on the server's clock."""
-    with open_recording(io.BytesIO(audio)) as recording:
-        return np.concatenate(list(recording.blocks))[:, 0]
-
-
-def assert_plays_spans(page, audio, *indices):
-    said, samples = transcript(page)["words"], decoded(audio)
-    for turn, index in enumerate(indices):
-        span = samples[said[index]["start_sample"] : said[index]["end_sample"]]
-        assert np.abs(span).max() > 0.05
-        page.locator(".word").nth(index).click()
-        wait_until(page, f"played.length > {turn}")
-        np.testing.assert_allclose(played(page, turn), span, atol=1e-3)
 
 
 def test_an_upload_is_shown_and_downloaded(page, server):
     audio = PATH.read_bytes()
     expected = server.transcribe(audio, keywords=["WORD", "In Time"], language="en")
     page.get_by_label("Language").select_option(label="English")
-    page.get_by_label("Keywords").fill("WORD,\n\n In Time ")
+    page.get_by_label("Keywords").fill("WORD;\n\n In Time, ")
     upload(page, audio, "my.talk.wav")
     assert words(page) == [word["word"] for word in expected["words"]]
     assert "WORD" in words(page)
@@ -133,7 +43,7 @@ def test_an_upload_is_shown_and_downloaded(page, server):
     assert download(page, "Text") == ("my.talk.txt", f"{expected['text']}\n".encode())
     for kind in ("srt", "vtt"):
         subtitles = server.client.post("/subtitles", params={"format": kind}, json=expected)
-        assert download(page, kind) == (f"my.talk.{kind}", subtitles.content)
+        assert download(page, kind.upper()) == (f"my.talk.{kind}", subtitles.content)
 
 
 def variable_rate_mp3(samples, rate, **options):
@@ -172,14 +82,10 @@ RARER = [pytest.param(name, marks=pytest.mark.slow) for name in list(FILES)[3:]]
 
 
 @pytest.mark.parametrize("name", [*list(FILES)[:3], *RARER])
-def test_a_click_plays_exactly_the_word(tab, server, name):
-    if not name.endswith(
-        (".flac", ".opus")
-    ):  # The others are cut into pieces, whatever their length.
-        have_little_memory(tab)
-    tab.goto(str(server.client.base_url))
-    upload(tab, audio := FILES[name](), name)
-    assert_plays_spans(tab, audio, 0, -1)
+def test_a_click_plays_exactly_the_word(page, name):
+    page.route("**/audio?*", lambda route: route.abort())  # The browser decodes these itself.
+    upload(page, audio := FILES[name](), name)
+    assert_plays_spans(page, audio, 0, -1)
 
 
 @pytest.mark.slow
@@ -193,33 +99,30 @@ def test_playback_joins_its_pieces(page):
     np.testing.assert_allclose(np.concatenate([first, second]), expected, atol=1e-3)
 
 
-def have_little_memory(tab):
-    """Makes a few seconds count as a long file."""
-    tab.add_init_script("Object.defineProperty(navigator, 'deviceMemory', { value: 0.001 })")
-
-
-def test_a_file_too_long_to_decode_is_streamed(tab, server):
-    have_little_memory(tab)
-    tab.add_init_script(
-        """const { pause } = HTMLMediaElement.prototype;
-        HTMLMediaElement.prototype.pause = function () { pause.call(this); window.media = this; }"""
-    )
-    tab.goto(str(server.client.base_url))
-    upload(tab, sndfile(speech(), kind="FLAC"), "long.flac")
-    expect(tab.locator("#warnings")).to_contain_text("too much memory")
-    word, *_, last = transcript(tab)["words"][1:]
-    tab.locator(".word").nth(1).click()
-    wait_until(tab, "window.media?.paused")
-    start_s, end_s = tab.evaluate("[media.played.start(0), media.played.end(0)]")
-    assert start_s == pytest.approx(word["start"], abs=0.002)
-    assert word["end"] - 0.01 <= end_s < last["end"]  # A timer ends it, and may be late.
+@pytest.mark.parametrize(
+    ("name", "container", "codec"),
+    [
+        ("talk.aiff", "aiff", "pcm_s16be"),
+        pytest.param("talk.m4a", "ipod", "alac", marks=pytest.mark.slow),
+        pytest.param("talk.avi", "avi", "ac3", marks=pytest.mark.slow),
+    ],
+)
+def test_the_server_decodes_what_the_browser_cannot(page, name, container, codec):
+    upload(page, audio := encode(speech(48_000), 48_000, container, codec), name)
+    word = transcript(page)["words"][4]
+    page.locator(".word").nth(4).click()
+    wait_until(page, "played.length")
+    expected = soxr.resample(decoded(audio), 48_000, 24_000)[word["start_sample"] // 2 :]
+    np.testing.assert_allclose(heard := played(page, 0), expected[: len(heard)], atol=1e-3)
+    assert len(heard) == (word["end_sample"] - word["start_sample"]) / 2
+    expect(page.locator("#warnings")).to_be_hidden()
 
 
 def test_the_keyboard_reaches_the_words_and_they_light_up(page):
     page.get_by_role("button", name="try a sample").press("Enter")
     expect(page.locator("#name")).to_be_focused()
     expect(page.get_by_role("button", name="Play", exact=True)).to_be_enabled()
-    for key in ["Tab"] * 7 + ["ArrowDown", "ArrowRight"]:
+    for key in ["Tab"] * 18 + ["ArrowDown", "ArrowRight"]:
         page.keyboard.press(key)
     expect(page.locator(":focus")).to_have_text("you")
     page.keyboard.press("Enter")
@@ -262,24 +165,24 @@ def test_a_dropped_file_shows_progress_and_can_be_cancelled(page):
         page.evaluate(drop)
     page.get_by_role("button", name="Cancel").click()
     expect(page.locator("#work")).to_be_hidden()
+    expect(page.get_by_text("Cancelled")).to_be_visible()
     expect(page.get_by_role("alert")).to_have_count(0)
     page.unroute_all()
     page.evaluate(
         """() => new MutationObserver(([{ target }]) => (window.step = target.textContent))
           .observe(document.getElementById("work-step"), { childList: true })"""
     )
-    page.get_by_role("button", name="Transcribe again").click()
+    press(page, "Start again")
     expect(page.locator("#name")).to_have_text("a.wav")
     assert page.evaluate("step").startswith("Transcribing: 0:04")
 
 
-def test_an_error_is_explained_and_an_unplayable_file_is_still_transcribed(page):
+def test_an_error_is_explained_until_the_next_try(page):
     choose(page, b"These are the minutes of the meeting.\n" * 200)
     expect(page.get_by_role("alert")).to_contain_text("not audio or video")
     expect(page.locator("#work")).to_be_hidden()
-    upload(page, sndfile(speech(), kind="AIFF"), "talk.aiff")
+    upload(page, PATH.read_bytes())
     expect(page.get_by_role("alert")).to_have_count(0)
-    expect(page.locator("#warnings")).to_contain_text("can't play")
     assert words(page) == TEXT.split()
     page.locator(".word").first.click()
     expect(page.locator("#detail")).to_contain_text("samples")
@@ -291,7 +194,7 @@ def test_a_damaged_file_shows_its_warnings(page):
     audio[20_000:30_000] = bytes(10_000)
     upload(page, bytes(audio), "damaged.mp3")
     [warning] = transcript(page)["warnings"]
-    expect(page.locator("#warnings li")).to_contain_text([warning, "out of step"])
+    expect(page.locator("#warnings li")).to_contain_text([warning])
 
 
 def test_the_microphone_is_transcribed_and_kept(page):
@@ -337,6 +240,8 @@ def test_it_fits_a_phone_and_asks_only_its_own_server(tab, server):
     assert tab.evaluate("document.documentElement.scrollWidth") == 320
     upload(tab, PATH.read_bytes(), f"{'long' * 40}.wav")
     assert tab.evaluate("document.documentElement.scrollWidth") == 320
+    boxes = [button.bounding_box() for button in tab.locator("button:visible").all()]
+    assert min(min(box["width"], box["height"]) for box in boxes) >= 44
     assert {url.split("/")[2] for url in asked} == {f"127.0.0.1:{server.port}"}
 
 

@@ -1,0 +1,86 @@
+// What a click, a key or a button of the toolbar does to the transcript.
+
+import { askSpeaker } from "./dialogs.js";
+import { byId } from "./dom.js";
+
+const KEYS = {
+  n: "next", N: "previous", e: "edit", F2: "edit", a: "accept", s: "split", j: "join", v: "speaker",
+};
+const CONTROL_KEYS = { z: "undo", Z: "redo", y: "redo" };
+const ANYWHERE = ["next", "previous", "undo", "redo"];
+const TAKES_KEYS = "textarea, select, input:not([type=range]), dialog *";
+
+export function addCommands(editor, view, playback, signal) {
+  const on = (target, type, listener) => target.addEventListener(type, listener, { signal });
+  const [root, tools] = ["transcript", "tools"].map(byId);
+
+  function goTo(index) {
+    if (index < 0) return;
+    playback.choose(index);
+    view.focus(index);
+  }
+
+  function toDoubt(index, step) {
+    const next = editor.nextDoubt(index, step);
+    goTo(next);
+    if (next >= 0) playback.playWord(next, { inContext: true });
+    else byId("detail").textContent = "No doubtful words are left.";
+  }
+
+  const commands = {
+    next: (index) => toDoubt(index, 1),
+    previous: (index) => toDoubt(Math.max(index, 0), -1),
+    edit(index) {
+      const [row, at] = editor.locate(index);
+      playback.choose(index);
+      view.type(editor.segments[row], at, (text) => {
+        goTo(index);
+        if (text !== null) editor.rewrite(index, text);
+      });
+    },
+    async speaker(index) {
+      const names = editor.segments.map(({ speaker }) => speaker);
+      const answer = await askSpeaker(names[editor.locate(index)[0]], new Set(names.filter(Boolean)));
+      goTo(index);
+      if (answer) editor.setSpeaker(index, answer.name, answer);
+    },
+    accept: (index) => editor.accept(index),
+    split: (index) => editor.split(index),
+    join: (index) => editor.join(index),
+    undo: () => editor.undo(),
+    redo: () => editor.redo(),
+  };
+
+  function run(name, index = playback.chosen) {
+    if (ANYWHERE.includes(name)) commands[name](index);
+    else if (editor.words.length) commands[name](Math.max(index, 0));
+  }
+
+  on(editor, "change", ({ detail }) => goTo(detail));
+  on(tools, "click", ({ target }) => target.value && run(target.value));
+  on(root, "click", ({ target }) => {
+    const index = view.indexOf(target);
+    if (index < 0 || !getSelection().isCollapsed) return;
+    if (target.matches(".speaker")) run("speaker", index);
+    else if (target.matches(".stamp")) playback.playFrom(index);
+    else playback.playWord(index);
+  });
+  on(root, "dblclick", ({ target }) => target.matches(".word") && run("edit", view.indexOf(target)));
+  on(root, "mousedown", (event) => {
+    if (event.detail > 1 && event.target.matches(".word")) event.preventDefault(); // It selects nothing.
+  });
+  on(document, "keydown", (event) => {
+    const { target, key } = event;
+    if (event.altKey || event.defaultPrevented || target.matches(TAKES_KEYS)) return;
+    const isControl = event.ctrlKey || event.metaKey;
+    const letter = key.length > 1 ? key : key[event.shiftKey ? "toUpperCase" : "toLowerCase"]();
+    const name = (isControl ? CONTROL_KEYS : KEYS)[letter];
+    const index = target.matches(".word") ? view.indexOf(target) : -1;
+    const next = index < 0 || isControl ? undefined : view.neighbour(index, key);
+    if (name) run(name, index < 0 ? playback.chosen : index);
+    else if (next !== undefined) goTo(next);
+    else if (key === "Enter" && index >= 0) playback.playWord(index);
+    else return;
+    event.preventDefault();
+  });
+}

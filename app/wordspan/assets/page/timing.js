@@ -1,0 +1,57 @@
+// Times for typed words: shared out at once, and then found in the audio by `/align`.
+
+import { upload } from "./api.js";
+import { toBlock, toWav } from "./audio.js";
+import { letters, squeezed, textOf } from "./segments.js";
+
+const REACH_S = 1; // How far new words may lie outside those that they replace.
+
+function span(first, last, rate) {
+  const [start, end] = [first, last].map((sample) => Number((sample / rate).toFixed(3)));
+  return { start_sample: first, end_sample: last, start, end };
+}
+
+/** Word for word if there are as many, and else by their letters. A person has checked them. */
+export function sharedOut(typed, old, rate) {
+  const [first, last] = [old[0].start_sample, old.at(-1).end_sample];
+  const total = typed.reduce((sum, { word }) => sum + word.length, 0);
+  const sampleAt = (count) => first + Math.round(((last - first) * count) / total);
+  let count = 0;
+  return typed.map((word, at) => {
+    const share = span(sampleAt(count), sampleAt((count += word.word.length)), rate);
+    const place = typed.length === old.length ? old[at] : { ...old[0], ...share };
+    return { ...place, ...word, startsLine: !at && old[0].startsLine, confidence: 1 };
+  });
+}
+
+export const soundAlike = (typed, old) =>
+  typed.length === old.length && typed.every(({ word }, at) => letters(word) === letters(old[at].word));
+
+/**
+ * Moves `words` to where they are said. Only their own stretch is sent, with the word `before` and
+ * `after` it, which stay where they are.
+ */
+export async function retime(words, { before, after }, audio, transcript, signal) {
+  const { sample_rate: rate, samples } = transcript;
+  const first = Math.max(before?.end_sample ?? 0, words[0].start_sample - REACH_S * rate);
+  const last = Math.min(after?.start_sample ?? samples, words.at(-1).end_sample + REACH_S * rate);
+  const lead = before?.end_sample === first ? [before] : [];
+  const tail = after?.start_sample === last ? [after] : [];
+  const [from, to] = [lead[0]?.start_sample ?? first, tail[0]?.end_sample ?? last];
+  const block = toBlock(await audio.read(from / rate, to / rate), words[0].channel);
+  const fields = [["text", textOf([...lead, ...words, ...tail])], ["language", transcript.language ?? ""]];
+  const answer = await upload("align", await toWav([block], audio.rate), fields, { signal });
+
+  // The server may cut a text into other words, as it does Japanese.
+  const byChar = answer.words.flatMap((word) => Array(word.word.length).fill(word));
+  const sampleOf = (seconds) => from + Math.round(seconds * rate);
+  let [at, earliest] = [squeezed(lead[0]?.word ?? "").length, first];
+  const found = words.map(({ word }) => byChar.slice(at, (at += squeezed(word).length)));
+  if (!found.flat().some(({ confidence }) => confidence)) return;
+  words.forEach((word, index) => {
+    const latest = last - (words.length - index);
+    const start = Math.min(Math.max(sampleOf(found[index][0].start), earliest), latest);
+    earliest = Math.min(Math.max(sampleOf(found[index].at(-1).end), start + 1), latest + 1);
+    Object.assign(word, span(start, earliest, rate));
+  });
+}

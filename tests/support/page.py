@@ -1,0 +1,95 @@
+"""Using the page, as a person would."""
+
+import io
+import json
+from pathlib import Path
+
+import numpy as np
+from playwright.sync_api import expect
+
+from wordspan.audio.source import open_recording
+
+expect.set_options(timeout=30_000)
+
+# Notes the samples that go to the loudspeaker, and the words that light up.
+LISTENER = """
+window.played = [];
+window.lit = [];
+const { start } = AudioBufferSourceNode.prototype;
+AudioBufferSourceNode.prototype.start = function (when, offset, duration) {
+  const edges = [offset, offset + duration].map((s) => Math.round(s * this.buffer.sampleRate));
+  played.push({ when, samples: this.buffer.getChannelData(0).slice(...edges) });
+  start.call(this, when, offset, duration);
+};
+new MutationObserver((changes) => {
+  for (const { target } of changes) {
+    const word = target.textContent;
+    if (target.matches(".current") && lit.at(-1) !== word) lit.push(word);
+  }
+}).observe(document, { subtree: true, attributeFilter: ["class"] });
+"""
+
+
+def choose(page, audio, name="talk.wav"):
+    page.set_input_files("#file", {"name": name, "mimeType": "", "buffer": audio})
+
+
+def upload(page, audio, name="talk.wav"):
+    choose(page, audio, name)
+    expect(page.locator("#result:visible, #error:visible")).to_contain_text(name, timeout=90_000)
+
+
+def download(page, label):
+    with page.expect_download() as saving:
+        page.get_by_role("group", name="Download").get_by_role(
+            "button", name=label, exact=True
+        ).click()
+    return saving.value.suggested_filename, Path(saving.value.path()).read_bytes()
+
+
+def transcript(page):
+    return json.loads(download(page, "JSON")[1])
+
+
+def words(page):
+    return page.locator(".word").all_text_contents()
+
+
+def wait_until(page, condition):
+    """Playwright's own waiting evaluates a string, which the page's policy forbids."""
+    page.evaluate(
+        f"""async () => {{
+          for (const end = Date.now() + 60000; !({condition}); ) {{
+            if (Date.now() > end) throw new Error("It never held.");
+            await new Promise((resolve) => setTimeout(resolve, 10));
+          }}
+        }}"""
+    )
+
+
+def played(page, index):
+    return np.array(page.evaluate(f"played[{index}].samples.join()").split(","), float)
+
+
+def decoded(audio):
+    """The first channel, on the server's clock."""
+    with open_recording(io.BytesIO(audio)) as recording:
+        return np.concatenate(list(recording.blocks))[:, 0]
+
+
+def assert_plays_spans(page, audio, *indices):
+    said, samples = transcript(page)["words"], decoded(audio)
+    for turn, index in enumerate(indices):
+        span = samples[said[index]["start_sample"] : said[index]["end_sample"]]
+        assert np.abs(span).max() > 0.05
+        page.locator(".word").nth(index).click()
+        wait_until(page, f"played.length > {turn}")
+        np.testing.assert_allclose(played(page, turn), span, atol=1e-3)
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def rows(page):
+    return page.locator(".segment p").all_text_contents()
