@@ -123,7 +123,8 @@ def test_the_options_reach_the_server(page):
     )
     upload(page, film([(noise(5, 1e-4), "deu", True), (speech(), "eng", False)]), "film.mkv")
     assert page.evaluate("[sent.numbers, sent.fillers]") == ["digits", "false"]
-    assert download(page, "SRT")[1].decode().splitlines()[2] == "Every word"
+    lines = download(page, "SRT")[1].decode().splitlines()
+    assert 5 < max(len(line) for line in lines if "-->" not in line) <= 12
     page.locator(".word").nth(4).click()
     wait_until(page, "played[0]?.samples.some((sample) => sample > 0.05)")
 

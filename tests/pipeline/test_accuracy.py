@@ -8,7 +8,7 @@ import pytest
 
 from support.models import PARAKEET, need_weights
 from support.servers import running_server
-from support.speech import shared, speech_set
+from support.speech import plain, shared, speech_set
 
 pytestmark = pytest.mark.slow
 GRANITE = "granite-5-ctc"
@@ -58,7 +58,6 @@ def test_word_boundaries(served, tmp_path, name, limit_ms):
     assert score(served, name, tmp_path)["boundary_ms"] <= limit_ms
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("fixture", ["transcriber", "parakeet_transcriber"])
 def test_doubt_about_a_capital_is_no_doubt_about_the_word(fixture, request):
     transcriber, rows = request.getfixturevalue(fixture), speech_set("librispeech")[::7]

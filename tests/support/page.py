@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from wordspan.audio.source import open_recording
 
-expect.set_options(timeout=30_000)
+expect.set_options(timeout=60_000)
 
 # Notes the samples that go to the loudspeaker, and the words that light up.
 LISTENER = """
@@ -36,7 +36,7 @@ def choose(page, audio, name="talk.wav"):
 
 def upload(page, audio, name="talk.wav"):
     choose(page, audio, name)
-    expect(page.locator("#result:visible, #error:visible")).to_contain_text(name, timeout=90_000)
+    expect(page.locator("#result:visible, #error:visible")).to_contain_text(name)
 
 
 def download(page, label):

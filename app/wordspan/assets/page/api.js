@@ -94,7 +94,9 @@ export function upload(route, file, fields, { signal, onSent, onProgress }) {
     request.onloadend = () => {
       readEvents();
       const { status, responseText } = request;
-      reject(status >= 400 ? refusal(status, responseText) : (signal.reason ?? new AwayError(LOST)));
+      reject(
+        status >= 400 ? refusal(status, responseText) : (signal.reason ?? new AwayError(LOST)),
+      );
     };
     signal.addEventListener("abort", () => request.abort());
     request.open("POST", route);

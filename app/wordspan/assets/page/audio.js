@@ -8,7 +8,6 @@ const FORMATS = [WAVE, MP4, QTFF, MATROSKA, WEBM, OGG, FLAC, MP3, ADTS];
 const [MIN_RATE_HZ, MAX_RATE_HZ] = [8000, 96000];
 const LEAD_S = 0.5; // A codec's frames depend on those before them.
 const MAX_DIFFERENCE_S = 0.1; // Past this, the browser and the server don't count samples alike.
-const MP3_DELAY_SAMPLES = 1105; // The server leaves these out, if the file's header owns up to them.
 
 /**
  * `read(startS, endS)` gives a buffer of that stretch, on the transcript's clock. What the browser
@@ -27,12 +26,9 @@ async function inBrowser(file, durationS) {
   const [track, ...others] = await input.getAudioTracks();
   const rate = await track.getSampleRate();
   if (others.length || rate < MIN_RATE_HZ || rate > MAX_RATE_HZ) throw new Error("Unsuited");
-  let firstS = Math.max(await track.getFirstTimestamp(), 0);
+  const firstS = Math.max(await track.getFirstTimestamp(), 0);
   const spareS = durationS === undefined ? 0 : (await track.computeDuration()) - firstS - durationS;
   if (Math.abs(spareS) > MAX_DIFFERENCE_S) throw new Error("Out of step");
-  if ((await input.getFormat()) === MP3 && spareS * rate > MP3_DELAY_SAMPLES / 2) {
-    firstS += MP3_DELAY_SAMPLES / rate;
-  }
   const sink = new media.AudioSampleSink(track);
   const layout = { sampleRate: rate, numberOfChannels: await track.getNumberOfChannels() };
   const read = (startS, endS) => readStretch(sink, layout, firstS + startS, firstS + endS);
@@ -70,7 +66,9 @@ export async function toWav(blocks, sampleRate) {
   const bytes = new Uint8Array(await new Blob(blocks).arrayBuffer());
   output.addAudioTrack(source);
   await output.start();
-  await source.add(new media.EncodedPacket(bytes, "key", 0, bytes.length / 2 / sampleRate), { decoderConfig });
+  await source.add(new media.EncodedPacket(bytes, "key", 0, bytes.length / 2 / sampleRate), {
+    decoderConfig,
+  });
   await output.finalize();
   return new File([target.buffer], "recording.wav", { type: "audio/wav" });
 }

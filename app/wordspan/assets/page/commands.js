@@ -4,7 +4,14 @@ import { askSpeaker } from "./dialogs.js";
 import { byId } from "./dom.js";
 
 const KEYS = {
-  n: "next", N: "previous", e: "edit", F2: "edit", a: "accept", s: "split", j: "join", v: "speaker",
+  n: "next",
+  N: "previous",
+  e: "edit",
+  F2: "edit",
+  a: "accept",
+  s: "split",
+  j: "join",
+  v: "speaker",
 };
 const CONTROL_KEYS = { z: "undo", Z: "redo", y: "redo" };
 const ANYWHERE = ["next", "previous", "undo", "redo"];
@@ -40,7 +47,10 @@ export function addCommands(editor, view, playback, signal) {
     },
     async speaker(index) {
       const names = editor.segments.map(({ speaker }) => speaker);
-      const answer = await askSpeaker(names[editor.locate(index)[0]], new Set(names.filter(Boolean)));
+      const answer = await askSpeaker(
+        names[editor.locate(index)[0]],
+        new Set(names.filter(Boolean)),
+      );
       goTo(index);
       if (answer) editor.setSpeaker(index, answer.name, answer);
     },
@@ -65,7 +75,11 @@ export function addCommands(editor, view, playback, signal) {
     else if (target.matches(".stamp")) playback.playFrom(index);
     else playback.playWord(index);
   });
-  on(root, "dblclick", ({ target }) => target.matches(".word") && run("edit", view.indexOf(target)));
+  on(
+    root,
+    "dblclick",
+    ({ target }) => target.matches(".word") && run("edit", view.indexOf(target)),
+  );
   on(root, "mousedown", (event) => {
     if (event.detail > 1 && event.target.matches(".word")) event.preventDefault(); // It selects nothing.
   });

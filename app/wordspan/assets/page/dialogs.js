@@ -3,9 +3,14 @@
 import { byId, element } from "./dom.js";
 
 function answerOf(dialog) {
-  dialog.returnValue = "";
   dialog.showModal();
-  return new Promise((resolve) => (dialog.onclose = () => resolve(dialog.returnValue)));
+  return new Promise((resolve) => {
+    dialog.onsubmit = dialog.oncancel = (event) => {
+      event.preventDefault();
+      dialog.close(); // Now, so that whoever waits for the answer can move the focus.
+      resolve(event.submitter?.value ?? "");
+    };
+  });
 }
 
 /** Resolves with the label that was pressed, or with "" for Cancel. */

@@ -42,7 +42,10 @@ export async function dictate(microphone, fields) {
       microphone.start(onBlock, finish).then(() => showPanel("Listening", "Stop", finish), reject);
     });
     if (!take.blocks.length) throw new Error(failure ?? "Nothing was recorded.");
-    return await recorded({ id: take.id, blocks: take.blocks, transcript: take.transcript }, failure);
+    return await recorded(
+      { id: take.id, blocks: take.blocks, transcript: take.transcript },
+      failure,
+    );
   } finally {
     microphone.close();
     socket.onmessage = socket.onclose = null;
@@ -113,7 +116,9 @@ class Take {
     const [rate, kept] = [this.facts.sample_rate, this.#kept];
     this.blocks.push(block);
     this.#samples += block.length;
-    level.value = Math.sqrt(block.reduce((most, sample) => Math.max(most, Math.abs(sample)), 0) / 32768);
+    level.value = Math.sqrt(
+      block.reduce((most, sample) => Math.max(most, Math.abs(sample)), 0) / 32768,
+    );
     byId("live-time").textContent = clock(this.#samples / rate);
     if (this.#samples - kept.samples < KEEP_EVERY_S * rate) return;
     this.#kept = { blocks: this.blocks.length, samples: this.#samples };

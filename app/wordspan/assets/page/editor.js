@@ -106,7 +106,10 @@ export class Editor extends EventTarget {
 
   #neighbours(from, to) {
     const isOwn = ({ channel }) => channel === this.words[from].channel;
-    return { before: this.words.slice(0, from).findLast(isOwn), after: this.words.slice(to).find(isOwn) };
+    return {
+      before: this.words.slice(0, from).findLast(isOwn),
+      after: this.words.slice(to).find(isOwn),
+    };
   }
 
   /** In place, so that every step of the history that holds these words gets their times. */

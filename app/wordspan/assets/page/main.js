@@ -66,7 +66,9 @@ async function show(next, { isStored = false } = {}) {
 async function mayReplace() {
   if (!work && !request) return true;
   if (!work) return ask(`${source.name} is still being transcribed. Give that up?`, "Give it up");
-  const what = work.source.isRecorded ? "your recording and its transcript" : `the transcript of ${work.source.name}`;
+  const what = work.source.isRecorded
+    ? "your recording and its transcript"
+    : `the transcript of ${work.source.name}`;
   return ask(`Replace ${what}${work.source.isEdited ? ", with your corrections" : ""}?`, "Replace");
 }
 
@@ -85,11 +87,18 @@ async function send() {
   showStep("Starting");
   [byId("work").hidden, byId("cancelled").hidden] = [false, true];
   try {
-    await given.file.slice(0, 1).arrayBuffer().catch(() => {
-      throw new Error(`${given.name} can't be read. It may be a folder, or have been moved.`);
-    });
+    await given.file
+      .slice(0, 1)
+      .arrayBuffer()
+      .catch(() => {
+        throw new Error(`${given.name} can't be read. It may be a folder, or have been moved.`);
+      });
     await admitted(signal, (step) => showStep(`Waiting for the server. ${step}`));
-    const transcript = await api.upload(route, given.file, fields(route), { signal, onSent, onProgress });
+    const transcript = await api.upload(route, given.file, fields(route), {
+      signal,
+      onSent,
+      onProgress,
+    });
     byId("work").hidden = true;
     const wasEdited = work && (work !== shown || work.editor.segments !== shownSegments);
     if (!wasEdited || (await mayReplace())) await show({ source: given, transcript });
@@ -116,16 +125,19 @@ async function take(files) {
   if (saved) return reopen(saved, file);
   if (text) await useTextFile(text);
   if (file) return takeRecording(file);
-  const replacing = work ? " That replaces its transcript." : "";
-  if (text && source?.file && (await ask(`Align ${text.name} with ${source.name}?${replacing}`, "Align"))) {
-    await send();
-  }
+  if (!text || !work || !source.file) return;
+  const question = `Align ${text.name} with ${source.name}? That replaces the transcript.`;
+  if (await ask(question, "Align")) await send();
 }
 
 async function takeRecording(file) {
   const given = { name: file.name, file };
   if (work && !work.source.file) {
-    const answer = await ask(`Is ${file.name} the recording of ${work.source.name}?`, TRANSCRIBE, ATTACH);
+    const answer = await ask(
+      `Is ${file.name} the recording of ${work.source.name}?`,
+      TRANSCRIBE,
+      ATTACH,
+    );
     const attached = { source: { ...work.source, ...given }, transcript: work.editor.transcript };
     if (answer !== TRANSCRIBE) return answer && show(attached);
   } else if (!(await mayReplace())) return;
@@ -174,7 +186,8 @@ async function record() {
 }
 
 async function clearAll() {
-  if (!(await ask("Remove every transcript and recording that this browser keeps?", "Remove"))) return;
+  if (!(await ask("Remove every transcript and recording that this browser keeps?", "Remove")))
+    return;
   request?.abort();
   clearResult();
   work = null;
@@ -225,7 +238,8 @@ addEventListener("drop", (event) => {
   reported(take)([...event.dataTransfer.files]);
 });
 addEventListener("beforeunload", (event) => {
-  if (isRecording || request || document.querySelector("#transcript textarea")) event.preventDefault();
+  if (isRecording || request || document.querySelector("#transcript textarea"))
+    event.preventDefault();
 });
 
 watchServer(() => shownError instanceof api.AwayError && showError(null));

@@ -3,8 +3,13 @@
 import { byId } from "./dom.js";
 import { languageName } from "./format.js";
 
-const [form, model, language, keywords, text] =
-  ["settings", "model", "language", "keywords", "text"].map(byId);
+const [form, model, language, keywords, text] = [
+  "settings",
+  "model",
+  "language",
+  "keywords",
+  "text",
+].map(byId);
 
 let models = [];
 
@@ -13,7 +18,10 @@ export const task = () => form.elements.task.value;
 export function offerModels(served) {
   if (!served.length || JSON.stringify(served) === JSON.stringify(models)) return;
   models = served;
-  offer(model, models.map(({ name }) => new Option(name, name)));
+  offer(
+    model,
+    models.map(({ name }) => new Option(name, name)),
+  );
   offerLanguages();
 }
 
@@ -29,7 +37,10 @@ function offerLanguages() {
 function offer(select, options) {
   const chosen = select.value;
   select.replaceChildren(...options);
-  select.selectedIndex = Math.max(options.findIndex(({ value }) => value === chosen), 0);
+  select.selectedIndex = Math.max(
+    options.findIndex(({ value }) => value === chosen),
+    0,
+  );
 }
 
 export const track = () => byId("track").value.trim();
@@ -43,7 +54,8 @@ const named = (selector) =>
 export const layoutFields = () => named("#layout");
 
 /** Whether a dictation has to be sent again, whole, for what live words can't have. */
-export const needsWholeFile = () => task() === "align" || byId("speakers").value || named("#style").length;
+export const needsWholeFile = () =>
+  task() === "align" || byId("speakers").value || named("#style").length;
 
 /** The fields of a request for `transcribe`, `align` or `stream`. */
 export function fields(route) {
@@ -53,7 +65,12 @@ export function fields(route) {
   if (task() === "align") return [["model", model.value]]; // Captions, until the text is aligned.
   const phrases = keywords.value.split(/[\n\t,;、，；]/).map((phrase) => phrase.trim());
   const favoured = phrases.filter(Boolean).map((phrase) => ["keywords", phrase]);
-  return [...common, ["model", model.value], ...favoured, ...(route === "stream" ? [] : named("#style"))];
+  return [
+    ...common,
+    ["model", model.value],
+    ...favoured,
+    ...(route === "stream" ? [] : named("#style")),
+  ];
 }
 
 export function requireText(button) {

@@ -40,7 +40,9 @@ export class Playback {
     this.#waveform = new Waveform(canvas, byId("overview"), this.#peaks, editor);
     slider.max = duration;
     button.disabled = true;
-    detail.textContent = editor.words.length ? "Click a word to hear it, and twice to correct it." : "";
+    detail.textContent = editor.words.length
+      ? "Click a word to hear it, and twice to correct it."
+      : "";
     this.#addListeners();
     this.#opened = this.#open().catch((error) => warn(`${UNPLAYABLE} ${error.message}`));
     this.#redraw();

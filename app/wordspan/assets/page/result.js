@@ -50,8 +50,15 @@ export function showResult({ id, source, transcript }, { isStored, onError }) {
     ? openAudio(source, transcript.samples / transcript.sample_rate, signal)
     : Promise.reject(new Error(NO_RECORDING));
   const editor = new Editor(transcript, audio, warn, signal);
-  const playback = new Playback(editor, view, new Picture(source.file, editor, signal), warn, signal);
-  const store = (part, value, what) => keep(id, part, value).catch(() => warn(`Save ${what}. ${UNKEPT}`));
+  const playback = new Playback(
+    editor,
+    view,
+    new Picture(source.file, editor, signal),
+    warn,
+    signal,
+  );
+  const store = (part, value, what) =>
+    keep(id, part, value).catch(() => warn(`Save ${what}. ${UNKEPT}`));
   const { file, ...labels } = source;
   const save = () => store("transcript", editor.transcript, "the transcript");
   const draw = () => {
@@ -71,9 +78,14 @@ export function showResult({ id, source, transcript }, { isStored, onError }) {
   draw();
   transcript.warnings.forEach(warn);
   showHeading(source, transcript, (format) =>
-    editor.settled().then((edited) => download(format, source, edited)).catch(onError),
+    editor
+      .settled()
+      .then((edited) => download(format, source, edited))
+      .catch(onError),
   );
-  const parts = isStored ? [] : [store("source", labels, "the transcript"), save(), store("file", file, "the recording")];
+  const parts = isStored
+    ? []
+    : [store("source", labels, "the transcript"), save(), store("file", file, "the recording")];
   return { id, source, editor, stored: Promise.all(parts) };
 }
 
@@ -86,13 +98,20 @@ function showHeading({ name, isRecorded }, { language }, save) {
     button.onclick = () => save(button.value);
   }
   // So that Space plays, and Tab goes on from here. Whoever is typing is not disturbed.
-  if (!document.activeElement.matches("textarea, select, input:not([type=file])")) byId("name").focus();
+  if (!document.activeElement.matches("textarea, select, input:not([type=file])"))
+    byId("name").focus();
 }
 
 function facts({ duration, language, model }, words) {
   const length = duration < 60 ? `${duration.toFixed(1)} s` : clock(Math.round(duration));
   const size = `${count(words.length)} ${words.length === 1 ? "word" : "words"}`;
   const doubts = words.filter(isDoubtful).length;
-  const parts = [length, size, doubts && `${count(doubts)} doubtful`, language && languageName(language), model];
+  const parts = [
+    length,
+    size,
+    doubts && `${count(doubts)} doubtful`,
+    language && languageName(language),
+    model,
+  ];
   return parts.filter(Boolean).join(" · ");
 }

@@ -6,8 +6,10 @@ const NOT_LETTERS = /[^\p{L}\p{N}]/gu;
 
 export const squeezed = (text) => text.replace(/\s/g, "");
 export const letters = (text) => text.toLowerCase().replace(NOT_LETTERS, "");
-export const textOf = (words) => words.map(({ space, word }, at) => (at ? space : "") + word).join("");
-export const spaceBetween = (left, right) => (!left || UNSPACED.test(left.at(-1) + right[0]) ? "" : " ");
+export const textOf = (words) =>
+  words.map(({ space, word }, at) => (at ? space : "") + word).join("");
+export const spaceBetween = (left, right) =>
+  !left || UNSPACED.test(left.at(-1) + right[0]) ? "" : " ";
 
 /** Each word gets the `space` before it, from the text, and `startsLine` if the user split there. */
 export function fromTranscript({ text, words, segments, source_text: source }) {
@@ -40,7 +42,9 @@ export function toTranscript(original, segments) {
   };
   // Subtitles that were aligned have their own cues.
   if (!original.source_text?.includes("-->") && all.some(({ startsLine }) => startsLine)) {
-    edited.source_text = textOf(all.map((word) => (word.startsLine ? { ...word, space: "\n" } : word)));
+    edited.source_text = textOf(
+      all.map((word) => (word.startsLine ? { ...word, space: "\n" } : word)),
+    );
   } else if (!original.source_text?.includes("-->")) delete edited.source_text;
   return edited;
 }
@@ -60,7 +64,13 @@ export function split(segments, row, at) {
 
 /** With the segment before it, whose speaker it takes. */
 export function join(segments, row) {
-  const [before, { channel, words: [first, ...rest] }] = [segments[row - 1], segments[row]];
+  const [
+    before,
+    {
+      channel,
+      words: [first, ...rest],
+    },
+  ] = [segments[row - 1], segments[row]];
   if (!before || before.channel !== channel) return segments;
   const words = [...before.words, { ...first, startsLine: false }, ...rest];
   return segments.toSpliced(row - 1, 2, { ...before, words });
@@ -81,7 +91,8 @@ export function withWords(segments, row, from, to, added) {
 /** The words `from` up to `to` that a new text replaces, and the `typed` ones in their place. */
 export function difference(words, text) {
   let [from, to, rest] = [0, words.length, text.trim().replace(/\s+/g, " ")];
-  const endsThere = (left, right) => !left || !right || !spaceBetween(left, right) || /\s/.test(left.at(-1) + right[0]);
+  const endsThere = (left, right) =>
+    !left || !right || !spaceBetween(left, right) || /\s/.test(left.at(-1) + right[0]);
   for (; from < to; from++) {
     const own = (from ? words[from].space : "") + words[from].word;
     if (!rest.startsWith(own) || !endsThere(own, rest.slice(own.length))) break;

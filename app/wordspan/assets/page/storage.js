@@ -33,6 +33,9 @@ export async function kept() {
   sessionStorage.setItem(OWN_ITEM, id);
   const part = (name) => db.get([id, name, 0], store);
   const [source, file, transcript] = await Promise.all(["source", "file", "transcript"].map(part));
-  const blocks = await db.getMany((await partsOf(id)).filter(([, name]) => name === "blocks"), store);
+  const blocks = await db.getMany(
+    (await partsOf(id)).filter(([, name]) => name === "blocks"),
+    store,
+  );
   return { id, source: { ...source, file }, transcript, blocks };
 }

@@ -5,6 +5,7 @@ import { toBlock, toWav } from "./audio.js";
 import { letters, squeezed, textOf } from "./segments.js";
 
 const REACH_S = 1; // How far new words may lie outside those that they replace.
+const SAME_EDGE_S = 0.12; // An old edge this near a new one stays, as it was found with more context.
 
 function span(first, last, rate) {
   const [start, end] = [first, last].map((sample) => Number((sample / rate).toFixed(3)));
@@ -25,7 +26,8 @@ export function sharedOut(typed, old, rate) {
 }
 
 export const soundAlike = (typed, old) =>
-  typed.length === old.length && typed.every(({ word }, at) => letters(word) === letters(old[at].word));
+  typed.length === old.length &&
+  typed.every(({ word }, at) => letters(word) === letters(old[at].word));
 
 /**
  * Moves `words` to where they are said. Only their own stretch is sent, with the word `before` and
@@ -39,19 +41,30 @@ export async function retime(words, { before, after }, audio, transcript, signal
   const tail = after?.start_sample === last ? [after] : [];
   const [from, to] = [lead[0]?.start_sample ?? first, tail[0]?.end_sample ?? last];
   const block = toBlock(await audio.read(from / rate, to / rate), words[0].channel);
-  const fields = [["text", textOf([...lead, ...words, ...tail])], ["language", transcript.language ?? ""]];
+  const fields = [
+    ["text", textOf([...lead, ...words, ...tail])],
+    ["language", transcript.language ?? ""],
+  ];
   const answer = await upload("align", await toWav([block], audio.rate), fields, { signal });
 
   // The server may cut a text into other words, as it does Japanese.
   const byChar = answer.words.flatMap((word) => Array(word.word.length).fill(word));
-  const sampleOf = (seconds) => from + Math.round(seconds * rate);
+  const oldEdges = [words[0].start_sample, words.at(-1).end_sample];
+  const sampleOf = (seconds, old) => {
+    const sample = from + Math.round(seconds * rate);
+    return Math.abs(sample - old) < SAME_EDGE_S * rate ? old : sample;
+  };
   let [at, earliest] = [squeezed(lead[0]?.word ?? "").length, first];
   const found = words.map(({ word }) => byChar.slice(at, (at += squeezed(word).length)));
   if (!found.flat().some(({ confidence }) => confidence)) return;
   words.forEach((word, index) => {
     const latest = last - (words.length - index);
-    const start = Math.min(Math.max(sampleOf(found[index][0].start), earliest), latest);
-    earliest = Math.min(Math.max(sampleOf(found[index].at(-1).end), start + 1), latest + 1);
+    const start = Math.min(
+      Math.max(sampleOf(found[index][0].start, index ? NaN : oldEdges[0]), earliest),
+      latest,
+    );
+    const end = sampleOf(found[index].at(-1).end, index < words.length - 1 ? NaN : oldEdges[1]);
+    earliest = Math.min(Math.max(end, start + 1), latest + 1);
     Object.assign(word, span(start, earliest, rate));
   });
 }

@@ -22,7 +22,10 @@ export class TranscriptView {
     this.#root = root;
     root.replaceChildren();
     for (const type of ["wheel", "touchmove"]) {
-      addEventListener(type, () => (this.#scrolledAt = performance.now()), { signal, passive: true });
+      addEventListener(type, () => (this.#scrolledAt = performance.now()), {
+        signal,
+        passive: true,
+      });
     }
   }
 
@@ -45,13 +48,20 @@ export class TranscriptView {
     const stamp = element("button", { className: "stamp", tabIndex: -1 }, clock(words[0].start));
     stamp.title = "Play from here";
     const spans = words.map(wordSpan);
-    const line = element("p", { dir: "auto" }, ...spans.flatMap((span, at) => [at ? words[at].space : "", span]));
+    const line = element(
+      "p",
+      { dir: "auto" },
+      ...spans.flatMap((span, at) => [at ? words[at].space : "", span]),
+    );
     const row = element("div", { className: "segment" }, stamp, line);
     if (speaker) {
       if (!this.#hues.has(speaker)) this.#hues.set(speaker, this.#hues.size % MAX_HUES);
       const label = element("button", { className: "speaker", tabIndex: -1, dir: "auto" }, speaker);
       label.title = "Change the speaker";
-      label.style.setProperty("--hue", 175 + (360 / MAX_HUES) * ((this.#hues.get(speaker) * 2.5) % MAX_HUES));
+      label.style.setProperty(
+        "--hue",
+        175 + (360 / MAX_HUES) * ((this.#hues.get(speaker) * 2.5) % MAX_HUES),
+      );
       stamp.after(label);
     }
     return { row, spans };
@@ -60,7 +70,9 @@ export class TranscriptView {
   /** Of a word, or of the first in the row of a stamp or a label. -1 for anything else. */
   indexOf(target) {
     if (!target.matches(".word, .stamp, .speaker")) return -1;
-    return this.#spans.indexOf(target.matches(".word") ? target : target.parentNode.querySelector(".word"));
+    return this.#spans.indexOf(
+      target.matches(".word") ? target : target.parentNode.querySelector(".word"),
+    );
   }
 
   /** The word that a key moves to, if it moves. */
@@ -79,7 +91,11 @@ export class TranscriptView {
   /** Opens a segment's text, with the word `at` selected. Gives `onDone` the text, or null. */
   type(segment, at, onDone) {
     const line = this.#rows.get(segment).row.lastChild;
-    const field = element("textarea", { value: textOf(segment.words), dir: "auto", ariaLabel: "Correction" });
+    const field = element("textarea", {
+      value: textOf(segment.words),
+      dir: "auto",
+      ariaLabel: "Correction",
+    });
     const end = textOf(segment.words.slice(0, at + 1)).length;
     const finish = (text) => {
       field.onblur = null;
@@ -96,7 +112,10 @@ export class TranscriptView {
     };
     line.replaceWith(field);
     field.focus();
-    field.setSelectionRange(end - segment.words[at].word.length, end - trailingMarks(segment.words[at].word));
+    field.setSelectionRange(
+      end - segment.words[at].word.length,
+      end - trailingMarks(segment.words[at].word),
+    );
   }
 
   /** Words that may still change. They replace the last such. */
@@ -124,7 +143,8 @@ export class TranscriptView {
   }
 
   light(index) {
-    if (this.#spans[index] !== this.#highlighted.current) this.#follow(this.#highlight("current", index));
+    if (this.#spans[index] !== this.#highlighted.current)
+      this.#follow(this.#highlight("current", index));
   }
 
   reveal(index) {

@@ -73,7 +73,10 @@ export class Waveform {
       fill(ink).fillText(word.word, left + size / 2, floor + 16.5, size - 2);
     }
     const [litFrom, litTo] = [this.words[lit]?.start, this.words[lit]?.end].map(xOf);
-    for (const [colour, from, to] of [["wave", 0, width], ["accent", litFrom, litTo]]) {
+    for (const [colour, from, to] of [
+      ["wave", 0, width],
+      ["accent", litFrom, litTo],
+    ]) {
       fill(colour);
       for (let x = 3 * Math.ceil(from / 3); x < to; x += 3) {
         const share = this.peaks.height(this.timeAt(x), this.timeAt(x + 3));
