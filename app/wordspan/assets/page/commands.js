@@ -80,8 +80,9 @@ export function addCommands(editor, view, playback, signal) {
     "dblclick",
     ({ target }) => target.matches(".word") && run("edit", view.indexOf(target)),
   );
+  // A second click selects nothing.
   on(root, "mousedown", (event) => {
-    if (event.detail > 1 && event.target.matches(".word")) event.preventDefault(); // It selects nothing.
+    if (event.detail > 1 && event.target.matches(".word")) event.preventDefault();
   });
   on(document, "keydown", (event) => {
     const { target, key } = event;

@@ -15,7 +15,7 @@ export class Picture {
   #timer;
   #signal;
 
-  /** The element keeps the picture's clock, on which the audio begins at the transcript's offset. */
+  /** The element keeps the picture's clock, on which the audio begins at the offset. */
   constructor(file, editor, signal) {
     [this.#editor, this.#signal] = [editor, signal];
     this.#offsetS = editor.transcript.offset ?? 0;

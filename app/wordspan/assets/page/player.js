@@ -1,5 +1,5 @@
-// Plays decoded samples, so it starts and ends on the very sample. `play` resolves when it has ended
-// or been stopped, and meanwhile `time` is what is being heard.
+// Plays decoded samples, so it starts and ends on the very sample. `play` resolves when it has
+// ended or been stopped, and meanwhile `time` is what is being heard.
 
 const PIECE_S = 10;
 const LEAD_S = 0.02;

@@ -11,7 +11,7 @@ export const textOf = (words) =>
 export const spaceBetween = (left, right) =>
   !left || UNSPACED.test(left.at(-1) + right[0]) ? "" : " ";
 
-/** Each word gets the `space` before it, from the text, and `startsLine` if the user split there. */
+/** Each word gets the `space` before it, and `startsLine` if the user split there. */
 export function fromTranscript({ text, words, segments, source_text: source }) {
   const lines = source && squeezed(source) === squeezed(text) ? source : text;
   let [at, next] = [0, 0];

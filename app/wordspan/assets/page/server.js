@@ -30,7 +30,7 @@ export async function watchServer(onBack) {
   }
 }
 
-/** Resolves once a request would be served. `onWait` is given what the server is doing meanwhile. */
+/** Resolves once a request would be served. `onWait` is told what the server is doing. */
 export async function admitted(signal, onWait) {
   for (;;) {
     const { status, error } = await showStatus();

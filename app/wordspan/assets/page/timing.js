@@ -5,7 +5,8 @@ import { toBlock, toWav } from "./audio.js";
 import { letters, squeezed, textOf } from "./segments.js";
 
 const REACH_S = 1; // How far new words may lie outside those that they replace.
-const SAME_EDGE_S = 0.12; // An old edge this near a new one stays, as it was found with more context.
+// An old edge this near a new one stays, as it was found with more context.
+const SAME_EDGE_S = 0.12;
 
 function span(first, last, rate) {
   const [start, end] = [first, last].map((sample) => Number((sample / rate).toFixed(3)));

@@ -1,4 +1,4 @@
-// The transcript: a row for each segment, with words that can be clicked, reached by keys or typed over.
+// The transcript: a row for each segment, with words that can be chosen and typed over.
 
 import { element } from "./dom.js";
 import { clock } from "./format.js";
