@@ -32,9 +32,7 @@ def decoder_resources(
     spec, weights = source.manifest.spec, open_weights(checkpoint / WEIGHTS_FILE)
     graph = GraphSpec({key: folder / f"step{end}" for key, end in ONNX.suffixes.items()}, precision)
     ONNX.emit(lambda frames, g: COHERE.networks["step"](g, spec, weights, frames), graph)
-    sessions = {
-        "step": ONNX.open(graph, usable_cores(), lambda label, fill: fill(folder) or folder)
-    }
+    sessions = {"step": ONNX.open(graph, usable_cores(), None)}
     return Resources(spec, sessions, embedding=weights[COHERE.embedding])
 
 

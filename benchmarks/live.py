@@ -21,6 +21,8 @@ import soxr
 from machine import processor
 from websockets.asyncio.client import connect
 
+from wordspan.audio.energy import runs
+from wordspan.audio.vad import Vad
 from wordspan.options import DEFAULT_MODEL
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
@@ -98,9 +100,9 @@ async def trial(port: int, audio: np.ndarray, streams: int, seconds: int) -> boo
     """Each stream starts elsewhere in the audio, so that their turns don't end together."""
     shifts = np.arange(streams) / streams
     clips = [np.resize(np.roll(audio, -round(s * len(audio))), seconds * RATE) for s in shifts]
-    runs = await asyncio.gather(*map(speak, [port] * streams, clips, shifts))
-    words = np.concatenate([run.words_s for run in runs])
-    finals, backlog_s = np.concatenate([r.finals_s for r in runs]), max(r.backlog_s for r in runs)
+    each = await asyncio.gather(*map(speak, [port] * streams, clips, shifts))
+    words = np.concatenate([run.words_s for run in each])
+    finals, backlog_s = np.concatenate([r.finals_s for r in each]), max(r.backlog_s for r in each)
     is_held, is_prompt = backlog_s <= MAX_BACKLOG_S, np.median(words) <= MAX_WORD_S
     print(
         f"{streams:3} streams: word {np.median(words):.2f} s (p90 {np.percentile(words, 90):.2f}), "
@@ -108,19 +110,55 @@ async def trial(port: int, audio: np.ndarray, streams: int, seconds: int) -> boo
         + ("not held" if not is_held else "prompt" if is_prompt else "held"),
         flush=True,
     )
-    return bool(is_held)
+    return bool(is_held and is_prompt)
+
+
+async def turn_delays(port: int, audio: np.ndarray, *, finalizes: bool) -> list[float]:
+    """To each turn's final: from the end of the required silence, or from `finalize`.
+
+    That is sent as soon as a turn's speech has ended, as by an agent with a detector of its own.
+    """
+    vad = Vad()
+    is_speech = [vad(chunk) > 0.35 for chunk in np.resize(audio, (len(audio) // 512, 512))]
+    pauses = [first for first, last in runs(~np.array(is_speech)) if first and last - first >= 16]
+    query, asked_s, final_s = f"sample_rate={RATE}&events=true", [], []
+    async with connect(f"ws://127.0.0.1:{port}/stream?{query}", proxy=None) as socket:
+
+        async def send(started: float) -> None:
+            for index, piece in enumerate(pieces(pcm(audio), 1024), 1):
+                await asyncio.sleep(started + index * 512 / RATE - time.monotonic())
+                await socket.send(piece)
+                if finalizes and index in pauses:
+                    asked_s.append(time.monotonic())
+                    await socket.send(json.dumps({"type": "finalize"}))
+            await socket.send(json.dumps({"type": "end"}))
+
+        sending = asyncio.create_task(send(time.monotonic()))
+        async for text in socket:
+            message = json.loads(text)
+            if message["type"] == "speech_stopped" and not finalizes:
+                asked_s[len(final_s) :] = [time.monotonic()]
+            if message.get("end_of_turn") and len(final_s) < len(asked_s):
+                final_s.append(time.monotonic())
+        await sending
+    return [final - asked for asked, final in zip(asked_s, final_s, strict=False)]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default=DEFAULT_MODEL)
     parser.add_argument("--audio", type=Path, help="Speech to use in place of the built-in clip.")
-    parser.add_argument("--streams", type=int, nargs="+", default=[1, 2, 3, 4, 8, 12, 16, 24, 32])
+    parser.add_argument("--streams", type=int, nargs="*", default=[1, 2, 3, 4, 8, 12, 16, 24, 32])
     parser.add_argument("--seconds", type=int, default=30)
     args = parser.parse_args()
     audio = read_audio(args.audio) if args.audio else built_in_speech()
     print(f"{args.model}; {processor()}")
-    with running_server("--model", args.model, "--max-streams", max(args.streams)) as server:
+    with running_server("--model", args.model, "--max-streams", 1000) as server:
+        server.wait_for_all_workers()
+        for finalizes, name in ((False, "the required silence"), (True, "finalize")):
+            delays_s = asyncio.run(turn_delays(server.port, audio, finalizes=finalizes))
+            middle, late = np.percentile(delays_s, [50, 90])
+            print(f"From {name} to {len(delays_s)} finals: {middle:.2f} s (p90 {late:.2f})")
         for streams in args.streams:
             if not asyncio.run(trial(server.port, audio, streams, args.seconds)):
                 break

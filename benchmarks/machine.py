@@ -16,3 +16,9 @@ def processor() -> str:
 def peak_memory_mb(pid: int) -> float:
     status = Path(f"/proc/{pid}/status").read_text()
     return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
+
+
+def memory_mb(pid: int, kind: str = "Pss") -> float:
+    """By default, with pages that processes share divided among them."""
+    rollup = Path(f"/proc/{pid}/smaps_rollup").read_text()
+    return int(rollup.partition(f"\n{kind}:")[2].split()[0]) * 1024 / 1e6

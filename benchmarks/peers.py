@@ -6,13 +6,13 @@ import time
 import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
-from machine import peak_memory_mb
+from machine import memory_mb
 
 from wordspan.arrays import Floats
 from wordspan.audio.sample import SAMPLE_RATE, read_sample
@@ -21,6 +21,7 @@ from wordspan.bundles.cache import create_once, entry
 from wordspan.bundles.source import catalogue
 
 Transcribe = Callable[[Floats], str]
+PEERS = ("transformers", "faster-whisper", "onnx-asr", "sherpa-onnx")
 LIMIT_SHAPE, LIMIT_RUNS = (384, 1024, 4096), 100
 
 
@@ -66,7 +67,7 @@ def whisper_small() -> Path:
         converter = TransformersConverter("openai/whisper-small", copy_files=files)
         converter.convert(str(folder), quantization="int8", force=True)
 
-    create_once(folder := entry("whisper-small-int8"), convert)
+    create_once(folder := entry("whisper-small-int8"), convert, {})
     return folder
 
 
@@ -84,6 +85,49 @@ def faster_whisper(folder: Path) -> Transcribe:
     return transcribe
 
 
+def parakeet_for_peers() -> Path:
+    from nemo_layout import convert
+
+    create_once(folder := entry("parakeet-in-nemo-layout"), convert, {})
+    return folder
+
+
+@cache
+def onnx_asr(folder: Path) -> Transcribe:
+    import onnx_asr
+
+    return onnx_asr.load_model(
+        "nemo-conformer-tdt", folder, providers=["CPUExecutionProvider"]
+    ).recognize
+
+
+@cache
+def sherpa_onnx(folder: Path) -> Transcribe:
+    from sherpa_onnx import OfflineRecognizer
+
+    files = "encoder-model.onnx", "decoder.onnx", "joiner.onnx", "vocab.txt"
+    recognizer = OfflineRecognizer.from_transducer(
+        *(str(folder / file) for file in files), usable_cores(), model_type="nemo_transducer"
+    )
+
+    def transcribe(samples: Floats) -> str:
+        (stream := recognizer.create_stream()).accept_waveform(SAMPLE_RATE, samples)
+        recognizer.decode_stream(stream)
+        return stream.result.text
+
+    return transcribe
+
+
+def start_peer(name: str, model: str) -> AbstractContextManager[Contestant]:
+    if name == "transformers":
+        dtype = faster_dtype(model)
+        return peer(f"transformers in {dtype}", partial(transformers_model, model, dtype))
+    if name == "faster-whisper":
+        return peer("faster-whisper small in int8", partial(faster_whisper, whisper_small()))
+    load = onnx_asr if name == "onnx-asr" else sherpa_onnx
+    return peer(f"{name}, Parakeet in int8", partial(load, parakeet_for_peers()))
+
+
 def _run(load: Callable[[], Transcribe], samples: Floats) -> str:
     return load()(samples)
 
@@ -99,7 +143,7 @@ def peer(name: str, load: Callable[[], Transcribe]) -> Iterator[Contestant]:
 
         transcribe(read_sample()[:24_000])
         start_s, pid = time.perf_counter() - started, process.submit(os.getpid).result()
-        yield Contestant(name, transcribe, start_s, partial(peak_memory_mb, pid))
+        yield Contestant(name, transcribe, start_s, partial(memory_mb, pid))
 
 
 def faster_dtype(model: str) -> str:

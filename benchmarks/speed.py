@@ -22,16 +22,8 @@ from statistics import median
 import numpy as np
 import soundfile
 import soxr
-from machine import peak_memory_mb, processor
-from peers import (
-    Contestant,
-    faster_dtype,
-    faster_whisper,
-    limit_gmac_per_s,
-    peer,
-    transformers_model,
-    whisper_small,
-)
+from machine import memory_mb, processor
+from peers import PEERS, Contestant, limit_gmac_per_s, start_peer
 from whisper_normalizer.english import EnglishTextNormalizer
 
 from wordspan.arrays import Floats
@@ -117,12 +109,14 @@ def wordspan_server(model: str) -> Iterator[Contestant]:
         pass
     started = time.perf_counter()
     with running_server("--model", model) as server:
-        start_s, processes = time.perf_counter() - started, [server.process, *server.children()]
+        start_s = time.perf_counter() - started
+        server.wait_for_all_workers()
+        processes = [server.process, *server.children()]
         yield Contestant(
             "Wordspan",
             lambda samples: server.transcribe(sndfile(samples))["text"],
             start_s,
-            lambda: sum(peak_memory_mb(process.pid) for process in processes),
+            lambda: sum(memory_mb(process.pid) for process in processes),
         )
 
 
@@ -161,7 +155,7 @@ def load(server: Contestant, clip: Callable[[int], Clip], rounds: int) -> None:
     alone = tallies["1 at once, 30 s each"].speeds
     for name, tally in tallies.items():
         print(f"  {name:32}{tally}; {tally.against(alone):.0%} of one client's rate")
-    print(f"  {'under that load':32}{server.memory_mb():.0f} MB at most")
+    print(f"  {'under that load':32}{server.memory_mb():.0f} MB")
 
 
 def decoding_loop_share(model: Model, samples: Floats) -> float:
@@ -176,6 +170,7 @@ def decoding_loop_share(model: Model, samples: Floats) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", action="append", choices=GMAC_PER_AUDIO_S)
+    parser.add_argument("--peer", action="append", choices=PEERS)
     parser.add_argument("--corpus", type=Path)
     parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--load-rounds", type=int, default=3)
@@ -183,20 +178,17 @@ def main() -> None:
     args = parser.parse_args()
     pool, speeds, limits = utterances(args.corpus), {}, {}
     for model in args.model or GMAC_PER_AUDIO_S:
-        bundle, dtype, whisper = prepare(LoadOptions(model)), faster_dtype(model), whisper_small()
+        bundle = prepare(LoadOptions(model))
         clip = partial(joined, pool, rng=random.Random(0))
         print(f"{bundle}; {processor()}")
         with ExitStack() as stack:
-            starters = (
-                wordspan_server(model),
-                peer(f"transformers in {dtype}", partial(transformers_model, model, dtype)),
-                peer("faster-whisper small in int8", partial(faster_whisper, whisper)),
-            )
+            starters = [wordspan_server(model), *(start_peer(n, model) for n in args.peer or PEERS)]
             contestants = list(map(stack.enter_context, starters))
             speeds[model], limits[model] = race(model, contestants, clip, args.rounds)
             for c in contestants:
-                print(f"  {c.name:32}ready in {c.start_s:.1f} s, {c.memory_mb():.0f} MB at most")
-            load(contestants[0], clip, args.load_rounds)
+                print(f"  {c.name:32}ready in {c.start_s:.1f} s, {c.memory_mb():.0f} MB")
+            if args.load_rounds:
+                load(contestants[0], clip, args.load_rounds)
         if bundle.spec.decode.pipeline == "transducer":
             loaded = Model(bundle, usable_cores())
             share = median(

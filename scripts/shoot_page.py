@@ -20,7 +20,10 @@ FIRST_SENTENCE_SAMPLES = 41_600
 
 
 def main() -> None:
-    hers, his = (np.split(clip, [FIRST_SENTENCE_SAMPLES]) for clip in (read_sample(), read_sample(OTHER_VOICE)))
+    hers, his = (
+        np.split(clip, [FIRST_SENTENCE_SAMPLES])
+        for clip in (read_sample(), read_sample(OTHER_VOICE))
+    )
     with running_server("--speaker-model", embedder_folder()) as server, chromium() as browser:
         page = browser.new_page(viewport={"width": 1200, "height": 740})
         page.goto(str(server.client.base_url))

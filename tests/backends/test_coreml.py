@@ -140,6 +140,7 @@ def test_coheres_self_check_decodes_the_clip_alike_in_every_bucket(cohere, monke
     assert chosen == [chosen[0]] * 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("precision", "portable"),
     [pytest.param("fp16", (), id="as-released"), pytest.param("int8", ("step",), id="int8")],
@@ -267,6 +268,7 @@ def test_compiling_is_cached_by_content_os_build_and_device(mac, tiny, tmp_path)
     assert len(list(tmp_path.glob("cache/compiled-*"))) == 1  # The others are outdated.
 
 
+@pytest.mark.slow
 def test_two_processes_at_once_compile_once(mac, tiny):
     with ThreadPoolExecutor(2) as processes:
         runs = list(processes.map(lambda _: mac("pull", tiny[1], compile_s=3), range(2)))

@@ -15,7 +15,11 @@ from wordspan.bundles.source import catalogue
 
 
 @pytest.mark.parametrize(
-    ("slow", "faster"), [("CPU_AND_GPU", "cpuAndNeuralEngine"), ("CPU_AND_NE", "cpuAndGPU")]
+    ("slow", "faster"),
+    [
+        pytest.param("CPU_AND_GPU", "cpuAndNeuralEngine", marks=pytest.mark.slow),
+        ("CPU_AND_NE", "cpuAndGPU"),
+    ],
 )
 def test_the_faster_device_is_kept_and_the_report_shows_both(mac, tiny, slow, faster):
     done = mac("verify", tiny[1], "--report", slow=slow)
@@ -83,6 +87,7 @@ print(len(service.Service(Settings(model=[{str(tiny[1])!r}], workers={asked})).w
     assert json.loads(done.stdout) == expected
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="counts the bytes that Linux saw read")
 def test_a_warm_start_reads_little_of_the_weights(mac, tiny, tmp_path):
     bundle = writable_copy(tiny[1], tmp_path / "large")
@@ -96,11 +101,13 @@ def test_a_warm_start_reads_little_of_the_weights(mac, tiny, tmp_path):
         assert sum(process.io_counters().read_chars for process in processes) < 300_000_000
 
 
+@pytest.mark.slow
 def test_a_setting_overrides_the_manifests_compute_units(mac, tiny):
     assert "cpuOnly" in mac("verify", tiny[1], "--compute-units", "cpuOnly").stdout
     assert {event[2] for event in mac.events("load")} == {"CPU_ONLY"}
 
 
+@pytest.mark.slow
 def test_a_crash_in_the_first_prediction_falls_back_once_and_says_so(mac, tiny):
     faults = "CPU_AND_NE=abort,CPU_AND_GPU=nan"
     with running_server("--model", tiny[1], env=mac.env(faults=faults)) as server:
@@ -116,6 +123,7 @@ def test_a_crash_in_the_first_prediction_falls_back_once_and_says_so(mac, tiny):
     assert "cpuAndNeuralEngine" in mac("verify", tiny[1]).stdout  # The fault has passed.
 
 
+@pytest.mark.slow
 def test_when_every_device_fails_onnx_runtime_in_fp32_takes_over(mac, tiny):
     done = mac("verify", tiny[0], "--compute-units", "cpuOnly", faults="CPU_ONLY=abort")
     assert (done.returncode, "onnx in fp32" in done.stdout) == (1, True)

@@ -43,6 +43,7 @@ def test_a_cached_model_needs_neither_the_network_nor_its_download(transcriber, 
     assert list(tmp_path.iterdir()) == []  # ONNX Runtime's telemetry would leave a device id here.
 
 
+@pytest.mark.slow
 def test_a_model_that_cannot_be_reached_says_how_to_get_it(nothing_cached):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
@@ -61,6 +62,7 @@ def test_a_server_without_its_model_is_alive_and_says_why_it_is_not_ready(nothin
             assert "wordspan pull" in reply.json()["error"]["message"]
 
 
+@pytest.mark.slow
 def test_a_build_that_is_killed_leaves_nothing_broken(transcriber, tmp_path):
     env = {"WORDSPAN_CACHE": str(tmp_path), "HF_HUB_OFFLINE": "1"}
     with subprocess.Popen([*COMMAND, "pull"], env=os.environ | env) as building:
@@ -68,7 +70,8 @@ def test_a_build_that_is_killed_leaves_nothing_broken(transcriber, tmp_path):
         building.kill()
     assert "yes (" not in run_cli("models", env=env).stdout
     folder = Path(run_cli("pull", "granite-5-ctc", env=env).stdout.strip())
-    assert [path for path in tmp_path.iterdir() if path.is_dir()] == [folder]
+    folders = sorted(path for path in tmp_path.iterdir() if path.is_dir())
+    assert folders == [folder, *tmp_path.glob("packed-*")]
     assert run_cli("transcribe", PATH, env=env).stdout == TEXT + "\n"
 
 

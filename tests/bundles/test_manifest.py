@@ -94,7 +94,7 @@ def test_a_catalogue_models_hub_id_means_its_pinned_revision():
         ("artifacts.host.tokenizer", "../tokenizer.json"),
         (f"{ENCODER}.package", "/models/encoder.mlpackage"),
         (f"{ENCODER}.compiled", "../../encoder.mlmodelc"),
-        (f"{ENCODER}.precision", "int8"),
+        (f"{ENCODER}.precision", "fp32"),
         (f"{ENCODER}.compute_units", "tpu"),
         (f"{ENCODER}.stateful", True),
         ("plan.steps.0.op", "beam"),

@@ -86,6 +86,7 @@ def test_servers_give_what_the_command_does_and_one_that_is_down_is_passed_over(
     assert [list(line)[1] for line in lines] == ["text", "error", "text"]
 
 
+@pytest.mark.slow
 def test_a_full_server_is_waited_for_and_a_wrong_key_stops_the_run(toy, tmp_path):
     filled(tmp_path, "a.wav", "b.wav", "c.wav")
     with running_server(

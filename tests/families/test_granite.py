@@ -10,8 +10,9 @@ from support.models import Bucketed, on_onnx
 from support.speech import DATA
 from support.tokens import GRANITE
 from wordspan.audio.windows import Window
+from wordspan.backends.base import GraphSpec
 from wordspan.backends.onnx.emitter_int8 import Int8Graph, quantize_weight
-from wordspan.backends.onnx.session import OnnxSession
+from wordspan.backends.onnx.session import open_session
 from wordspan.bundles.build import open_weights
 from wordspan.bundles.source import WEIGHTS_FILE, ModelSource
 from wordspan.families.base import Resources
@@ -67,7 +68,8 @@ def test_the_network_builds_at_a_fixed_length_too(sessions, tmp_path):
     weights = open_weights(ModelSource(GRANITE).fetch(GRANITE.name) / WEIGHTS_FILE)
     network = partial(encoder, spec=GRANITE.spec, weights=weights, mel_frames=512)
     Int8Graph.emit(network, tmp_path / "fixed.onnx", tmp_path / "fixed.weights")
-    fixed = log_probs(Bucketed(OnnxSession(tmp_path / "fixed.onnx", 2), (512,)), 40_320)
+    session = open_session(GraphSpec({"package": tmp_path / "fixed.onnx"}, "int8"), 2, None)
+    fixed = log_probs(Bucketed(session, (512,)), 40_320)
     np.testing.assert_allclose(fixed, log_probs(sessions["int8"], 40_320), atol=1e-3)
 
 

@@ -9,7 +9,7 @@ import pytest
 
 from support.media import sndfile, speech
 from support.models import PARAKEET
-from support.servers import running_server, wait_for
+from support.servers import running_server
 from wordspan.audio.windows import Window
 from wordspan.inference.job import Job, run_job
 from wordspan.inference.packing import Packer, run_together
@@ -55,7 +55,7 @@ def test_files_get_the_same_bodies_alone_and_among_16_other_clients(model):
 
     files, others = (list(map(sndfile, [*clips(n, 5, n), *clips(1, 35, n)])) for n in (12, 40))
     with running_server("--model", model) as server, ThreadPoolExecutor(17) as clients:
-        wait_for(lambda: all(worker["state"] == "ready" for worker in server.workers()))
+        server.wait_for_all_workers()
         alone = list(map(send, files))
         order = np.random.default_rng(0).permutation(len(files + others))
         crowded = dict(

@@ -170,7 +170,8 @@ def test_a_transducer_can_not_align():
 def test_the_command_reads_a_windows_text_file(tmp_path, clean):
     (tmp_path / "text.txt").write_bytes(f"\ufeff{FIRST}\r\n\r\n{SECOND}\r\n".encode())
     done = run_cli("align", PATH, "--text-file", tmp_path / "text.txt", "--format", "json")
-    assert (done.returncode, done.stderr, json.loads(done.stdout)) == (0, "", clean.to_dict())
+    expected = clean.to_dict() | {"source_text": f"{FIRST}\n{SECOND}"}
+    assert (done.returncode, done.stderr, json.loads(done.stdout)) == (0, "", expected)
 
 
 @pytest.mark.parametrize(

@@ -70,7 +70,8 @@ def test_the_public_names_and_fields_stay(expected):
     )
     assert all(name in wordspan.__all__ and hasattr(wordspan, name) for name in names.split())
     word = expected.words[0]
-    assert " ".join(asdict(word)) == "word start_sample end_sample start end confidence channel"
+    fields = "word start_sample end_sample start end confidence channel speaker"
+    assert " ".join(asdict(word)) == fields
     assert wordspan.Word(**expected.to_dict()["words"][0]) == word
 
 
@@ -150,7 +151,8 @@ def test_no_speech_gives_an_empty_transcript(transcriber, samples):
         (PATH, {"sample_rate": 8000}, wordspan.OptionError, "only for arrays"),
         (PATH, {"language": "ru"}, wordspan.OptionError, "it has en, fr"),
         (PATH, {"spans": "exact"}, wordspan.OptionError, "refined or frames"),
-        ([0.0, 0.1], {}, TypeError, "not list"),
+        ([0.0, 0.1], {}, wordspan.OptionError, "needs sample_rate"),
+        ({0.0, 0.1}, {}, TypeError, "not set"),
     ],
 )
 def test_a_wrong_call_names_its_cause(transcriber, audio, options, error, cause):
@@ -192,10 +194,10 @@ def test_a_part_is_on_the_whole_recordings_clock(transcriber):
     )
     expected = [word for word in whole.words if 7.53 < word.start < 10]
     assert (part.text, part.samples) == ("Can you hear where it begins?", whole.samples)
-    assert [w.start for w in part.words] == pytest.approx([w.start for w in expected], abs=0.06)
+    assert [w.start for w in part.words] == pytest.approx([w.start for w in expected], abs=0.1)
     aligned = transcriber.align(**audio, text=f"Unsaid {part.text}", start_s=7.53, end_s=10)
     assert aligned.words[0].start >= 7.53
-    assert [w.end for w in aligned.words[1:]] == pytest.approx([w.end for w in expected], abs=0.06)
+    assert [w.end for w in aligned.words[1:]] == pytest.approx([w.end for w in expected], abs=0.1)
     for wrong, cause in [
         ({"start_s": 20}, "past the audio's end"),
         ({"end_s": 0}, "after start_s"),

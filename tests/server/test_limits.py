@@ -143,7 +143,8 @@ def test_a_client_that_stalls_or_trickles_loses_its_slot(small):
 @pytest.mark.parametrize(
     ("fields", "cause"),
     [
-        ({"language": "x" * (3 << 20)}, "size"),
+        ({"language": "x" * (3 << 20)}, "2 MiB"),
+        ({"known_speaker_references": "x" * (17 << 20)}, "size"),
         ({"keywords": ["x" * 900_000] * 3}, "2 MiB"),
         ({"keywords": ["x"] * 4001}, "Too many fields"),
         ({"keywords": list(map(str, range(2001)))}, "2000"),

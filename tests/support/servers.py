@@ -78,11 +78,16 @@ class Server:
     def workers(self):
         return self.client.get("/ready").json()["workers"]
 
+    def wait_for_all_workers(self):
+        """The server is ready with its first."""
+        wait_for(lambda: all(worker["state"] in ("ready", "busy") for worker in self.workers()))
+
     def wait_until_busy(self):
         wait_for(lambda: any(worker["state"] == "busy" for worker in self.workers()))
 
     @contextmanager
     def paused_workers(self):
+        self.wait_for_all_workers()
         workers = [psutil.Process(worker["pid"]) for worker in self.workers()]
         for worker in workers:
             worker.suspend()

@@ -8,7 +8,7 @@ from statistics import fmean
 import sentencex
 
 from wordspan.pacing import paced
-from wordspan.words.characters import join, leans_back
+from wordspan.words.characters import join, leans_back, strip_punctuation
 from wordspan.words.records import Segment, Word
 from wordspan.words.tokens import SPEAKER_LABELS
 
@@ -55,8 +55,8 @@ def sentence_ends(words: Sequence[Word], language: str | None) -> list[bool]:
 def _is_full_stop(words: Sequence[Word], index: int, language: str | None) -> bool:
     """And not that of an abbreviation or an ordinal."""
     *before, text = (word.word[-CONTEXT_CHARS:] for word in words[max(index - 1, 0) : index + 1])
-    after = [word.word[:CONTEXT_CHARS] for word in words[index + 1 : index + 3]]
-    if not after or not text[-2:-1].isalnum() or OPENERS.fullmatch(after[0]):
+    after = [strip_punctuation(word.word[:CONTEXT_CHARS]) for word in words[index + 1 : index + 3]]
+    if not after or not (text[-2:-1] + after[0][0]).isalnum() or OPENERS.fullmatch(after[0]):
         return True
     if language == "de" and ORDINAL.fullmatch(text) and "".join(before).lower() in ARTICLES:
         return False

@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
@@ -37,7 +37,7 @@ class Transcript:
     segments: tuple[Segment, ...]
     warnings: tuple[str, ...]
     """What may be missing, in plain words."""
-    source_text: str | None = None
+    source_text: str | None = field(default=None, compare=False)
     """An aligned text with its line breaks, or the subtitles that it came as. Cues follow it."""
 
     @classmethod

@@ -54,7 +54,8 @@ def test_json_has_the_text_and_on_request_its_tokens(sdk, server):
     assert "".join(entry.token for entry in answer.logprobs) == TEXT
     assert all(bytes(map(int, entry.bytes)).decode() == entry.token for entry in answer.logprobs)
     first, word = answer.logprobs[0], server.transcribe(CLIP)["words"][0]
-    assert (first.token, round(math.exp(first.logprob), 4)) == (word["word"], word["confidence"])
+    assert first.token == word["word"]
+    assert 0.99 < math.exp(first.logprob) < word["confidence"]  # That counts "every" too.
     assert "logprobs" not in json.loads(create(sdk).text)
 
 
@@ -164,8 +165,8 @@ def test_what_we_cannot_do_is_said_once(sdk, server):
     before = refusals()
     with pytest.deprecated_call(), pytest.raises(openai.BadRequestError, match="translate"):
         sdk.audio.translations.create(file=WAV, model="whisper-1")
-    with pytest.raises(openai.BadRequestError, match="speakers"):
-        create(sdk, response_format="diarized_json")
+    with pytest.raises(openai.BadRequestError, match="diarized_json"):
+        create(sdk, known_speaker_names=["agent"])
     assert refusals() == before + 2
 
 

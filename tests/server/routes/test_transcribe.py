@@ -123,6 +123,8 @@ def test_the_probes_and_the_log_say_what_is_served(server):
     assert list(ready) == ["status", "models", "workers"]
     served = {"name": "granite-5-ctc", "runtime": "onnx", "precision": "int8"}
     served["languages"] = ["en", "fr", "de", "es", "pt", "it", "ja"]
+    assert ready["models"][0].pop("speeds")["5.12"] > 0
+    served["placement"] = {"cpu": 1}
     assert ready["models"] == [served | {"device": "cpuOnly", "fallbacks": []}]
     assert {worker["pid"] for worker in ready["workers"]} < {c.pid for c in server.children()}
     assert "Listening on http://127.0.0.1:" in server.log
@@ -165,7 +167,7 @@ def test_the_reference_describes_what_is_really_sent(server):
     assert "swagger" in server.client.get("/docs").text
     spec, answer = server.client.get("/openapi.json").json(), server.transcribe(CLIP)
     schemas, route = spec["components"]["schemas"], spec["paths"]["/transcribe"]["post"]
-    assert list(schemas["Transcript"]["properties"]) == list(answer)
+    assert list(schemas["Transcript"]["properties"]) == [*answer, "source_text"]
     assert set(answer) - set(schemas["Transcript"]["required"]) == {"offset"}  # /subtitles has 0.
     assert schemas["Word"]["required"] == list(answer["words"][0])
     assert "own rate" in schemas["Word"]["properties"]["start_sample"]["description"]

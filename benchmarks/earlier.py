@@ -1,0 +1,91 @@
+"""This tree against an earlier commit, in turns within one run, with the default flags. Linux only.
+
+.venv/bin/python benchmarks/earlier.py COMMIT --corpus manifest.jsonl
+"""
+
+import argparse
+import asyncio
+import random
+import subprocess
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+
+import live
+import numpy as np
+from machine import memory_mb, processor
+from speed import GMAC_PER_AUDIO_S, Tally, joined, running_server, sndfile, utterances
+
+from wordspan.bundles.cache import root
+
+# Clients, the seconds of a clip, and how many clips make a round.
+LOADS = ((1, 3, 4), (1, 10, 2), (1, 30, 1), (1, 90, 1), (16, 3, 48), (16, 30, 16))
+
+
+@contextmanager
+def checked_out(commit: str) -> Iterator[dict[str, str]]:
+    """The environment that runs it, with a cache of its own."""
+    with TemporaryDirectory() as folder:
+        tar = subprocess.check_output(["git", "archive", commit], cwd=Path(__file__).parents[1])
+        subprocess.run(["tar", "-x", "-C", folder], input=tar, check=True)
+        yield {"PYTHONPATH": f"{folder}/app", "WORDSPAN_CACHE": str(root() / f"of-{commit}")}
+
+
+def ready_s(model: str, env: dict[str, str]) -> float:
+    started = time.perf_counter()
+    with running_server("--model", model, env=env):
+        return time.perf_counter() - started
+
+
+def compare_loads(servers: list, clip, rounds: int) -> None:
+    tallies = defaultdict(lambda: (Tally(), Tally()))
+    for turn in range(rounds):
+        for clients, seconds, count in LOADS:
+            clips = [clip(seconds) for _ in range(count)]
+            pairs = list(zip(servers, tallies[clients, seconds], strict=True))
+            for server, tally in pairs[:: (-1) ** turn]:
+                tally.run(lambda x, s=server: s.transcribe(sndfile(x))["text"], clips, clients)
+    for (clients, seconds), (ours, theirs) in tallies.items():
+        ratio = ours.against(theirs.speeds)
+        print(f"  {clients:2} at once, {seconds:2} s: {ratio:.2f} times; {ours}; before {theirs}")
+    private = [memory_mb(worker["pid"], "Anonymous") for worker in servers[0].workers()]
+    print(f"  each worker's own memory: {', '.join(f'{mb:.0f}' for mb in private)} MB", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("commit")
+    parser.add_argument("--model", action="append", choices=GMAC_PER_AUDIO_S)
+    parser.add_argument("--corpus", type=Path)
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--streams", type=int, nargs="*", default=[1, 2, 3, 4, 6, 8, 12, 16])
+    args = parser.parse_args()
+    pool = utterances(args.corpus)
+    talk = np.concatenate([np.pad(clip.samples, (0, 8000)) for clip in pool[:12]])
+    for model in args.model or GMAC_PER_AUDIO_S:
+        print(f"{model}; {processor()}")
+        with checked_out(args.commit) as earlier, ExitStack() as stack:
+            envs = {}, earlier
+            _, *starts_s = ([ready_s(model, env) for env in envs] for _ in range(4))
+            ours_s, ratio = median(s[0] for s in starts_s), median(a / b for a, b in starts_s)
+            print(f"  ready in {ours_s:.1f} s: {ratio:.2f} of the time")
+            servers = [
+                stack.enter_context(running_server("--model", model, env=env)) for env in envs
+            ]
+            servers[0].wait_for_all_workers()
+            compare_loads(servers, partial(joined, pool, rng=random.Random(0)), args.rounds)
+            prompt = dict(zip(("now", "before"), servers, strict=True))
+            for streams in args.streams:
+                for name, server in list(prompt.items()):
+                    print(f"  {name:6}", end="")
+                    if not asyncio.run(live.trial(server.port, talk, streams, 20)):
+                        del prompt[name]
+
+
+if __name__ == "__main__":
+    main()
