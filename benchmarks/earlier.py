@@ -17,14 +17,13 @@ from statistics import median
 from tempfile import TemporaryDirectory
 
 import live
-import numpy as np
 from machine import memory_mb, processor
 from speed import GMAC_PER_AUDIO_S, Tally, joined, running_server, sndfile, utterances
 
 from wordspan.bundles.cache import root
 
 # Clients, the seconds of a clip, and how many clips make a round.
-LOADS = ((1, 3, 4), (1, 10, 2), (1, 30, 1), (1, 90, 1), (16, 3, 48), (16, 30, 16))
+LOADS = ((1, 3, 8), (1, 10, 2), (1, 30, 1), (1, 120, 1), (16, 3, 32), (16, 30, 16))
 
 
 @contextmanager
@@ -62,11 +61,12 @@ def main() -> None:
     parser.add_argument("commit")
     parser.add_argument("--model", action="append", choices=GMAC_PER_AUDIO_S)
     parser.add_argument("--corpus", type=Path)
+    parser.add_argument("--audio", type=Path, help="For the live streams.")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--streams", type=int, nargs="*", default=[1, 2, 3, 4, 6, 8, 12, 16])
     args = parser.parse_args()
     pool = utterances(args.corpus)
-    talk = np.concatenate([np.pad(clip.samples, (0, 8000)) for clip in pool[:12]])
+    talk = live.read_audio(args.audio) if args.audio else live.built_in_speech()
     for model in args.model or GMAC_PER_AUDIO_S:
         print(f"{model}; {processor()}")
         with checked_out(args.commit) as earlier, ExitStack() as stack:

@@ -3,10 +3,15 @@
 The names below are the public interface. Every submodule is internal.
 """
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from wordspan.errors import AudioError, ModelError, OptionError, WordspanError
-from wordspan.pipeline.transcriber import Transcriber, load
-from wordspan.words.records import Segment, Word
-from wordspan.words.transcript import Transcript
+
+if TYPE_CHECKING:
+    from wordspan.pipeline.transcriber import Transcriber, load
+    from wordspan.words.records import Segment, Word
+    from wordspan.words.transcript import Transcript
 
 __version__ = "0.1.0"
 
@@ -21,3 +26,22 @@ __all__ = [
     "WordspanError",
     "load",
 ]
+
+# Imported on first use, as a server's child processes each need only a part of the package.
+_HOMES = {
+    "Segment": "words.records",
+    "Transcriber": "pipeline.transcriber",
+    "Transcript": "words.transcript",
+    "Word": "words.records",
+    "load": "pipeline.transcriber",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

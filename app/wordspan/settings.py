@@ -17,10 +17,9 @@ from pydantic import (
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from wordspan.errors import OptionError
-from wordspan.options import DEFAULT_MODEL
+from wordspan.options import CHECK_S, DEFAULT_MODEL
 
 ENV_PREFIX = "WORDSPAN_"
-CHECK_S = 900.0
 
 
 def _split_commas(value: Any) -> Any:

@@ -9,8 +9,7 @@ from wordspan.bundles.bundle import Bundle, in_cache
 from wordspan.bundles.manifest import Manifest
 from wordspan.bundles.source import ModelSource, locate_offline, served_name
 from wordspan.errors import OptionError
-from wordspan.options import one_of
-from wordspan.settings import CHECK_S
+from wordspan.options import CHECK_S, one_of
 
 AUTO = "auto"
 WITH_DEVICES = [backend for backend in BACKENDS.values() if len(backend.devices) > 1]

@@ -24,8 +24,9 @@ from wordspan.pipeline.live.stream import LiveStream
 from wordspan.pipeline.result import Progress, Result
 from wordspan.pipeline.runner import Report, Runner, ignore
 from wordspan.serving.child import call_in_child
+from wordspan.serving.decoder import MediaDecoder
 from wordspan.serving.executor import PoolExecutor
-from wordspan.serving.source import MediaDecoder, PoolSource
+from wordspan.serving.source import PoolSource
 from wordspan.serving.supervisor import Backoff, Pool
 from wordspan.serving.threads import Threads
 from wordspan.settings import Settings

@@ -15,10 +15,10 @@ from wordspan.errors import ModelError, WordspanError
 from wordspan.inference.cores import CorePlan
 from wordspan.inference.isolation import ChildDiedError
 from wordspan.inference.packing import run_together
+from wordspan.options import CHECK_S
 from wordspan.pipeline.executor import Priority
 from wordspan.serving.child import Child
 from wordspan.serving.queue import Attempts, Call, CallQueue
-from wordspan.settings import CHECK_S
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")

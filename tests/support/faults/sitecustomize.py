@@ -12,7 +12,7 @@ import time
 if "wordspan.inference.isolation" in " ".join(sys.orig_argv):
     from wordspan.errors import ModelError
     from wordspan.inference import check, job
-    from wordspan.serving import source
+    from wordspan.serving import decoder
 
     def load_warm(*args, load=check.load_warm):
         if os.path.exists(os.environ["FAULTS_LOCK"]):
@@ -24,18 +24,18 @@ if "wordspan.inference.isolation" in " ".join(sys.orig_argv):
             os._exit(9)
         return run(models, job)
 
-    def open_recording(file, track, open_recording=source.open_recording):
+    def open_recording(file, track, open_recording=decoder.open_recording):
         if os.pread(file.fileno(), 5, 0) == b"FATAL":
             os._exit(9)
         return open_recording(file, track=track)
 
-    def steps(request, file, steps=source._steps):
+    def steps(request, file, steps=decoder._steps):
         if os.pread(file.fileno(), 5, max(os.fstat(file.fileno()).st_size - 5, 0)) == b"FATAL":
             for _ in range(2):
-                time.sleep(1.5 * source.TIME_SLICE_S)
-                yield source.Decoded()
+                time.sleep(1.5 * decoder.TIME_SLICE_S)
+                yield decoder.Decoded()
             os._exit(9)
         yield from steps(request, file)
 
     check.load_warm, job.run_job = load_warm, run_job
-    source.open_recording, source._steps = open_recording, steps
+    decoder.open_recording, decoder._steps = open_recording, steps

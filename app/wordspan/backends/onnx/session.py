@@ -22,9 +22,10 @@ import onnxruntime
 
 log = logging.getLogger(__name__)
 
-ERRORS_ONLY = 3
+ERRORS_ONLY, GROW_AS_NEEDED = 3, 1
 # Smaller weights aren't worth sharing. Larger ones would be on disk three times over.
 PREPACKED_BYTES = range(8_000_000, 4_000_000_000)
+LONG_WINDOW_ROWS = 1600
 PREPACKED_FILE = "graph.onnx"
 SAVE_PREPACKED = {
     "session.optimized_model_external_initializers_file_name": "graph.weights",
@@ -68,9 +69,13 @@ class OnnxSession:
     ) -> dict[str, Floats]:
         if self._takes_lengths:
             feed[LENGTHS] = np.array([len(member[self.inputs[0]]) for member in members], np.int64)
+        threads, options = granted_threads.get() or self._threads, onnxruntime.RunOptions()
+        # A long window's memory goes back, where many workers would each keep as much.
+        if threads == 1 and len(feed[self.inputs[0]]) > LONG_WINDOW_ROWS:
+            options.add_run_config_entry("memory.enable_memory_arena_shrinkage", "cpu:0")
         with predicting():
-            session = self._source.session(granted_threads.get() or self._threads)
-            return dict(zip(self._outputs, session.run(self._outputs, feed), strict=True))
+            outputs = self._source.session(threads).run(self._outputs, feed, options)
+        return dict(zip(self._outputs, outputs, strict=True))
 
 
 class PackingOnnxSession(OnnxSession):
@@ -134,10 +139,6 @@ def _load(path: Path, options: onnxruntime.SessionOptions) -> onnxruntime.Infere
 @memoize
 def _share_one_arena() -> None:
     """Else each session would keep the memory of its own largest run."""
-    arena, default = (
-        onnxruntime.OrtAllocatorType.ORT_ARENA_ALLOCATOR,
-        onnxruntime.OrtMemType.DEFAULT,
-    )
-    onnxruntime.create_and_register_allocator(
-        onnxruntime.OrtMemoryInfo("Cpu", arena, 0, default), None
-    )
+    kinds = onnxruntime.OrtAllocatorType.ORT_ARENA_ALLOCATOR, 0, onnxruntime.OrtMemType.DEFAULT
+    config = onnxruntime.OrtArenaCfg({"arena_extend_strategy": GROW_AS_NEEDED})
+    onnxruntime.create_and_register_allocator(onnxruntime.OrtMemoryInfo("Cpu", *kinds), config)
