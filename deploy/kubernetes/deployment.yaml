@@ -44,7 +44,7 @@ spec:
                 secretKeyRef: {name: wordspan, key: api-key}
           ports:
             - {name: http, containerPort: 8000}
-          # Workers and threads follow the CPU limit: here, one worker with four threads.
+          # Workers and threads follow the CPU limit: here, four workers that share four threads.
           resources:
             requests: {cpu: 4, memory: 3Gi}
             limits: {cpu: 4, memory: 3Gi}
