@@ -21,6 +21,7 @@ from machine import memory_mb, processor
 from speed import GMAC_PER_AUDIO_S, Tally, joined, running_server, sndfile, utterances
 
 from wordspan.bundles.cache import root
+from wordspan.inference.isolation import IDLE_S
 
 # Clients, the seconds of a clip, and how many clips make a round.
 LOADS = ((1, 3, 8), (1, 10, 2), (1, 30, 1), (1, 120, 1), (16, 3, 32), (16, 30, 16))
@@ -52,8 +53,10 @@ def compare_loads(servers: list, clip, rounds: int) -> None:
     for (clients, seconds), (ours, theirs) in tallies.items():
         ratio = ours.against(theirs.speeds)
         print(f"  {clients:2} at once, {seconds:2} s: {ratio:.2f} times; {ours}; before {theirs}")
-    private = [memory_mb(worker["pid"], "Anonymous") for worker in servers[0].workers()]
-    print(f"  each worker's own memory: {', '.join(f'{mb:.0f}' for mb in private)} MB", flush=True)
+    for state in ("after the load", "idle"):
+        private = (memory_mb(worker["pid"], "Anonymous") for worker in servers[0].workers())
+        print(f"  each worker's own memory, {state}: {[round(mb) for mb in private]} MB")
+        time.sleep(2 * IDLE_S)
 
 
 def main() -> None:

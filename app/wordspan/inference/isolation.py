@@ -21,7 +21,7 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 from typing import IO, TypeVar, cast
 
 from wordspan.errors import WordspanError
@@ -33,7 +33,7 @@ T = TypeVar("T")
 LENGTH = struct.Struct("!Q")
 COMMAND = (sys.executable, "-P", "-c", f"from {__name__} import main; main()")
 PR_SET_PDEATHSIG = 1
-REMINDER_S = 60.0
+REMINDER_S, IDLE_S = 60.0, 1.0
 
 
 class ChildDiedError(WordspanError):
@@ -116,7 +116,7 @@ def main() -> None:
     threading.Thread(target=_read_requests, args=(requests,), daemon=True).start()
     state: list[object] = []
     while True:
-        function, args, keep = pickle.loads(requests.get())
+        function, args, keep = pickle.loads(_next_request(requests))
         with ExitStack() as received:
             args = [_receive(received) if isinstance(arg, Descriptor) else arg for arg in args]
             reply = attempt(function, *state, *args)
@@ -124,6 +124,16 @@ def main() -> None:
             state, reply = [reply], None
         replies.write(encode_message(reply))
         replies.flush()
+
+
+def _next_request(requests: SimpleQueue[bytes]) -> bytes:
+    try:
+        return requests.get(timeout=IDLE_S)
+    except Empty:
+        # glibc keeps what a long window freed. Under load the next one reuses it.
+        if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+            trim(0)
+        return requests.get()
 
 
 def _receive(stack: ExitStack) -> Descriptor:

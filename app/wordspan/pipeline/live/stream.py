@@ -280,8 +280,8 @@ class LiveStream:
     async def _update_partial(self) -> None:
         """Given up as soon as there is a final to work on."""
         self._partial_until = self._segmenter.end
-        # Attention's times are too rough to join two passes by.
-        draft = self._draft if self.config.bundle.spec.is_frame_synchronous else self._settled
+        # A decoder with a state loses words where it starts in mid-phrase with so little audio.
+        draft = self._draft if self.config.bundle.spec.is_ctc else self._settled
         window = self._segmenter.since(draft.end - CONTEXT_SAMPLES)
         passing = self._extend(draft, [overlapping(window)], self.config, Priority.PARTIAL)
         task = asyncio.create_task(passing)
