@@ -144,7 +144,6 @@ def test_a_client_that_stalls_or_trickles_loses_its_slot(small):
     ("fields", "cause"),
     [
         ({"language": "x" * (3 << 20)}, "2 MiB"),
-        ({"known_speaker_references": "x" * (17 << 20)}, "size"),
         ({"keywords": ["x" * 900_000] * 3}, "2 MiB"),
         ({"keywords": ["x"] * 4001}, "Too many fields"),
         ({"keywords": list(map(str, range(2001)))}, "2000"),
@@ -154,6 +153,12 @@ def test_a_client_that_stalls_or_trickles_loses_its_slot(small):
 def test_fields_have_limits(small, fields, cause):
     reply = small.client.post("/transcribe", files={"file": CLIP}, data=fields)
     assert cause in refusal(reply, 400)["message"]
+
+
+def test_a_voice_as_a_data_url_has_a_limit(server):
+    fields = {"known_speaker_references": "x" * (17 << 20)}
+    reply = server.client.post("/transcribe", files={"file": CLIP}, data=fields)
+    assert "size" in refusal(reply, 400)["message"]
 
 
 def test_channels_and_rates_have_limits(small):
