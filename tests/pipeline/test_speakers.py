@@ -151,7 +151,7 @@ def test_made_conversations(transcriber):
 def test_quick_exchanges(transcriber):
     rows, sizes = speech_set("librispeech"), enumerate([2, 2, 2, 2, 3, 3, 3, 4])
     made = [
-        quick_exchanges(rows, n, [7, i], lambda x: said(transcriber, x).words) for i, n in sizes
+        quick_exchanges(rows, n, [9, i], lambda x: said(transcriber, x).words) for i, n in sizes
     ]
     assert scored(transcriber, made)[0] <= 2
 

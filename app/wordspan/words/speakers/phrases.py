@@ -10,7 +10,7 @@ from wordspan.arrays import Floats
 from wordspan.words.word import MODEL_RATE, TimedWord
 
 MAX_PHRASE_S = 2.5
-MIN_AFFINITY, MAX_PAUSE_S = 0.8, 0.3  # Past either, two words are judged apart.
+MIN_AFFINITY, MAX_PAUSE_S = 0.8, 0.12  # Past either, two words are judged apart.
 SENTENCE_MARKS, CLAUSE_MARKS = tuple(".?!。？！"), tuple(",;:、，")
 SENTENCE_S, CLAUSE_S = 0.3, 0.1  # A mark counts as a pause of this length.
 
