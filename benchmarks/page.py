@@ -6,7 +6,9 @@
 import json
 import random
 import time
+from pathlib import Path
 from statistics import median
+from tempfile import TemporaryDirectory
 
 import numpy as np
 from machine import processor
@@ -19,7 +21,7 @@ ROUNDS = 15
 NEXT_FRAME = "() => new Promise((done) => requestAnimationFrame(() => setTimeout(done)))"
 
 
-def files(minutes: int) -> list[dict]:
+def files(minutes: int, folder: Path) -> list[Path]:
     """A saved transcript with three speakers, and its recording."""
     clip, texts = read_sample(), TEXT.split()
     repeats, step_s = minutes * 12, len(clip) / 16_000 / len(texts)
@@ -36,7 +38,9 @@ def files(minutes: int) -> list[dict]:
         "talk.json": json.dumps({"words": words}).encode(),
         "talk.flac": sndfile(np.tile(clip, repeats), kind="FLAC"),
     }
-    return [{"name": name, "mimeType": "", "buffer": data} for name, data in contents.items()]
+    for name, data in contents.items():
+        (folder / name).write_bytes(data)
+    return [folder / name for name in contents]
 
 
 def delays_ms(page) -> dict[str, float]:
@@ -64,11 +68,11 @@ def delays_ms(page) -> dict[str, float]:
 
 def main() -> None:
     print(processor())
-    with running_server() as server, chromium() as browser:
+    with running_server() as server, chromium() as browser, TemporaryDirectory() as folder:
         for minutes in (1, 60):
             page = browser.new_page()
             page.goto(str(server.client.base_url))
-            page.set_input_files("#file", files(minutes))
+            page.set_input_files("#file", files(minutes, Path(folder)))
             page.wait_for_selector(".word")
             print(f"{minutes:2} minutes, in ms: {delays_ms(page)}")
 
