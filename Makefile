@@ -1,6 +1,7 @@
 VENV ?= .venv
 BIN := $(VENV)/bin
 REFERENCE := $(VENV)-reference
+KERNELS := $(wildcard app/wordspan/backends/native/kernels/*.[ch])  # An install compiles them.
 
 .PHONY: serve test test-slow check format bench reference constraints clean
 
@@ -58,7 +59,7 @@ define install
 	touch $@
 endef
 
-$(VENV)/.installed: pyproject.toml constraints.txt
+$(VENV)/.installed: pyproject.toml constraints.txt $(KERNELS)
 	$(call install,$(VENV),--editable .)
 
 $(VENV)/.dev: $(VENV)/.installed
@@ -77,5 +78,5 @@ $(VENV)-agents/.installed:
 	$(VENV)-agents/bin/pip install --quiet livekit-plugins-openai 'pipecat-ai[openai]'
 	touch $@
 
-$(REFERENCE)/.installed: pyproject.toml constraints.txt
+$(REFERENCE)/.installed: pyproject.toml constraints.txt $(KERNELS)
 	$(call install,$(REFERENCE),--editable . --group reference)

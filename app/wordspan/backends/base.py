@@ -102,9 +102,14 @@ class Backend(Protocol):
     suffixes: Mapping[str, str]
     """Of a graph's files, by the manifest's keys for them."""
     min_os: str | None
+    has_stable_files: bool
+    """Whether later releases open what `emit` writes. If not, it is only ever in the cache."""
 
     def missing(self, min_os: str | None) -> str | None:
         """What this machine would have to be, to run a bundle. `None` if it can."""
+
+    def suits(self, precision: str) -> bool:
+        """Whether it beats the portable backend here, for a model that runs there in `precision`."""
 
     def fallbacks(self, precision: str, device: str) -> Sequence[tuple[str, str]]:
         """The precisions and devices to try, in order, when this pair fails its self-check."""

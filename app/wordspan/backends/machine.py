@@ -63,10 +63,15 @@ def raise_open_file_limit() -> int:
 
 
 @cache
+def processor_flags() -> frozenset[str]:
+    """Of an x86 processor under Linux. Elsewhere there are none."""
+    lines = CPU_INFO.read_text().splitlines() if CPU_INFO.exists() else []
+    return frozenset(next((line for line in lines if line.startswith("flags")), "").split()[2:])
+
+
 def lacks_avx2() -> bool:
     """An old x86 processor does, and so does the default one of some virtual machines."""
-    is_x86 = platform.machine() == "x86_64"
-    return is_x86 and CPU_INFO.exists() and "avx2" not in CPU_INFO.read_text().split()
+    return bool(processor_flags()) and "avx2" not in processor_flags()
 
 
 def usable_cores() -> int:

@@ -1,0 +1,29 @@
+"""The kernels' shared library. It is compiled when the package is built, which runs this file."""
+
+import hashlib
+import os
+import subprocess
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+FOLDER = Path(__file__).with_name("kernels")
+# With no C library of its own, the one file loads beside glibc or musl.
+TARGET = "-target", "x86_64-linux-none", "-mcpu=x86_64_v3", "-ffreestanding", "-nostdlib"
+FLAGS = "-std=c23", "-O3", "-fno-math-errno", "-shared", "-fPIC", "-s", "-Wall", "-Werror"
+
+
+def path() -> Path:
+    """Named for its sources, so that a checkout never runs the kernels of another commit."""
+    sources = b"".join(source.read_bytes() for source in sorted(FOLDER.glob("*.[ch]")))
+    return FOLDER / f"{hashlib.sha256(sources).hexdigest()[:16]}.so"
+
+
+def build() -> Path:
+    for outdated in FOLDER.glob("*.so"):
+        outdated.unlink()
+    command = [sys.executable, "-m", "ziglang", "cc", *TARGET, *FLAGS, "-o", path()]
+    with TemporaryDirectory() as cache:
+        caches = {"ZIG_GLOBAL_CACHE_DIR": cache, "ZIG_LOCAL_CACHE_DIR": cache}
+        subprocess.run([*command, *sorted(FOLDER.glob("*.c"))], env=os.environ | caches, check=True)
+    return path()
