@@ -97,6 +97,9 @@ class NativeGraph:
     def _with_operand(self, step: Step, role: str, operand: Operand) -> Tensor:
         return self._record(replace(step, operands=step.operands | {role: self._name(operand)}))
 
+    def _with_attributes(self, step: Step, **attributes: Any) -> Tensor:
+        return self._record(replace(step, attributes=step.attributes | attributes))
+
     def input(self, name: str, shape: Sequence[Dimension]) -> Tensor:
         self._inputs.append(name)
         return Tensor(self, name)
@@ -153,7 +156,7 @@ class NativeGraph:
     def matmul_columns(self, x: Tensor, table: Floats, start: Size, stop: Size) -> Tensor:
         matrices = table.reshape(-1, *table.shape[-2:])
         packed = zip(*(layout.int8_panels(matrix.T, None) for matrix in matrices), strict=True)
-        return self.step("matmul_columns", self._quantized(x), *map(np.stack, packed), start, stop)
+        return self.step("matmul_columns", x, *map(np.stack, packed), start, stop)
 
     def linear(
         self, x: Tensor, weight: Floats, bias: Floats | None = None, *, sensitive: bool = False
@@ -163,8 +166,12 @@ class NativeGraph:
         return self.step("linear", self._quantized(x), *layout.int8_panels(weight, bias), len(weight))
 
     def _quantized(self, x: Tensor) -> Tensor:
-        transform = self._source(x, "transform")
-        return self._record(replace(transform, op="quantize")) if transform else self.step("quantize", x)
+        if transform := self._source(x, "transform"):
+            return self._record(replace(transform, op="quantize"))
+        # A sum is read again as the next residual, so its floats are made anyway.
+        if (product := self._source(x, "linear")) and "residual" not in product.operands:
+            return self._with_attributes(product, quantizes=True)
+        return self.step("quantize", x)
 
     def depthwise_conv(self, x: Tensor, weight: Floats, bias: Floats, stride: int = 1) -> Tensor:
         image = self.transpose(self.reshape(x, [1, -1, 1, len(weight)]), [0, 3, 1, 2])
@@ -172,12 +179,15 @@ class NativeGraph:
         return self.reshape(self.transpose(filtered, [0, 2, 3, 1]), [-1, len(weight)])
 
     def conv2d(self, x: Tensor, weight: Floats, bias: Floats, stride: int, groups: int) -> Tensor:
-        if weight.shape[2:] == (1, 1) and stride == groups == 1:
-            return self.step("pointwise_conv", x, *layout.int8_panels(weight[..., 0, 0], bias), len(weight))
+        """The kernels take an image with its channels last. So does the next, and nothing moves."""
         assert groups == 1 or weight.shape[:2] == (groups, 1), "It is neither dense nor depthwise"
+        pixels, channels = self.step("channels_last", x), len(weight)
+        if weight.shape[2:] == (1, 1) and stride == groups == 1:
+            panels = layout.int8_panels(weight[..., 0, 0], bias)
+            return self.step("pointwise_conv", pixels, *panels, channels)
         taps = weight.transpose(2, 3, 1, 0)
         arrays = (layout.padded(array, -1, layout.CONVOLVED_CHANNELS) for array in (taps, bias))
-        return self.step("conv2d", x, *arrays, len(weight), stride=stride, is_depthwise=groups > 1)
+        return self.step("conv2d", pixels, *arrays, channels, stride, int(groups > 1))
 
     def layer_norm(self, x: Tensor, weight: Floats, bias: Floats, epsilon: float) -> Tensor:
         return self.step("transform", x, weight, bias, epsilon, function="layer_norm")
@@ -188,7 +198,7 @@ class NativeGraph:
     def _activate(self, function: str, x: Tensor) -> Tensor:
         step = self._source(x, "linear", "conv2d", "pointwise_conv")
         if step and not step.operands and "function" not in step.attributes:
-            return self._record(replace(step, attributes=step.attributes | {"function": function}))
+            return self._with_attributes(step, function=function)
         return self._transform(function, x)
 
     softmax = partialmethod(_transform, "softmax")

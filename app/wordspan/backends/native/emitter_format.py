@@ -64,7 +64,7 @@ def padded(array: Floats, axis: int, multiple: int) -> Floats:
 
 
 def float_panels(weight: Floats, bias: Floats | None) -> tuple[Floats, Floats]:
-    """From `[outputs, inputs]` to the panels, and each one's scales and biases."""
+    """From `[outputs, inputs]` to the panels, and each output's scale and bias."""
     weight = padded(weight, 0, PANEL_COLUMNS)
     panels = weight.reshape(-1, PANEL_COLUMNS, weight.shape[1]).swapaxes(1, 2)
     return np.ascontiguousarray(panels), _affine(np.ones(len(weight), np.float32), bias)
@@ -83,4 +83,4 @@ def int8_panels(weight: Floats, bias: Floats | None) -> tuple[NDArray[np.uint8],
 
 def _affine(scales: Floats, bias: Floats | None) -> Floats:
     biases = np.zeros_like(scales) if bias is None else padded(bias, 0, PANEL_COLUMNS)
-    return np.stack([part.reshape(-1, PANEL_COLUMNS) for part in (scales, biases)], axis=1)
+    return np.stack([scales, biases])

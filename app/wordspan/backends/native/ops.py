@@ -1,5 +1,6 @@
 """What the steps run. Arithmetic is the kernels'. The rest is numpy's, and mostly makes views."""
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -8,33 +9,41 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wordspan.arrays import Floats
-from wordspan.backends.native.emitter_format import BLOCK_INPUTS, PANEL_COLUMNS
+from wordspan.backends.native.emitter_format import BLOCK_INPUTS, PANEL_COLUMNS, padded
 from wordspan.backends.native.team import call
 
 Array = NDArray[Any]
 
 # As kernels.h has them.
 FUNCTIONS = None, "relu", "silu", "sigmoid", "layer_norm", "softmax", "log_softmax"
+OPERANDS = "residual", "factor", "mask"
 BLOCK = np.dtype((np.void, BLOCK_INPUTS + 8))
 
 
 def transform(x: Floats, *norm: Floats, function: str) -> Floats:
-    return _by_row("transform_rows", x, np.empty(x.shape, np.float32), norm, function)
+    out = np.empty(x.shape, np.float32)
+    _by_row("transform_rows", x, out.reshape(-1, x.shape[-1]), norm, function)
+    return out
 
 
 def quantize(x: Floats, *norm: Floats, function: str | None = None) -> Array:
-    blocks = np.empty((*x.shape[:-1], -(-x.shape[-1] // BLOCK_INPUTS)), BLOCK)
-    return _by_row("quantize_rows", x, blocks, norm, function)
+    out = _blocks(x.size // x.shape[-1], x.shape[-1])
+    _by_row("quantize_rows", x, out, norm, function)
+    return out
 
 
 def _by_row(
     kernel: str, x: Floats, out: Array, norm: tuple[Floats, ...], function: str | None
-) -> Array:
+) -> None:
     """`norm` is a layer norm's weight, bias and epsilon."""
     _require(not norm or len(norm[0]) == x.shape[-1])
-    rows, out_rows = _dense_rows(x.reshape(-1, x.shape[-1])), out.reshape(-1, out.shape[-1])
-    call(kernel, rows, out_rows, *norm or [None] * 3, FUNCTIONS.index(function))
-    return out
+    rows = _dense_rows(x.reshape(-1, x.shape[-1]))
+    call(kernel, rows, out, *norm or [None] * 3, FUNCTIONS.index(function))
+
+
+def _blocks(rows: int, width: int) -> Array:
+    """`[rows, blocks]`, with the rows side by side in memory, as a product reads them."""
+    return np.empty((-(-width // BLOCK_INPUTS), rows), BLOCK).T
 
 
 def linear(
@@ -43,26 +52,27 @@ def linear(
     affine: Floats,
     width: int,
     function: str | None = None,
-    residual: Floats | None = None,
-    factor: Floats | None = None,
-    mask: Floats | None = None,
-) -> Floats:
-    """`x` is floats or blocks, to suit the panels."""
-    _require(x.shape[1] * (BLOCK_INPUTS // 4 if x.dtype == BLOCK else 1) == panels.shape[1])
-    out = np.empty((len(x), width), np.float32)
-    operands = [y if y is None else _broadcast(y, out.shape) for y in (residual, factor, mask)]
-    call("linear", _dense_rows(x), out, panels, affine, *operands, FUNCTIONS.index(function), 0)
+    quantizes: bool = False,
+    **operands: Floats,
+) -> Array:
+    """`x` is floats or blocks, to suit the panels. `operands` have the roles of `OPERANDS`."""
+    is_int8, shape = x.dtype == BLOCK, (len(x), width)
+    _require(x.shape[1] * (BLOCK_INPUTS // 4 if is_int8 else 1) == panels.shape[1])
+    out = _blocks(*shape) if quantizes else np.empty(shape, np.float32)
+    others = [_broadcast(operands[role], shape) if role in operands else None for role in OPERANDS]
+    options = FUNCTIONS.index(function), 0, width, quantizes
+    call("linear", x if is_int8 else np.ascontiguousarray(x), out, panels, affine, *others, *options)
     return out
 
 
-def matmul_columns(x: Array, panels: Array, affine: Floats, start: int, stop: int) -> Floats:
-    """The tables' axes are the first of `x`."""
-    (first, skipped), end = divmod(start, PANEL_COLUMNS), -(-stop // PANEL_COLUMNS)
-    _require(0 <= first <= end <= panels.shape[1] and x.shape[-1] * BLOCK_INPUTS // 4 == panels.shape[2])
-    out = np.empty((*x.shape[:-1], stop - start), np.float32)
-    matrices = (array.reshape(len(panels), -1, array.shape[-1]) for array in (x, out))
-    for arrays in zip(*matrices, panels[:, first:end], affine[:, first:end], strict=True):
-        call("linear", *arrays, None, None, None, 0, skipped)
+def matmul_columns(x: Floats, panels: Array, affine: Floats, start: int, stop: int) -> Floats:
+    """If there are several tables, their axes are the first of `x`."""
+    blocks, out = quantize(x), np.empty((*x.shape[:-1], stop - start), np.float32)
+    _require(0 <= start <= stop <= affine.shape[2])
+    _require(blocks.shape[1] * BLOCK_INPUTS // 4 == panels.shape[2])
+    parts = (rows.reshape(len(panels), -1, rows.shape[-1]) for rows in (blocks, out))
+    for arrays in zip(*parts, panels, affine, strict=True):
+        call("linear", *arrays, None, None, None, 0, start, stop - start, False)
     return out
 
 
@@ -78,34 +88,40 @@ def attention(queries: Floats, keys: Floats, values: Floats, *addends: Floats) -
 
 def _panels(x: Floats) -> Floats:
     *batch, depth, columns = x.shape
-    panels = np.empty((*batch, -(-columns // PANEL_COLUMNS), depth, PANEL_COLUMNS), np.float32)
+    shape = *batch, -(-columns // PANEL_COLUMNS), depth, PANEL_COLUMNS
+    # A row of a panel is one cache line, if it starts on one.
+    room = np.empty(math.prod(shape) + PANEL_COLUMNS, np.float32)
+    panels = np.ndarray(shape, np.float32, room, -room.ctypes.data % (4 * PANEL_COLUMNS))
     call("pack", x, panels)
     return panels
 
 
+def channels_last(x: Floats) -> Floats:
+    return _dense_rows(x[0].transpose(1, 2, 0))
+
+
 def conv2d(
-    x: Floats,
+    pixels: Floats,
     taps: Floats,
     bias: Floats,
     channels: int,
     stride: int,
-    is_depthwise: bool,
+    is_depthwise: int,
     function: str | None = None,
 ) -> Floats:
-    """In memory an image's channels come last, so from one layer to the next nothing moves."""
-    _require(x.shape[1] == (channels if is_depthwise else taps.shape[2]))
-    out = np.empty((*(-(-size // stride) for size in x.shape[2:]), channels), np.float32)
-    pixels, index = _dense_rows(x[0].transpose(1, 2, 0)), FUNCTIONS.index(function)
-    call("convolution", pixels, out, taps, bias, stride, is_depthwise, index)
-    return out.transpose(2, 0, 1)[None]
+    _require(pixels.shape[2] == (channels if is_depthwise else taps.shape[2]))
+    if is_depthwise and channels < len(bias):
+        pixels = padded(pixels, 2, len(bias))
+    out = np.empty((*(-(-size // stride) for size in pixels.shape[:2]), len(bias)), np.float32)
+    call("convolution", pixels, out, taps, bias, stride, is_depthwise, FUNCTIONS.index(function))
+    return out.transpose(2, 0, 1)[None, :channels]
 
 
 def pointwise_conv(
-    x: Floats, panels: Array, affine: Floats, channels: int, function: str | None = None
+    pixels: Floats, panels: Array, affine: Floats, channels: int, function: str | None = None
 ) -> Floats:
-    pixels = quantize(x[0].transpose(1, 2, 0).reshape(-1, x.shape[1]))
-    out = linear(pixels, panels, affine, channels, function)
-    return out.reshape(*x.shape[2:], channels).transpose(2, 0, 1)[None]
+    out = linear(quantize(pixels), panels, affine, channels, function)
+    return out.reshape(*pixels.shape[:2], channels).transpose(2, 0, 1)[None]
 
 
 def pad_rows(x: Floats, count: int) -> Floats:
@@ -127,9 +143,10 @@ def _require(shapes_agree: bool) -> None:
         raise ValueError("An input's shape does not suit the graph.")
 
 
-KERNELS = transform, quantize, linear, matmul_columns, attention, conv2d, pointwise_conv, pad_rows
 OPS: dict[str, Callable[..., Any]] = {
-    **{op.__name__: op for op in (*KERNELS, np.size, np.tanh, min)},
+    **{op.__name__: op for op in (transform, quantize, linear, matmul_columns, attention)},
+    **{op.__name__: op for op in (channels_last, conv2d, pointwise_conv, pad_rows, np.tanh, min)},
+    "size": lambda x, axis: x.shape[axis],
     **{name: getattr(operator, name) for name in ("add", "sub", "mul", "floordiv", "matmul")},
     "transpose": np.ndarray.transpose,
     "reshape": np.ndarray.reshape,

@@ -2,7 +2,7 @@
 // scores never leave the cache. Every array is `[batch, heads, ...]`.
 #include "kernels.h"
 
-enum { TILES_PER_TASK = 8 };
+enum { PANELS_PER_TASK = 8, TASK_ROWS = 4 * TILE_ROWS };
 
 typedef struct { const Array *x, *panels; } Packing;
 typedef struct { const Array *queries, *keys, *values, *out, *addends[2]; } Attention;
@@ -10,59 +10,55 @@ typedef struct { const Array *queries, *keys, *values, *out, *addends[2]; } Atte
 // From `[depth, columns]`, at any strides, to `[panels, depth, 16]`.
 static void pack_panel(const void *task, long index) {
   const Array *x = ((const Packing *)task)->x, *panels = ((const Packing *)task)->panels;
-  long count = panels->shape[2], heads = panels->shape[1], step = x->strides[3];
+  long count = panels->shape[2], heads = panels->shape[1], depth = x->shape[2];
   long panel = index % count, h = index / count % heads, b = index / count / heads;
-  long columns = MIN(PANEL_COLUMNS, x->shape[3] - panel * PANEL_COLUMNS);
-  float *out = AT(panels, b, h, panel);
-  for (long k = 0; k < x->shape[2]; k++, out += PANEL_COLUMNS) {
-    const char *row = AT(x, b, h, k, panel * PANEL_COLUMNS);
-    if (step == sizeof(float))
-      for (long i = 0; i < PANEL_COLUMNS; i += LANES)
-        _mm256_storeu_ps(out + i, load((const float *)row, i, columns));
-    else
-      for (long i = 0; i < PANEL_COLUMNS; i++) out[i] = i < columns ? *(float *)(row + i * step) : 0;
-  }
+  long first = panel * PANEL_COLUMNS, last = x->shape[3] - 1;
+  float (*out)[PANEL_COLUMNS] = AT(panels, b, h, panel);
+  if (x->strides[3] == sizeof(float) && first + PANEL_COLUMNS - 1 <= last)
+    for (long k = 0; k < depth; k++) __builtin_memcpy(out[k], AT(x, b, h, k, first), sizeof *out);
+  else
+    for (long i = 0; i < PANEL_COLUMNS; i++)
+      for (long k = 0; k < depth; k++) out[k][i] = *(float *)AT(x, b, h, k, MIN(first + i, last));
 }
 
-// `out = x @ panels`, for one tile of rows.
-static void multiply(const char *x, long stride, long rows, const float *panels, long depth,
-                     char *out, long out_stride, long width) {
-  for (long column = 0; column < width; column += PANEL_COLUMNS) {
-    Tile sums;
-    float_tile(sums, x, stride, rows, panels + column * depth, depth);
-    for (long r = 0; r < rows; r++)
-      for (long v = 0; v < 2; v++)
-        store((float *)(out + r * out_stride), column + v * LANES, width, sums[r][v]);
-  }
+// `[rows, depth]` times the panels of one head, to `[rows, panels * 16]`.
+static void multiply(float *out, const float *x, long x_width, long rows, const Array *panels,
+                     long b, long h) {
+  long width = panels->shape[2] * PANEL_COLUMNS;
+  for (long p = 0; p < panels->shape[2]; p++)
+    for (long r = 0; r < rows; r += TILE_ROWS)
+      float_tile(out + r * width + p * PANEL_COLUMNS, width, x + r * x_width, x_width, rows - r,
+                 AT(panels, b, h, p), panels->shape[3]);
 }
 
 static void attend(const void *task, long index) {
   const Attention *job = task;
-  const Array *queries = job->queries, *out = job->out;
-  long tiles = ceil_div(out->shape[2], TILE_ROWS), heads = out->shape[1];
-  long first = index % tiles * TILE_ROWS, h = index / tiles % heads, b = index / tiles / heads;
-  long rows = MIN(TILE_ROWS, out->shape[2] - first), keys = job->values->shape[3];
-  float scores[TILE_ROWS][keys];
-  multiply(AT(queries, b, h, first), queries->strides[2], rows, AT(job->keys, b, h),
-           queries->shape[3], (char *)scores, sizeof scores[0], keys);
+  const Array *keys = job->keys, *values = job->values, *out = job->out;
+  long tasks = ceil_div(out->shape[2], TASK_ROWS), heads = out->shape[1];
+  long first = index % tasks * TASK_ROWS, h = index / tasks % heads, b = index / tasks / heads;
+  long rows = MIN(TASK_ROWS, out->shape[2] - first), depth = keys->shape[3];
+  long length = values->shape[3], padded_length = keys->shape[2] * PANEL_COLUMNS;
+  alignas(32) float queries[rows][depth], scores[rows][padded_length];
+  alignas(32) float mixed[rows][values->shape[2] * PANEL_COLUMNS];
+  for (long r = 0; r < rows; r++)
+    __builtin_memcpy(queries[r], AT(job->queries, b, h, first + r), sizeof *queries);
+  multiply(*scores, *queries, depth, rows, keys, b, h);
   for (long r = 0; r < rows; r++) {
-    for (long a = 0; a < 2 && job->addends[a]; a++) {
-      const float *row = AT(job->addends[a], b, h, first + r);
-      for (long i = 0; i < keys; i += LANES)
-        store(scores[r], i, keys, load(scores[r], i, keys) + load_operand(job->addends[a], row, i, keys));
-    }
-    softmax(scores[r], scores[r], keys, SOFTMAX);
+    for (long a = 0; a < 2 && job->addends[a]; a++)
+      add_row(scores[r], AT(job->addends[a], b, h, first + r), job->addends[a]->strides[3], length);
+    softmax(SOFTMAX, scores[r], length);
   }
-  multiply((char *)scores, sizeof scores[0], rows, AT(job->values, b, h), keys,
-           AT(out, b, h, first), out->strides[2], out->shape[3]);
+  multiply(*mixed, *scores, padded_length, rows, values, b, h);
+  for (long r = 0; r < rows; r++)
+    __builtin_memcpy(AT(out, b, h, first + r), mixed[r], out->shape[3] * sizeof(float));
 }
 
 void pack(Team *team, const Packing *job) {
   const long *shape = job->panels->shape;
-  share(team, pack_panel, job, shape[0] * shape[1] * shape[2], TILES_PER_TASK);
+  share(team, pack_panel, job, shape[0] * shape[1] * shape[2], PANELS_PER_TASK);
 }
 
 void attention(Team *team, const Attention *job) {
   const long *shape = job->out->shape;
-  share(team, attend, job, shape[0] * shape[1] * ceil_div(shape[2], TILE_ROWS), TILES_PER_TASK);
+  share(team, attend, job, shape[0] * shape[1] * ceil_div(shape[2], TASK_ROWS), 1);
 }
