@@ -3,16 +3,27 @@
 import runpy
 import sysconfig
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
-LIBRARY = "app/wordspan/backends/native/library.py"
+BACKEND = "wordspan/backends/native"
 
 
 class KernelsHook(BuildHookInterface):
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
-        if sysconfig.get_platform() == "linux-x86_64":
-            built = runpy.run_path(str(Path(self.root, LIBRARY)))["build"]()
-            build_data["artifacts"].append(f"/{built.relative_to(self.root)}")
-            build_data.update(pure_python=False, tag="py3-none-linux_x86_64")
+        if sysconfig.get_platform() != "linux-x86_64":
+            return
+        build = runpy.run_path(f"{self.root}/app/{BACKEND}/library.py")["build"]
+        if version == "editable":
+            build()
+            return
+        self._folder = TemporaryDirectory()  # The sources may be read-only, as in Docker.
+        library = build(Path(self._folder.name))
+        build_data["force_include"][str(library)] = f"{BACKEND}/kernels/{library.name}"
+        build_data.update(pure_python=False, tag="py3-none-linux_x86_64")
+
+    def finalize(self, version: str, build_data: dict[str, Any], artifact_path: str) -> None:
+        if folder := getattr(self, "_folder", None):
+            folder.cleanup()

@@ -8,5 +8,7 @@ from wordspan.backends.onnx import OnnxBackend
 PORTABLE: Backend = OnnxBackend()
 """It runs on every machine, so the others fall back on it."""
 
-BACKENDS: dict[str, Backend] = {backend.name: backend for backend in (PORTABLE, NativeBackend(), CoreMLBackend())}
+BACKENDS: dict[str, Backend] = {
+    backend.name: backend for backend in (PORTABLE, NativeBackend(), CoreMLBackend())
+}
 """`auto` takes the last of these that the machine has, and that suits the model."""

@@ -109,7 +109,7 @@ class Backend(Protocol):
         """What this machine would have to be, to run a bundle. `None` if it can."""
 
     def suits(self, precision: str) -> bool:
-        """Whether it beats the portable backend here, for a model that runs there in `precision`."""
+        """Whether it beats the portable backend here, if that would run in `precision`."""
 
     def fallbacks(self, precision: str, device: str) -> Sequence[tuple[str, str]]:
         """The precisions and devices to try, in order, when this pair fails its self-check."""

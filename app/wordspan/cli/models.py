@@ -30,6 +30,8 @@ from wordspan.inference.prepare import prepare
 from wordspan.options import DEFAULT_MODEL, one_of
 from wordspan.settings import read_settings
 
+TARGETS = [name for name, backend in BACKENDS.items() if backend.has_stable_files]
+
 
 def models() -> None:
     """List the known models."""
@@ -81,14 +83,14 @@ def pull(
 
 def build(
     model: ModelName,
-    target: Annotated[str, typer.Option(help=f"{' or '.join(BACKENDS)}. Each builds anywhere.")],
+    target: Annotated[str, typer.Option(help=f"{' or '.join(TARGETS)}. Each builds anywhere.")],
     out: Annotated[Path, typer.Option(help="A new or empty folder.")],
     precision: Precision = None,
 ) -> None:
     """Write a portable bundle, which `--model` serves."""
     from wordspan.bundles.build import build as write_bundle  # Slow to import.
 
-    backend = BACKENDS[one_of("--target", target, list(BACKENDS))]
+    backend = BACKENDS[one_of("--target", target, TARGETS)]
     wanted, out = LoadOptions(model, target, precision), out.resolve()
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise OptionError(f"{out} is in the way; --out must be a new or empty folder.", "out")

@@ -125,5 +125,7 @@ def _implied_backend(source: ModelSource, precision: str | None) -> Backend:
     fitting = [
         b for b in BACKENDS.values() if precision in (None, *source.manifest.precisions_on(b))
     ]
-    available = [b for b in fitting if not b.missing(source.manifest.target.min_os)]
+    portable_precision = source.manifest.precision_on(PORTABLE, precision)
+    min_os = source.manifest.target.min_os
+    available = [b for b in fitting if not b.missing(min_os) and b.suits(portable_precision)]
     return (available or fitting)[-1]

@@ -98,13 +98,14 @@ def _trials(
 ) -> Iterator[Trial]:
     """One for each candidate, until one has passed and its rivals have had their turn."""
     has_passed, unbuilt = False, dict[Path, Trial]()
-    for bundle in bundles:
+    for index, bundle in enumerate(bundles):
         if has_passed and not are_rivals(bundles[0], bundle):
             return
         if bundle.folder in unbuilt:
             yield replace(unbuilt[bundle.folder], bundle=str(bundle))
             continue
-        yield (trial := known.get(str(bundle)) or _trial(source, bundle, options))
+        can_skip = any(later.folder.is_dir() for later in bundles[index + 1 :])
+        yield (trial := known.get(str(bundle)) or _trial(source, bundle, options, can_skip))
         has_passed |= not trial.failure
         if not bundle.folder.is_dir():
             unbuilt[bundle.folder] = trial
@@ -121,19 +122,30 @@ def _fastest(bundles: Sequence[Bundle], trials: tuple[Trial, ...]) -> Bundle:
     return replace(min(passed, key=lambda pair: pair[1].encoder_s)[0], trials=trials)
 
 
-def _trial(source: ModelSource, bundle: Bundle, options: LoadOptions) -> Trial:
-    """Each step in a process of its own: a build takes gigabytes, and a prediction may abort."""
+def _trial(source: ModelSource, bundle: Bundle, options: LoadOptions, can_skip: bool) -> Trial:
+    """A failed download or a cache that can't be written would stop every build, and so ends the
+    search. But it `can_skip` to a later candidate that is built already.
+    """
     _check_files(bundle, source)
-    # A download that fails would fail for every candidate, so it ends the search.
-    checkpoint = None if bundle.folder.is_dir() else source.fetch(options.model)
+    try:
+        checkpoint = None if bundle.folder.is_dir() else source.fetch(options.model)
+        return _build_and_check(
+            bundle, checkpoint, str(source.checkpoint or options.model), options.check_s
+        )
+    except ModelError as error:
+        if not can_skip:
+            raise
+        return Trial(str(bundle), str(error))
+
+
+def _build_and_check(bundle: Bundle, checkpoint: Path | None, model: str, check_s: float) -> Trial:
+    """Each step in a process of its own: a build takes gigabytes, and a prediction may abort."""
     try:
         if checkpoint:
-            run_isolated(
-                partial(_build, bundle, checkpoint, str(source.checkpoint or options.model))
-            )
+            run_isolated(partial(_build, bundle, checkpoint, model))
         may_compile = bool(bundle.manifest.backend.accelerators)
         log.info("Checking %s.%s", bundle, " The first time may take minutes." * may_compile)
-        return run_isolated(partial(check.self_check, bundle), options.check_s)
+        return run_isolated(partial(check.self_check, bundle), check_s)
     except cache.CacheError:
         raise
     except ChildHungError as error:

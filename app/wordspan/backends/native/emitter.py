@@ -116,8 +116,13 @@ class NativeGraph:
     ) -> Tensor:
         parameters = [f"argument {index}" for index in range(len(xs))]
         result = function(*(Tensor(self, name) for name in parameters))
-        body, inputs = self._program(parameters, {"rows": result.handle}), tuple(x.handle for x in xs)
-        return self._record(Step("", "separately", inputs, {"lengths": LENGTHS}, {"step": step}, body))
+        body, inputs = (
+            self._program(parameters, {"rows": result.handle}),
+            tuple(x.handle for x in xs),
+        )
+        return self._record(
+            Step("", "separately", inputs, {"lengths": LENGTHS}, {"step": step}, body)
+        )
 
     def constant(self, array: Floats) -> Tensor:
         return Tensor(self, self._name(array))
@@ -163,7 +168,9 @@ class NativeGraph:
     ) -> Tensor:
         if sensitive:
             return self.step("linear", x, *layout.float_panels(weight, bias), len(weight))
-        return self.step("linear", self._quantized(x), *layout.int8_panels(weight, bias), len(weight))
+        return self.step(
+            "linear", self._quantized(x), *layout.int8_panels(weight, bias), len(weight)
+        )
 
     def _quantized(self, x: Tensor) -> Tensor:
         if transform := self._source(x, "transform"):

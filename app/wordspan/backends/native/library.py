@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 FOLDER = Path(__file__).with_name("kernels")
-# With no C library of its own, the one file loads beside glibc or musl.
+# It links no C library, and takes its few functions from the one that Python has loaded.
 TARGET = "-target", "x86_64-linux-none", "-mcpu=x86_64_v3", "-ffreestanding", "-nostdlib"
 FLAGS = "-std=c23", "-O3", "-fno-math-errno", "-shared", "-fPIC", "-s", "-Wall", "-Werror"
 
@@ -19,11 +19,12 @@ def path() -> Path:
     return FOLDER / f"{hashlib.sha256(sources).hexdigest()[:16]}.so"
 
 
-def build() -> Path:
-    for outdated in FOLDER.glob("*.so"):
+def build(folder: Path = FOLDER) -> Path:
+    for outdated in folder.glob("*.so"):
         outdated.unlink()
-    command = [sys.executable, "-m", "ziglang", "cc", *TARGET, *FLAGS, "-o", path()]
+    out, sources = folder / path().name, sorted(FOLDER.glob("*.c"))
+    command = [sys.executable, "-m", "ziglang", "cc", *TARGET, *FLAGS, "-o", out, *sources]
     with TemporaryDirectory() as cache:
         caches = {"ZIG_GLOBAL_CACHE_DIR": cache, "ZIG_LOCAL_CACHE_DIR": cache}
-        subprocess.run([*command, *sorted(FOLDER.glob("*.c"))], env=os.environ | caches, check=True)
-    return path()
+        subprocess.run(list(map(str, command)), env=os.environ | caches, check=True)
+    return out

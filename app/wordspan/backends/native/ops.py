@@ -61,7 +61,9 @@ def linear(
     out = _blocks(*shape) if quantizes else np.empty(shape, np.float32)
     others = [_broadcast(operands[role], shape) if role in operands else None for role in OPERANDS]
     options = FUNCTIONS.index(function), 0, width, quantizes
-    call("linear", x if is_int8 else np.ascontiguousarray(x), out, panels, affine, *others, *options)
+    call(
+        "linear", x if is_int8 else np.ascontiguousarray(x), out, panels, affine, *others, *options
+    )
     return out
 
 
@@ -78,7 +80,10 @@ def matmul_columns(x: Floats, panels: Array, affine: Floats, start: int, stop: i
 
 def attention(queries: Floats, keys: Floats, values: Floats, *addends: Floats) -> Floats:
     batch, heads, length, depth = queries.shape
-    _require(keys.shape[:3] == (batch, heads, depth) and values.shape[:3] == (batch, heads, keys.shape[3]))
+    _require(
+        keys.shape[:3] == (batch, heads, depth)
+        and values.shape[:3] == (batch, heads, keys.shape[3])
+    )
     # Laid out as the next layer reads it, with a query's heads side by side.
     out = np.empty((batch, length, heads, values.shape[3]), np.float32).swapaxes(1, 2)
     terms = [_broadcast(addend, (batch, heads, length, keys.shape[3])) for addend in addends]

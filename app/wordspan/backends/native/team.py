@@ -17,7 +17,7 @@ MAX_HELPERS = 1024  # In effect no limit: a thread starts only when none is idle
 FIELDS_OFFSET = object.__basicsize__  # From an array's address to what kernels.h calls `Array`.
 Team = ctypes.c_long * 8  # Room for team.c's, whose first field dismisses the helpers.
 
-_kernels = ctypes.CDLL(library.path())
+_kernels = ctypes.CDLL(str(library.path()))
 _helpers = ThreadPoolExecutor(MAX_HELPERS, "kernels")
 _team: ContextVar[ctypes.Array[ctypes.c_long]] = ContextVar("team")
 

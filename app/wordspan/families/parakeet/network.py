@@ -5,9 +5,6 @@ from wordspan.families.fastconformer import fastconformer
 from wordspan.families.parakeet.spec import ParakeetSpec
 from wordspan.graph import Dimension, Graph, Tensor, Weights
 
-# A blank leaves the prediction network as it was, so one step also answers for the frames after it.
-STEP_FRAMES = 8
-
 
 def encoder(g: Graph, spec: ParakeetSpec, weights: Weights, mel_frames: int | None) -> None:
     """`features` and their `mask` to `frames`, `[encoder frames, decoder_hidden]`."""
@@ -17,21 +14,19 @@ def encoder(g: Graph, spec: ParakeetSpec, weights: Weights, mel_frames: int | No
 
 
 def step(g: Graph, spec: ParakeetSpec, weights: Weights, mel_frames: int | None) -> None:
-    """The last token's `embedding`, the LSTM's state before it and the next `frames` go in.
+    """The last token's `embedding`, the LSTM's state before it and a `frame` go in.
 
-    The state after it comes out, with each frame's `logits` for the tokens and then the durations.
+    The state after it comes out, with the `logits` for the tokens and then the durations.
     """
     width, names = spec.arch.decoder_hidden, spec.decode.pred_state
-    lanes, rows = ("lanes", "rows") if g.allow_packing() else (1, STEP_FRAMES)
-    shape: list[Dimension] = [lanes, width]
-    frames, x = g.input("frames", [rows, width]), g.input("embedding", shape)
+    shape: list[Dimension] = ["lanes" if g.allow_packing() else 1, width]
+    frame, x = g.input("frame", shape), g.input("embedding", shape)
     for layer, (h_name, c_name) in enumerate(zip(names[::2], names[1::2], strict=True)):
         h, c = g.input(h_name, shape), g.input(c_name, shape)
         x, c = _lstm_cell(x, h, c, weights / "decoder" / "lstm", layer)
         g.output(f"{h_name}_out", x)
         g.output(f"{c_name}_out", c)
-    predicted = g.reshape(linear(x, weights / "decoder" / "decoder_projector"), [-1, 1, width])
-    joined = g.relu(g.reshape(g.reshape(frames, [-1, STEP_FRAMES, width]) + predicted, [-1, width]))
+    joined = g.relu(frame + linear(x, weights / "decoder" / "decoder_projector"))
     g.output("logits", linear(joined, weights / "joint" / "head"))
 
 

@@ -13,7 +13,6 @@ import numpy as np
 
 from wordspan.arrays import Floats
 from wordspan.families.base import Resources, finite
-from wordspan.families.parakeet.network import STEP_FRAMES
 from wordspan.families.parakeet.spec import ParakeetSpec
 from wordspan.words.keywords.tree import KeywordTree, Match, Prefix, top_classes
 from wordspan.words.spelling import EDGE, Piece, is_boundary
@@ -21,6 +20,9 @@ from wordspan.words.spelling import EDGE, Piece, is_boundary
 # Less than in CTC: a transducer is less sure of itself, and is easily led once a word has begun.
 BONUS_PER_PIECE, MAX_PENALTY = 1.5, 5.5
 MAX_TRIES = 48  # For each word, however many keywords there are.
+# A blank leaves the prediction network as it was, so the step graph of some bundles also answers
+# for the frames after it. Blanks are too few in speech for that to pay.
+STEP_FRAMES = 8
 
 
 @dataclass(frozen=True)
@@ -115,7 +117,6 @@ class DecoderState:
     def _run(self) -> Mapping[str, Floats]:
         session, table = self.resources.sessions["step"], self.resources.embedding
         assert table is not None
-        # The step graph of an older bundle takes one frame.
         name, count = ("frames", STEP_FRAMES) if "frames" in session.inputs else ("frame", 1)
         frames = self.frames.take(range(self.frame, self.frame + count), axis=0, mode="clip")
         outputs = session.run({name: frames, "embedding": table[self.last, None], **self.lstm})
