@@ -6,8 +6,9 @@ from hypothesis import settings
 import wordspan
 from support.checkpoints import random_granite
 from support.embedder import embedder_folder
-from support.models import PARAKEET, need_weights
+from support.models import PARAKEET, load_native, need_weights
 from support.servers import running_server
+from wordspan.options import DEFAULT_MODEL
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -20,7 +21,7 @@ def own_cache(tmp_path_factory):
         for name in [name for name in os.environ if name.startswith("WORDSPAN_")]:
             patch.delenv(name)
         patch.setenv("WORDSPAN_CACHE", str(tmp_path_factory.mktemp("cache")))
-        patch.setenv("WORDSPAN_RUNTIME", "onnx")  # Also on a Mac. Core ML has tests of its own.
+        patch.setenv("WORDSPAN_RUNTIME", "onnx")  # The others have tests of their own.
         patch.setenv("WORDSPAN_SPEAKER_MODEL", str(embedder_folder()))
         yield
 
@@ -34,6 +35,16 @@ def transcriber(own_cache):
 def parakeet_transcriber(own_cache):
     need_weights(PARAKEET)
     return wordspan.load(PARAKEET, runtime="onnx")
+
+
+@pytest.fixture(scope="session")
+def native_transcriber(own_cache):
+    return load_native(DEFAULT_MODEL)
+
+
+@pytest.fixture(scope="session")
+def native_parakeet_transcriber(own_cache):
+    return load_native(PARAKEET)
 
 
 @pytest.fixture(scope="session")

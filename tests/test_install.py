@@ -6,8 +6,10 @@ from pathlib import Path
 
 import pytest
 
+from support.models import HAS_AVX2
 from support.servers import run_cli, running_server
 from wordspan.audio.sample import PATH, TEXT
+from wordspan.options import DEFAULT_MODEL
 
 ROOT = Path(__file__).parents[1]
 PAGE = ROOT / "app/wordspan/assets/page"
@@ -34,6 +36,11 @@ def test_an_install_transcribes_offline_without_pytorch(transcriber, tmp_path, o
     offline = {"HF_HUB_OFFLINE": "1"}
     done = run_cli("transcribe", PATH, command=command, cwd=tmp_path, env=offline)
     assert done.stdout == TEXT + "\n", done.stderr
+    if HAS_AVX2:
+        native = run_cli(
+            "verify", DEFAULT_MODEL, "--runtime", "native", command=command, cwd=tmp_path
+        )
+        assert native.returncode == 0, native.stderr
     with running_server(command=command, env=offline) as server:
         assert server.transcribe(PATH.read_bytes())["text"] == TEXT
         assert server.client.get("/").content == (PAGE / "index.html").read_bytes()

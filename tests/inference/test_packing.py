@@ -8,7 +8,7 @@ import psutil
 import pytest
 
 from support.media import sndfile, speech
-from support.models import PARAKEET
+from support.models import CPU_RUNTIMES, PARAKEET
 from support.servers import running_server
 from wordspan.audio.windows import Window
 from wordspan.inference.job import Job, run_job
@@ -25,8 +25,11 @@ def clips(count, longest_s, seed=0):
     ]
 
 
+@pytest.mark.parametrize("runtime", ["", "native_"])
 @pytest.mark.parametrize("fixture", ["transcriber", "parakeet_transcriber"])
-def test_packed_jobs_give_what_they_do_alone_in_fewer_passes(fixture, request, monkeypatch):
+def test_packed_jobs_give_what_they_do_alone_in_fewer_passes(
+    runtime, fixture, request, monkeypatch
+):
     def run_each(packer, members, run_each=Packer.run_each):
         sizes.append(len(members))
         return run_each(packer, members)
@@ -35,7 +38,7 @@ def test_packed_jobs_give_what_they_do_alone_in_fewer_passes(fixture, request, m
         found = copy_context().run(run_together, {"model": model}, threads, works)
         return [hypothesis.tokens for (hypothesis,) in found]
 
-    model, sizes = request.getfixturevalue(fixture)._model, []
+    model, sizes = request.getfixturevalue(runtime + fixture)._model, []
     options = Options(), Options("en"), Options(keywords=("plays",)), Options(), Options()
     pairs = zip(options, [*clips(4, 4), speech(repeats=3)[:170_000]], strict=True)
     works = [(run_job, (Job(Recognition("model", o), (Window(0, clip),)),)) for o, clip in pairs]
@@ -49,12 +52,16 @@ def test_packed_jobs_give_what_they_do_alone_in_fewer_passes(fixture, request, m
 
 @pytest.mark.slow
 @pytest.mark.parametrize("model", [DEFAULT_MODEL, PARAKEET])
-def test_files_get_the_same_bodies_alone_and_among_16_other_clients(model):
+@pytest.mark.parametrize("runtime", CPU_RUNTIMES)
+def test_files_get_the_same_bodies_alone_and_among_16_other_clients(model, runtime):
     def send(audio):
         return server.client.post("/transcribe", content=audio).raise_for_status().content
 
     files, others = (list(map(sndfile, [*clips(n, 5, n), *clips(1, 35, n)])) for n in (12, 40))
-    with running_server("--model", model) as server, ThreadPoolExecutor(17) as clients:
+    with (
+        running_server("--model", model, "--runtime", runtime) as server,
+        ThreadPoolExecutor(17) as clients,
+    ):
         server.wait_for_all_workers()
         alone = list(map(send, files))
         order = np.random.default_rng(0).permutation(len(files + others))
@@ -63,7 +70,6 @@ def test_files_get_the_same_bodies_alone_and_among_16_other_clients(model):
         )
         if psutil.LINUX:
             maps = [psutil.Process(worker["pid"]).memory_maps() for worker in server.workers()]
-            assert all(
-                any("/packed-" in area.path and area.rss > 3e8 for area in own) for own in maps
-            )
+            shared = {"onnx": "/packed-", "native": "-native-"}[runtime]
+            assert all(any(shared in area.path and area.rss > 3e8 for area in own) for own in maps)
     assert [crowded[index] for index in range(len(files))] == alone

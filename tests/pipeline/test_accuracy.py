@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from support.models import PARAKEET, need_weights
+from support.models import PARAKEET, need_weights, needs_native
 from support.servers import running_server
 from support.speech import plain, shared, speech_set
 
@@ -21,6 +21,12 @@ def served(request):
         yield request.param, server
 
 
+@pytest.fixture(scope="module")
+def natively_served(served):
+    with running_server("--model", served[0], "--runtime", "native") as server:
+        yield served[0], server
+
+
 def score(served, name, tmp_path):
     model, server = served
     rows = [row for row in speech_set(name) if model == GRANITE or row["language"] != "ja"]
@@ -28,7 +34,7 @@ def score(served, name, tmp_path):
     manifest.write_text("\n".join(json.dumps(row, default=str) for row in rows))
     command = [sys.executable, shared("tools/score.py"), manifest, "--url", url]
     figures = json.loads(subprocess.run(command, check=True, capture_output=True).stdout)
-    print(model, name, figures)
+    print(model, server.client.get("/ready").json()["models"][0]["runtime"], name, figures)
     return figures
 
 
@@ -42,6 +48,17 @@ def test_other_languages(served, tmp_path):
     """Granite makes 22 errors in 840 words, which is 2.62."""
     limit = {GRANITE: 2.7, PARAKEET: 3.3}[served[0]]
     assert score(served, "multilingual", tmp_path)["wer"] <= limit
+
+
+@needs_native
+@pytest.mark.parametrize(
+    ("name", "points"),
+    [("librispeech", 0.15), ("multilingual", 0.15), ("aligned", 0.15), ("conversational", 1)],
+)
+def test_the_native_backend_is_as_accurate(served, natively_served, tmp_path, name, points):
+    theirs, ours = (score(each, name, tmp_path) for each in (served, natively_served))
+    assert ours["wer"] <= theirs["wer"] + points
+    assert ours.get("boundary_ms", 0) <= theirs.get("boundary_ms", 0) + 1
 
 
 def test_the_language_is_identified(server):

@@ -6,22 +6,24 @@ from difflib import SequenceMatcher
 import numpy as np
 import pytest
 
-import wordspan
 from support.invariants import check_invariants
-from support.models import PARAKEET
 from support.speech import DATA, plain, word_errors
-from wordspan.options import DEFAULT_MODEL
 
 AUDIO = DATA / "speech/sentences.opus"
 WORDS = list(map(json.loads, AUDIO.with_suffix(".jsonl").read_text().splitlines()))
 TEXT = " ".join(word["word"] for word in WORDS)
 
 
-@pytest.fixture(scope="module", params=[DEFAULT_MODEL, PARAKEET])
-def transcript(request, transcriber):
-    is_loaded = request.param == DEFAULT_MODEL
-    model = transcriber if is_loaded else wordspan.load(request.param, runtime="onnx")
-    return model.transcribe(AUDIO)
+@pytest.fixture(
+    scope="module",
+    params=[
+        runtime + name
+        for runtime in ("", "native_")
+        for name in ("transcriber", "parakeet_transcriber")
+    ],
+)
+def transcript(request):
+    return request.getfixturevalue(request.param).transcribe(AUDIO)
 
 
 def check_spans(words):

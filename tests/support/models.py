@@ -5,13 +5,20 @@ from dataclasses import dataclass
 import pytest
 import soundfile
 
+import wordspan
 from wordspan import ModelError
+from wordspan.backends.machine import processor_flags
 from wordspan.bundles.source import locate
 from wordspan.inference.candidates import LoadOptions
 from wordspan.inference.model import Model
 from wordspan.inference.prepare import prepare
 
 PARAKEET, COHERE = "parakeet-tdt-0-6b-v3", "cohere-transcribe"
+HAS_AVX2 = "avx2" in processor_flags()
+NO_AVX2 = "the native backend needs Linux and AVX2"
+
+needs_native = pytest.mark.skipif(not HAS_AVX2, reason=NO_AVX2)
+CPU_RUNTIMES = ["onnx", pytest.param("native", marks=needs_native)]
 
 
 @dataclass
@@ -43,3 +50,12 @@ def read_16k(path):
     samples, rate = soundfile.read(path, dtype="float32")
     assert rate == 16_000
     return samples
+
+
+def load_native(model):
+    if not HAS_AVX2:
+        pytest.skip(NO_AVX2)
+    need_weights(model)
+    transcriber = wordspan.load(model, runtime="native")
+    assert transcriber._model.bundle.runtime == "native"
+    return transcriber

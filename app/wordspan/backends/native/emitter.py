@@ -68,7 +68,7 @@ class NativeGraph:
         return Program(inputs, steps[::-1], outputs)
 
     def step(self, op: str, *inputs: Operand | NDArray[Any] | Size, **attributes: Any) -> Tensor:
-        return self._record(Step("", op, tuple(map(self._name, inputs)), {}, attributes))
+        return self._record(Step(op, tuple(map(self._name, inputs)), {}, attributes))
 
     def _record(self, step: Step) -> Tensor:
         name = _digest(repr(replace(step, result="")).encode())
@@ -81,7 +81,8 @@ class NativeGraph:
         if isinstance(value, int):
             self._constants[str(value)] = value
             return str(value)
-        array = value if isinstance(value, np.ndarray) else np.array(value, np.float32)
+        array = np.asarray(value)
+        array = array if array.dtype == np.uint8 else array.astype(np.float32)
         name = _digest(f"{array.dtype}{array.shape}".encode() + (data := array.tobytes()))
         if name not in self._constants:
             self._weights.write(bytes(-self._weights.tell() % ALIGNMENT_BYTES))
@@ -114,15 +115,10 @@ class NativeGraph:
     def separately(
         self, function: Callable[..., Tensor], xs: Sequence[Tensor], step: int
     ) -> Tensor:
-        parameters = [f"argument {index}" for index in range(len(xs))]
-        result = function(*(Tensor(self, name) for name in parameters))
-        body, inputs = (
-            self._program(parameters, {"rows": result.handle}),
-            tuple(x.handle for x in xs),
-        )
-        return self._record(
-            Step("", "separately", inputs, {"lengths": LENGTHS}, {"step": step}, body)
-        )
+        names = [f"argument {index}" for index in range(len(xs))]
+        rows = function(*(Tensor(self, name) for name in names))
+        call = Step("separately", tuple(x.handle for x in xs), {"lengths": LENGTHS}, {"step": step})
+        return self._record(replace(call, body=self._program(names, {"rows": rows.handle})))
 
     def constant(self, array: Floats) -> Tensor:
         return Tensor(self, self._name(array))
@@ -134,6 +130,7 @@ class NativeGraph:
         return _FreeSize(self, self.step("min", size, limit).handle)
 
     def add(self, x: Tensor, y: Operand) -> Tensor:
+        """A product's residual and factors may be broadcast to its shape, but not it to theirs."""
         if (product := self._source(y, "linear")) and "residual" not in product.operands:
             return self._with_operand(product, "residual", x)
         return self.step("add", x, y)
@@ -155,7 +152,7 @@ class NativeGraph:
         while len(addends) < 2 and (total := self._source(scores, "add")):
             scores, addends = Tensor(self, total.inputs[0]), [total.inputs[1], *addends]
         if product := self._source(scores, "matmul"):
-            return self._record(Step("", "attention", (*product.inputs, self._name(y), *addends)))
+            return self._record(Step("attention", (*product.inputs, self._name(y), *addends)))
         return self.step("matmul", x, y)
 
     def matmul_columns(self, x: Tensor, table: Floats, start: Size, stop: Size) -> Tensor:
@@ -166,11 +163,9 @@ class NativeGraph:
     def linear(
         self, x: Tensor, weight: Floats, bias: Floats | None = None, *, sensitive: bool = False
     ) -> Tensor:
-        if sensitive:
-            return self.step("linear", x, *layout.float_panels(weight, bias), len(weight))
-        return self.step(
-            "linear", self._quantized(x), *layout.int8_panels(weight, bias), len(weight)
-        )
+        rows = x if sensitive else self._quantized(x)
+        pack = layout.float_panels if sensitive else layout.int8_panels
+        return self.step("linear", rows, *pack(weight, bias), len(weight))
 
     def _quantized(self, x: Tensor) -> Tensor:
         if transform := self._source(x, "transform"):

@@ -22,12 +22,12 @@ LENGTHS = "lengths"
 class Step:
     """`result = op(*inputs, **operands, **attributes)`. Values go by their names."""
 
-    result: str
     op: str
     inputs: tuple[str, ...]
     operands: dict[str, str] = field(default_factory=dict)
     attributes: dict[str, Any] = field(default_factory=dict)
     body: "Program | None" = None
+    result: str = ""
 
     @property
     def reads(self) -> tuple[str, ...]:

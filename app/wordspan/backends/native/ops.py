@@ -56,14 +56,11 @@ def linear(
     **operands: Floats,
 ) -> Array:
     """`x` is floats or blocks, to suit the panels. `operands` have the roles of `OPERANDS`."""
-    is_int8, shape = x.dtype == BLOCK, (len(x), width)
-    _require(x.shape[1] * (BLOCK_INPUTS // 4 if is_int8 else 1) == panels.shape[1])
+    x, shape = x if x.dtype == BLOCK else np.ascontiguousarray(x), (len(x), width)
+    _require(x.shape[1] * (BLOCK_INPUTS // 4 if x.dtype == BLOCK else 1) == panels.shape[1])
     out = _blocks(*shape) if quantizes else np.empty(shape, np.float32)
     others = [_broadcast(operands[role], shape) if role in operands else None for role in OPERANDS]
-    options = FUNCTIONS.index(function), 0, width, quantizes
-    call(
-        "linear", x if is_int8 else np.ascontiguousarray(x), out, panels, affine, *others, *options
-    )
+    call("linear", x, out, panels, affine, *others, FUNCTIONS.index(function), 0, width, quantizes)
     return out
 
 
@@ -79,14 +76,11 @@ def matmul_columns(x: Floats, panels: Array, affine: Floats, start: int, stop: i
 
 
 def attention(queries: Floats, keys: Floats, values: Floats, *addends: Floats) -> Floats:
-    batch, heads, length, depth = queries.shape
-    _require(
-        keys.shape[:3] == (batch, heads, depth)
-        and values.shape[:3] == (batch, heads, keys.shape[3])
-    )
+    (batch, heads, length, depth), count = queries.shape, keys.shape[3]
+    _require((keys.shape[:3], values.shape[:3]) == ((batch, heads, depth), (batch, heads, count)))
     # Laid out as the next layer reads it, with a query's heads side by side.
     out = np.empty((batch, length, heads, values.shape[3]), np.float32).swapaxes(1, 2)
-    terms = [_broadcast(addend, (batch, heads, length, keys.shape[3])) for addend in addends]
+    terms = [_broadcast(addend, (batch, heads, length, count)) for addend in addends]
     call("attention", _dense_rows(queries), _panels(keys), _panels(values), out, *terms, None, None)
     return out
 

@@ -14,25 +14,28 @@ from wordspan.backends.native.emitter_format import LENGTHS, Package, Program, S
 from wordspan.backends.native.ops import OPS
 from wordspan.backends.native.team import working
 
+# A graph with fewer weights, as a transducer's step is, runs no faster for starting threads.
+THREADED_BYTES = 32_000_000
+
 
 def open_session(graph: GraphSpec, threads: int) -> "NativeSession":
     package = msgspec.json.decode(graph.files["package"].read_bytes(), type=Package)
     with graph.files["weights"].open("rb") as file:
         weights = mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ)
-    constants = {
-        name: c if isinstance(c, int) else np.ndarray(c.shape, c.dtype, weights, c.offset)
-        for name, c in package.constants.items()
-    }
-    session = PackingNativeSession if package.packs else NativeSession
-    return session(_Routine(package.program, constants), threads)
+    return (PackingNativeSession if package.packs else NativeSession)(package, weights, threads)
 
 
 class NativeSession:
     buckets: tuple[int, ...] = ()
 
-    def __init__(self, routine: "_Routine", threads: int) -> None:
-        self._routine, self._threads = routine, threads
-        self.inputs: Sequence[str] = routine.program.inputs
+    def __init__(self, package: Package, weights: mmap.mmap, threads: int) -> None:
+        constants = {
+            name: c if isinstance(c, int) else np.ndarray(c.shape, c.dtype, weights, c.offset)
+            for name, c in package.constants.items()
+        }
+        self._routine = _Routine(package.program, constants)
+        self._threads, self._is_small = threads, len(weights) < THREADED_BYTES
+        self.inputs: Sequence[str] = package.program.inputs
 
     def run(self, inputs: Mapping[str, Floats]) -> dict[str, Floats]:
         return self._run([inputs])
@@ -41,7 +44,7 @@ class NativeSession:
         return {"cpu": 1.0}
 
     def _run(self, members: Sequence[Mapping[str, Floats]]) -> dict[str, Floats]:
-        with predicting(), working(granted_threads.get() or self._threads):
+        with predicting(), working(1 if self._is_small else granted_threads.get() or self._threads):
             parts = ([member[name] for member in members] for name in self.inputs)
             arrays = [np.concatenate(each, dtype=np.float32) for each in parts]
             return self._routine(arrays, [len(member[self.inputs[0]]) for member in members])
@@ -56,7 +59,7 @@ class _Routine:
     """A program, ready to run. A value is let go after the last step that reads it."""
 
     def __init__(self, program: Program, constants: Mapping[str, Any]) -> None:
-        self.program = program
+        self._program = program
         last = {name: step for step in program.steps for name in step.reads}
         self._constants = {name: constants[name] for name in last if name in constants}
         spent: dict[str, list[str]] = {step.result: [] for step in program.steps}
@@ -65,14 +68,14 @@ class _Routine:
         self._steps = [(step, _op(step, constants), spent[step.result]) for step in program.steps]
 
     def __call__(self, inputs: Sequence[Floats], lengths: Sequence[int] = ()) -> dict[str, Floats]:
-        values = self._constants | dict(zip(self.program.inputs, inputs, strict=True))
+        values = self._constants | dict(zip(self._program.inputs, inputs, strict=True))
         values[LENGTHS] = lengths
         for step, op, spent in self._steps:
             operands = {role: values[name] for role, name in step.operands.items()}
             values[step.result] = op(*[values[name] for name in step.inputs], **operands)
             for name in spent:
                 del values[name]
-        return {output: values[name] for output, name in self.program.outputs.items()}
+        return {output: values[name] for output, name in self._program.outputs.items()}
 
 
 def _op(step: Step, constants: Mapping[str, Any]) -> Callable[..., Any]:

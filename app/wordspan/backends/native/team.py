@@ -2,8 +2,8 @@
 
 import ctypes
 import struct
+from _thread import start_new_thread  # Unlike `Thread.start`, it doesn't wait for a free core.
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
@@ -13,26 +13,23 @@ from numpy.typing import NDArray
 
 from wordspan.backends.native import library
 
-MAX_HELPERS = 1024  # In effect no limit: a thread starts only when none is idle.
 FIELDS_OFFSET = object.__basicsize__  # From an array's address to what kernels.h calls `Array`.
 Team = ctypes.c_long * 8  # Room for team.c's, whose first field dismisses the helpers.
 
 _kernels = ctypes.CDLL(str(library.path()))
-_helpers = ThreadPoolExecutor(MAX_HELPERS, "kernels")
 _team: ContextVar[ctypes.Array[ctypes.c_long]] = ContextVar("team")
 
 
 @contextmanager
 def working(threads: int) -> Iterator[None]:
     """The caller is one of the threads."""
-    token = _team.set(team := Team())
+    _team.set(team := Team())
     try:
         for _ in range(threads - 1):
-            _helpers.submit(_kernels.help, team)
+            start_new_thread(_kernels.help, (team,))
         yield
     finally:
         team[0] = True
-        _team.reset(token)
 
 
 def call(kernel: str, *fields: NDArray[Any] | int | None) -> None:

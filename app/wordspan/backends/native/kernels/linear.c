@@ -1,8 +1,9 @@
-// `function(x @ weight.T + bias) * factors + residual`, in floats or rounded for the next product.
+// `function(x @ weight.T + bias) * factor * mask + residual`, in floats or already in int8.
 // A task multiplies a band of rows by a few panels, and finishes the sums while they are at hand.
 #include "kernels.h"
 
 enum { MAX_BAND_ROWS = 16 * TILE_ROWS, CACHE_LINE_BYTES = 64 };
+enum { BLOCK_BYTES = BLOCK_INPUTS * PANEL_COLUMNS };  // Of a panel.
 enum { BAND_BYTES = 100 * 1024 };  // Of inputs, which stay in the L2 cache while the weights go by.
 
 typedef struct {
@@ -10,12 +11,13 @@ typedef struct {
   const Array *out;     // Likewise.
   const Array *panels;  // `[panels, depth, 16]` of floats, or `[panels, depth / 4, 16, 4]` in int8.
   const Array *affine;  // `[2, columns]`: each one's scale and bias.
-  const Array *residual, *factors[2];
+  const Array *residual, *factor, *mask;  // Each may be absent.
   Function function;
-  long first_column, width, quantizes;
+  long first_column, width;  // The panels' columns that make the output.
+  long quantizes;
 } Linear;
 
-typedef float Sums[BLOCK_INPUTS];
+typedef float Sums[BLOCK_INPUTS];  // A task's, for one row.
 
 void float_tile(float *out, long out_stride, const float *x, long x_stride, long rows,
                 const Vector *panel, long depth) {
@@ -65,16 +67,17 @@ INLINE void int8_tile(Sums *sums, const Array *x, long row, long rows, const cha
     _Pragma("nounroll") for (long i = 0; i < lines; i++, ahead += CACHE_LINE_BYTES)
       _mm_prefetch(ahead, _MM_HINT_T1);
     long r = 0;
-    while (r < rows && block[r].scale == 0) r++;
+    while (r < rows && block[r].scale == 0) r++;  // Most blocks of probabilities are zeros.
     if (r < rows) add_block(sums, block, rows, (const __m256i_u *)panel);
-    panel += BLOCK_INPUTS * PANEL_COLUMNS;
+    panel += BLOCK_BYTES;
   }
 }
 
+// Rows `first` to `end`, times one panel. Its tiles share out the fetching of the next.
 static void multiply(const Linear *job, Sums *sums, long first, long end, long index) {
   const Array *x = job->x, *panels = job->panels;
   const char *panel = AT(panels, index), *ahead = AT(panels, index + 1);
-  long lines = ceil_div(BLOCK_INPUTS * PANEL_COLUMNS / CACHE_LINE_BYTES, ceil_div(end - first, TILE_ROWS));
+  long lines = ceil_div(BLOCK_BYTES / CACHE_LINE_BYTES, ceil_div(end - first, TILE_ROWS));
   for (long row = first; row < end; row += TILE_ROWS, sums += TILE_ROWS) {
     long rows = MIN(TILE_ROWS, end - row);
     if (panels->rank == 3)
@@ -92,16 +95,17 @@ static void finish(const Linear *job, float *restrict y, long row, long column, 
   const float *biases = AT(job->affine, 1, job->first_column + column);
   for (long i = 0; i < width; i++) y[i] = y[i] * scales[i] + biases[i];
   activate(job->function, y, width);
-  for (long f = 0; f < 2 && job->factors[f]; f++)
-    multiply_row(y, AT(job->factors[f], row, column), job->factors[f]->strides[1], width);
+  if (job->factor) multiply_row(y, AT(job->factor, row, column), job->factor->strides[1], width);
+  if (job->mask) multiply_row(y, AT(job->mask, row, column), job->mask->strides[1], width);
   if (job->residual) add_row(y, AT(job->residual, row, column), job->residual->strides[1], width);
   if (job->quantizes) quantize(AT(job->out, row, column / BLOCK_INPUTS), y, width, 0);
   else __builtin_memcpy(AT(job->out, row, column), y, width * sizeof *y);
 }
 
-INLINE long bands(const Array *x) {
-  long row_bytes = x->shape[1] * MIN(x->strides[0], x->strides[1]);
-  return ceil_div(x->shape[0], MIN(ceil_div(BAND_BYTES, row_bytes * TILE_ROWS) * TILE_ROWS, MAX_BAND_ROWS));
+INLINE long bands(const Linear *job) {
+  long tile_bytes = job->panels->strides[0] / PANEL_COLUMNS * TILE_ROWS;
+  long most_rows = MIN(ceil_div(BAND_BYTES, tile_bytes) * TILE_ROWS, MAX_BAND_ROWS);
+  return ceil_div(job->x->shape[0], most_rows);
 }
 
 INLINE long tasks_per_band(const Linear *job) {
@@ -110,7 +114,7 @@ INLINE long tasks_per_band(const Linear *job) {
 
 static void do_band(const void *task, long index) {
   const Linear *job = task;
-  long rows = job->x->shape[0], band_rows = ceil_div(rows, bands(job->x) * TILE_ROWS) * TILE_ROWS;
+  long rows = job->x->shape[0], band_rows = ceil_div(rows, bands(job) * TILE_ROWS) * TILE_ROWS;
   long first = index / tasks_per_band(job) * band_rows, end = MIN(first + band_rows, rows);
   // Panels are whole, so the first task may start before the output's first column.
   long left = index % tasks_per_band(job) * BLOCK_INPUTS - job->first_column % PANEL_COLUMNS;
@@ -125,5 +129,5 @@ static void do_band(const void *task, long index) {
 }
 
 void linear(Team *team, const Linear *job) {
-  share(team, do_band, job, bands(job->x) * tasks_per_band(job), 1);
+  share(team, do_band, job, bands(job) * tasks_per_band(job), 1);
 }

@@ -44,7 +44,7 @@ void quantize(Block *block, float *x, long width, float least_peak) {
   peaks = larger(peaks, other_half(peaks)), peaks = larger(peaks, neighbours(peaks));
   squares += other_half(squares), squares += neighbours(squares);
   float peak = MAX(peaks[0], peaks[2]), norm = __builtin_sqrtf(MAX(squares[0], squares[2]));
-  float nan = 0 * (squares[0] + squares[2]);  // If any input is, or it would pass for silence.
+  float nan = 0 * (squares[0] + squares[2]);  // An overflow must not pass for silence.
   block->scale = MAX(peak / MAX_LEVEL, norm / MAX_NORM) + LEAST_SCALE + nan;
   if (peak + nan < least_peak) *block = (Block){};
   else round_levels(block, inputs);

@@ -17,10 +17,11 @@ INLINE float exponential(float x) {
   union { float value; uint32_t bits; } power = {x * 1.44269504f + rounder};
   float r = x - (power.value - rounder) * 0.69314718f;
   power.bits <<= 23;
-  return power.value * (1 + r * (1 + r * (0.5f + r * (1 / 6.f + r * (1 / 24.f + r * (1 / 120.f))))));
+  return power.value * (1 + r * (1 + r * (.5f + r * (1 / 6.f + r * (1 / 24.f + r * (1 / 120.f))))));
 }
 
 void activate(Function function, float *x, long width) {
+  // As a comparison, ReLU becomes a masked store, which is slow.
   if (function == RELU) for (long i = 0; i < width; i++) x[i] = (x[i] + __builtin_fabsf(x[i])) / 2;
   if (function == SILU) for (long i = 0; i < width; i++) x[i] /= 1 + exponential(-x[i]);
   if (function == SIGMOID) for (long i = 0; i < width; i++) x[i] = 1 / (1 + exponential(-x[i]));

@@ -1,0 +1,137 @@
+"""The native backend as a whole: its graphs against ONNX Runtime's, and falling back to that."""
+
+import json
+import shutil
+import threading
+from collections import Counter
+
+import numpy as np
+import psutil
+import pytest
+
+import wordspan
+from support.checkpoints import digits, digits_cohere, expected_rows, random_granite
+from support.models import Bucketed, needs_native, on_onnx
+from support.servers import run_cli, running_server, wait_for
+from support.speech import SUPPORT
+from wordspan.audio.sample import PATH, TEXT
+from wordspan.backends.base import PredictionError
+from wordspan.backends.native import library
+from wordspan.families.base import encode
+from wordspan.inference.candidates import LoadOptions
+from wordspan.inference.model import Model
+from wordspan.inference.prepare import prepare
+from wordspan.options import DEFAULT_MODEL
+
+pytestmark = needs_native
+
+
+def on_native(model):
+    bundle = prepare(LoadOptions(str(model), "native"))
+    assert (bundle.runtime, bundle.fallbacks) == ("native", ())
+    return Model(bundle, threads=2)
+
+
+@pytest.mark.parametrize("family", ["granite", "parakeet", "cohere"])
+def test_each_familys_encoder_is_close_to_fp32_at_any_length_and_padding(family, toy):
+    checkpoint = {"granite": lambda: toy, "parakeet": digits, "cohere": digits_cohere}[family]()
+    models = on_native(checkpoint), on_onnx(checkpoint, "fp32")
+    ours, exact = (model.resources.sessions["encoder"] for model in models)
+    for frames in (1, 2, 7, 17, 97, 384):
+        shape = 8 * frames - (family != "granite") * 3, models[0].spec.feature_width
+        features = np.random.default_rng(frames).standard_normal(shape, np.float32)
+        found, expected = (encode(session, features, frames) for session in (ours, exact))
+        assert np.linalg.norm(found - expected) < 0.05 * np.linalg.norm(expected - expected.mean())
+        padded = encode(Bucketed(ours, (3072,)), features, frames)
+        assert np.linalg.norm(padded - found) < 0.05 * np.linalg.norm(expected - expected.mean())
+
+
+@pytest.mark.parametrize("checkpoint", [digits, digits_cohere])
+def test_the_small_trained_models_give_transformers_text(checkpoint):
+    transcriber = wordspan.Transcriber(on_native(checkpoint()))
+    for row in expected_rows(checkpoint())[:12]:
+        options = {key: row[key] for key in ("language", "punctuation") if key in row}
+        assert transcriber.transcribe(row["audio"], **options).text == row["text"]
+
+
+@pytest.mark.parametrize("fixture", ["native_transcriber", "native_parakeet_transcriber"])
+def test_the_real_encoders_are_fused_and_compute_each_product_once(fixture, request):
+    def flat(program):
+        for step in program["steps"]:
+            yield from flat(step["body"]) if step["body"] else [step]
+
+    model = request.getfixturevalue(fixture)._model
+    package = model.bundle.folder / model.bundle.manifest.encoder.package
+    steps = list(flat(json.loads(package.read_bytes())["program"]))
+    ops, layers = Counter(step["op"] for step in steps), model.spec.arch.enc_layers
+    assert (ops["attention"], ops["matmul"]) == (layers, 0)
+    assert layers * 11 < ops["linear"] <= layers * 11 + 4
+    assert ops["transform"] <= layers + 1  # A block's last norm, which is the next one's residual.
+    assert sum("residual" in step["operands"] for step in steps) >= 4 * layers
+
+
+def test_threads_of_a_program_may_share_a_model_and_no_helper_outlives_its_run(native_transcriber):
+    session = native_transcriber._model.resources.sessions["encoder"]
+    features, found = np.random.default_rng(0).standard_normal((3, 160, 160), np.float32), {}
+    before = psutil.Process().num_threads()
+
+    def run(index):
+        found[index] = encode(session, features[index], 20)
+
+    threads = [threading.Thread(target=run, args=[index]) for index in range(3)]
+    for action in (threading.Thread.start, threading.Thread.join):
+        list(map(action, threads))
+    assert all(np.array_equal(found[i], encode(session, features[i], 20)) for i in range(3))
+    with pytest.raises(PredictionError, match="shape"):
+        encode(session, features[0, :, :7], 20)
+    wait_for(lambda: psutil.Process().num_threads() <= before, timeout_s=30)
+
+
+def test_a_server_says_that_it_is_native_and_its_workers_share_the_weights(native_transcriber):
+    with running_server("--runtime", "native", "--workers", 2) as server:
+        server.wait_for_all_workers()
+        [model] = server.client.get("/ready").json()["models"]
+        assert (model["runtime"], model["precision"], model["fallbacks"]) == ("native", "int8", [])
+        answer = server.transcribe(PATH.read_bytes())
+        assert answer == native_transcriber.transcribe(PATH).to_dict()
+        assert answer["text"] == TEXT
+        for worker in server.workers():
+            areas = psutil.Process(worker["pid"]).memory_maps()
+            [weights] = [area for area in areas if area.path.endswith(".weights")]
+            assert weights.shared_clean + weights.shared_dirty > 4e8 > weights.anonymous == 0
+            assert not any("onnxruntime" in area.path for area in areas)
+
+
+@pytest.fixture
+def cold(tmp_path):
+    """Transcribes with a small model and an empty cache."""
+
+    def run(*flags, **env):
+        env = {"WORDSPAN_CACHE": str(tmp_path / "cache"), "WORDSPAN_RUNTIME": "native"} | env
+        return run_cli("transcribe", PATH, "--model", tmp_path / "toy", *flags, env=env)
+
+    random_granite(tmp_path / "toy")
+    return run
+
+
+def test_kernels_that_crash_give_way_to_onnx_runtime_with_a_line_in_the_log(cold):
+    done = cold(PYTHONPATH=str(SUPPORT / "bad_kernels"))
+    assert done.returncode == 0, done.stderr
+    assert "toy on native in int8 failed" in done.stderr
+    assert done.stdout == cold("--runtime", "onnx").stdout
+
+
+def test_a_cache_with_only_the_onnx_build_still_serves_offline(transcriber, tmp_path):
+    """As after `pull` on another processor, or in a release that had no native backend."""
+    folder = transcriber._model.bundle.folder
+    shutil.copytree(folder, tmp_path / folder.name)
+    env = {"WORDSPAN_CACHE": str(tmp_path), "HF_HUB_CACHE": str(tmp_path), "HF_HUB_OFFLINE": "1"}
+    done = run_cli("transcribe", PATH, "--runtime", "native", env=env)
+    assert done.stdout == TEXT + "\n", done.stderr
+    assert f"{DEFAULT_MODEL} on native in int8 failed: " in done.stderr
+
+
+def test_an_install_without_the_kernels_refuses_the_runtime_by_name(monkeypatch, tmp_path):
+    monkeypatch.setattr(library, "path", lambda: tmp_path / "absent.so")
+    with pytest.raises(wordspan.OptionError, match="an install that compiled its kernels"):
+        wordspan.load(runtime="native")
