@@ -2,9 +2,9 @@
 // A task multiplies a band of rows by a few panels, and finishes the sums while they are at hand.
 #include "kernels.h"
 
-enum { MAX_BAND_ROWS = 16 * TILE_ROWS, CACHE_LINE_BYTES = 64 };
-enum { BLOCK_BYTES = BLOCK_INPUTS * PANEL_COLUMNS };  // Of a panel.
-enum { BAND_BYTES = 100 * 1024 };  // Of inputs, which stay in the L2 cache while the weights go by.
+// A band's inputs stay in the L2 cache, and a span of a panel stays in the L1.
+enum { BAND_ROWS = 16 * TILE_ROWS, SPAN_BLOCKS = 4 };
+enum { BLOCK_BYTES = BLOCK_INPUTS * PANEL_COLUMNS, CACHE_LINE_BYTES = 64 };  // Of a panel.
 
 typedef struct {
   const Array *x;       // Floats, or blocks that are laid out with a tile's rows side by side.
@@ -58,35 +58,48 @@ INLINE void add_block(Sums *sums, const Block *x, long rows, const __m256i_u *we
 }
 
 // Meanwhile it fetches `lines` for each block from `ahead`, so that memory is never waited for.
-INLINE void int8_tile(Sums *sums, const Array *x, long row, long rows, const char *panel,
-                      const char *ahead, long lines) {
-  const char *blocks = AT(x, row);
-  UNROLLED for (long r = 0; r < rows; r++) __builtin_memset(sums[r], 0, 2 * sizeof(Vector));
-  for (long left = x->shape[1], stride = x->strides[1]; left--; blocks += stride) {
-    const Block *block = (const Block *)blocks;
+INLINE void int8_tile(Sums *sums, const Block *x, long stride, long rows, long blocks,
+                      const char *panel, const char *ahead, long lines) {
+  for (; blocks--; x += stride, panel += BLOCK_BYTES) {
     _Pragma("nounroll") for (long i = 0; i < lines; i++, ahead += CACHE_LINE_BYTES)
       _mm_prefetch(ahead, _MM_HINT_T1);
     long r = 0;
-    while (r < rows && block[r].scale == 0) r++;  // Most blocks of probabilities are zeros.
-    if (r < rows) add_block(sums, block, rows, (const __m256i_u *)panel);
-    panel += BLOCK_BYTES;
+    while (r < rows && x[r].scale == 0) r++;  // Most blocks of probabilities are zeros.
+    if (r < rows) add_block(sums, x, rows, (const __m256i_u *)panel);
   }
 }
 
-// Rows `first` to `end`, times one panel. Its tiles share out the fetching of the next.
-static void multiply(const Linear *job, Sums *sums, long first, long end, long index) {
-  const Array *x = job->x, *panels = job->panels;
-  const char *panel = AT(panels, index), *ahead = AT(panels, index + 1);
-  long lines = ceil_div(BLOCK_BYTES / CACHE_LINE_BYTES, ceil_div(end - first, TILE_ROWS));
-  for (long row = first; row < end; row += TILE_ROWS, sums += TILE_ROWS) {
-    long rows = MIN(TILE_ROWS, end - row);
-    if (panels->rank == 3)
-      float_tile(*sums, BLOCK_INPUTS, AT(x, row), x->shape[1], rows, (void *)panel, x->shape[1]);
-    else  // Each count of rows is compiled apart, so that its sums stay in registers.
-      UNROLLED for (long known = 1; known <= TILE_ROWS; known++)
-        if (rows == known) int8_tile(sums, x, row, known, panel, ahead, lines);
-    ahead += lines * x->shape[1] * CACHE_LINE_BYTES;
+// The tiles of one span share out the fetching of the next.
+static void int8_span(Sums *sums, const Block *x, long stride, long rows, long blocks,
+                      const char *panel, const char *ahead) {
+  long lines = ceil_div(BLOCK_BYTES / CACHE_LINE_BYTES, ceil_div(rows, TILE_ROWS));
+  for (long r = 0; r < rows; r += TILE_ROWS, ahead += blocks * lines * CACHE_LINE_BYTES)
+    // Each count of rows is compiled apart, so that its sums stay in registers.
+    UNROLLED for (long known = 1; known <= TILE_ROWS; known++)
+      if (known == MIN(TILE_ROWS, rows - r))
+        int8_tile(sums + r, x + r, stride, known, blocks, panel, ahead, lines);
+}
+
+// A band of `rows` from `row` on, times `count` panels from `first` on.
+static void int8_band(const Linear *job, Sums *sums, long row, long rows, long first, long count) {
+  const long depth = job->x->shape[1], panel_bytes = job->panels->strides[0];
+  __builtin_memset(sums, 0, rows * sizeof *sums);
+  for (long b = 0; b < depth; b += SPAN_BLOCKS) {
+    const char *span = (char *)AT(job->panels, first) + b * BLOCK_BYTES;
+    long blocks = MIN(SPAN_BLOCKS, depth - b), stride = job->x->strides[1] / sizeof(Block);
+    const char *next_span = b + blocks < depth ? span + blocks * BLOCK_BYTES
+                                               : AT(job->panels, first + count);
+    for (long p = 0; p < count; p++, span += panel_bytes)
+      int8_span((Sums *)(*sums + p * PANEL_COLUMNS), AT(job->x, row, b), stride, rows, blocks, span,
+                p + 1 < count ? span + panel_bytes : next_span);
   }
+}
+
+static void float_band(const Linear *job, Sums *sums, long row, long rows, long first, long count) {
+  for (long p = 0, depth = job->x->shape[1]; p < count; p++)
+    for (long r = 0; r < rows; r += TILE_ROWS)
+      float_tile(sums[r] + p * PANEL_COLUMNS, BLOCK_INPUTS, AT(job->x, row + r), depth, rows - r,
+                 AT(job->panels, first + p), depth);
 }
 
 // `width` sums, for the output's columns from `column` on.
@@ -102,32 +115,25 @@ static void finish(const Linear *job, float *restrict y, long row, long column, 
   else __builtin_memcpy(AT(job->out, row, column), y, width * sizeof *y);
 }
 
-INLINE long bands(const Linear *job) {
-  long tile_bytes = job->panels->strides[0] / PANEL_COLUMNS * TILE_ROWS;
-  long most_rows = MIN(ceil_div(BAND_BYTES, tile_bytes) * TILE_ROWS, MAX_BAND_ROWS);
-  return ceil_div(job->x->shape[0], most_rows);
-}
-
 INLINE long tasks_per_band(const Linear *job) {
   return ceil_div(job->first_column % PANEL_COLUMNS + job->width, BLOCK_INPUTS);
 }
 
 static void do_band(const void *task, long index) {
   const Linear *job = task;
-  long rows = job->x->shape[0], band_rows = ceil_div(rows, bands(job) * TILE_ROWS) * TILE_ROWS;
-  long first = index / tasks_per_band(job) * band_rows, end = MIN(first + band_rows, rows);
+  long all_rows = job->x->shape[0], bands = ceil_div(all_rows, BAND_ROWS);
+  long band_rows = ceil_div(all_rows, bands * TILE_ROWS) * TILE_ROWS;
+  long row = index / tasks_per_band(job) * band_rows, rows = MIN(band_rows, all_rows - row);
   // Panels are whole, so the first task may start before the output's first column.
   long left = index % tasks_per_band(job) * BLOCK_INPUTS - job->first_column % PANEL_COLUMNS;
   long start = MAX(left, 0), stop = MIN(left + BLOCK_INPUTS, job->width);
-  alignas(CACHE_LINE_BYTES) Sums sums[MAX_BAND_ROWS];
-  for (long column = left; column < stop; column += PANEL_COLUMNS) {
-    long panel = (job->first_column + column) / PANEL_COLUMNS;
-    multiply(job, (Sums *)(*sums + column - left), first, end, panel);
-  }
-  for (long row = first; row < end; row++)
-    finish(job, sums[row - first] + start - left, row, start, stop - start);
+  alignas(CACHE_LINE_BYTES) Sums sums[BAND_ROWS];
+  long first = (job->first_column + left) / PANEL_COLUMNS;
+  long count = ceil_div(stop - left, PANEL_COLUMNS);
+  (job->panels->rank == 3 ? float_band : int8_band)(job, sums, row, rows, first, count);
+  for (long r = 0; r < rows; r++) finish(job, sums[r] + start - left, row + r, start, stop - start);
 }
 
 void linear(Team *team, const Linear *job) {
-  share(team, do_band, job, bands(job) * tasks_per_band(job), 1);
+  share(team, do_band, job, ceil_div(job->x->shape[0], BAND_ROWS) * tasks_per_band(job), 1);
 }
