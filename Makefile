@@ -1,7 +1,8 @@
 VENV ?= .venv
 BIN := $(VENV)/bin
 REFERENCE := $(VENV)-reference
-KERNELS := $(wildcard app/wordspan/backends/native/kernels/*.[ch])  # An install compiles them.
+# An install compiles them.
+KERNELS := $(wildcard $(addprefix app/wordspan/backends/native/,library.py kernels/*.[ch]))
 
 .PHONY: serve test test-slow check format bench reference constraints clean
 

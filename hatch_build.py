@@ -3,6 +3,7 @@
 import runpy
 import sysconfig
 from pathlib import Path
+from subprocess import CalledProcessError
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -13,17 +14,18 @@ BACKEND = "wordspan/backends/native"
 
 class KernelsHook(BuildHookInterface):
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
+        self._folder = TemporaryDirectory()  # The sources may be read-only, as in Docker.
         if sysconfig.get_platform() != "linux-x86_64":
             return
         build = runpy.run_path(f"{self.root}/app/{BACKEND}/library.py")["build"]
-        if version == "editable":
-            build()
+        try:
+            library = build() if version == "editable" else build(Path(self._folder.name))
+        except (CalledProcessError, OSError) as error:
+            self.app.display_warning(f"Wordspan will use ONNX Runtime alone: {error}")
             return
-        self._folder = TemporaryDirectory()  # The sources may be read-only, as in Docker.
-        library = build(Path(self._folder.name))
-        build_data["force_include"][str(library)] = f"{BACKEND}/kernels/{library.name}"
-        build_data.update(pure_python=False, tag="py3-none-linux_x86_64")
+        if version != "editable":
+            build_data["force_include"][str(library)] = f"{BACKEND}/kernels/{library.name}"
+            build_data.update(pure_python=False, tag="py3-none-linux_x86_64")
 
     def finalize(self, version: str, build_data: dict[str, Any], artifact_path: str) -> None:
-        if folder := getattr(self, "_folder", None):
-            folder.cleanup()
+        self._folder.cleanup()

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import sys
 import threading
 from collections import Counter
 
@@ -66,7 +67,8 @@ def test_the_real_encoders_are_fused_and_compute_each_product_once(fixture, requ
     ops, layers = Counter(step["op"] for step in steps), model.spec.arch.enc_layers
     assert (ops["attention"], ops["matmul"]) == (layers, 0)
     assert layers * 11 < ops["linear"] <= layers * 11 + 4
-    assert ops["transform"] <= layers + 1  # A block's last norm, which is the next one's residual.
+    floats = [s for s in steps if s["op"] == "transform" and "quantizes" not in s["attributes"]]
+    assert len(floats) <= layers + 1  # A block's last norm, which is the next one's residual.
     assert sum("residual" in step["operands"] for step in steps) >= 4 * layers
 
 
@@ -122,13 +124,24 @@ def test_kernels_that_crash_give_way_to_onnx_runtime_with_a_line_in_the_log(cold
 
 
 def test_a_cache_with_only_the_onnx_build_still_serves_offline(transcriber, tmp_path):
-    """As after `pull` on another processor, or in a release that had no native backend."""
+    """As after `pull` on another processor."""
     folder = transcriber._model.bundle.folder
     shutil.copytree(folder, tmp_path / folder.name)
     env = {"WORDSPAN_CACHE": str(tmp_path), "HF_HUB_CACHE": str(tmp_path), "HF_HUB_OFFLINE": "1"}
     done = run_cli("transcribe", PATH, "--runtime", "native", env=env)
     assert done.stdout == TEXT + "\n", done.stderr
     assert f"{DEFAULT_MODEL} on native in int8 failed: " in done.stderr
+
+
+def test_a_cache_that_is_pulled_here_also_serves_on_a_processor_without_avx2(cold, tmp_path):
+    env = {"WORDSPAN_CACHE": str(tmp_path / "cache"), "WORDSPAN_RUNTIME": "auto"}
+    script = "from wordspan.backends import native; native.WIDER_FLAGS.clear(); "
+    command = sys.executable, "-c", script + "from wordspan.cli import main; main()"
+    pulled = run_cli("pull", tmp_path / "toy", "--precision", "int8", env=env, command=command)
+    assert "-native-int8-" in pulled.stdout, pulled.stderr
+    done = cold("--runtime", "onnx", "--precision", "int8")
+    assert done.returncode == 0
+    assert "Building" not in done.stderr
 
 
 def test_an_install_without_the_kernels_refuses_the_runtime_by_name(monkeypatch, tmp_path):

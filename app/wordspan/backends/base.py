@@ -102,14 +102,9 @@ class Backend(Protocol):
     suffixes: Mapping[str, str]
     """Of a graph's files, by the manifest's keys for them."""
     min_os: str | None
-    has_stable_files: bool
-    """Whether later releases open what `emit` writes. If not, it is only ever in the cache."""
 
     def missing(self, min_os: str | None) -> str | None:
         """What this machine would have to be, to run a bundle. `None` if it can."""
-
-    def suits(self, precision: str) -> bool:
-        """Whether it beats the portable backend here, if that would run in `precision`."""
 
     def fallbacks(self, precision: str, device: str) -> Sequence[tuple[str, str]]:
         """The precisions and devices to try, in order, when this pair fails its self-check."""
@@ -118,3 +113,13 @@ class Backend(Protocol):
 
     def open(self, graph: GraphSpec, threads: int, cache: Cache | None) -> Session:
         """With no `cache`, nothing is kept for later."""
+
+
+@runtime_checkable
+class TunedBackend(Backend, Protocol):
+    """A faster way for some processors. Its files may change with any release, so it writes them to
+    the cache only, and is no target for a bundle.
+    """
+
+    def is_faster(self, precision: str) -> bool:
+        """Than the portable backend, on this machine, where that would run in `precision`."""

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from wordspan.backends import BACKENDS
+from wordspan.backends.base import TunedBackend
 from wordspan.bundles import cache, pruning, speaker_models
 from wordspan.bundles.bundle import in_cache
 from wordspan.bundles.checkpoint import for_target
@@ -25,12 +26,12 @@ from wordspan.cli.common import (
 )
 from wordspan.errors import OptionError, WordspanError
 from wordspan.inference import voices
-from wordspan.inference.candidates import LoadOptions, check_precision
-from wordspan.inference.prepare import prepare
+from wordspan.inference.candidates import AUTO, LoadOptions, check_precision
+from wordspan.inference.prepare import build_portable, prepare
 from wordspan.options import DEFAULT_MODEL, one_of
 from wordspan.settings import read_settings
 
-TARGETS = [name for name, backend in BACKENDS.items() if backend.has_stable_files]
+TARGETS = [name for name, backend in BACKENDS.items() if not isinstance(backend, TunedBackend)]
 
 
 def models() -> None:
@@ -73,7 +74,11 @@ def pull(
     """Download, build and check a model, or `speakers`, so that later starts need no network."""
     if model != speaker_models.NAME:
         refuse_flags(f"to {model}", speaker_model=speaker_model)
-        print(prepare(load_options(model, runtime, precision, compute_units), in_full=True).folder)
+        options = load_options(model, runtime, precision, compute_units)
+        bundle = prepare(options, in_full=True)
+        if isinstance(bundle.manifest.backend, TunedBackend) and options.runtime == AUTO:
+            build_portable(options)  # The cache may be taken to a machine with another processor.
+        print(bundle.folder)
         return
     refuse_flags(f"to {model}", runtime=runtime, precision=precision, compute_units=compute_units)
     folder = speaker_models.check_folder(read_settings(speaker_model=speaker_model).speaker_model)

@@ -18,10 +18,10 @@ def print_facts(facts: Iterable[Fact]) -> None:
 
 def print_report(trials: Iterable[Trial], outcome: Iterable[Fact]) -> None:
     """One fenced block, to paste into a bug report."""
-    packages = ["numpy", *(backend.distribution for backend in BACKENDS.values())]
-    found = {name: installed_version(name) or "absent" for name in packages}
-    own = {"wordspan": __version__, "Python": platform.python_version()}
-    versions = [f"{name} {version}" for name, version in (own | found | own).items()]
+    runtimes = (backend.distribution for backend in BACKENDS.values())
+    packages = ["numpy", *(name for name in runtimes if name != "wordspan")]
+    versions = [f"{name} {installed_version(name) or 'absent'}" for name in packages]
+    versions[:0] = f"wordspan {__version__}", f"Python {platform.python_version()}"
     print("```text")
     print_facts([*machine.describe().items(), ("versions", ", ".join(versions))])
     for trial in trials:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from wordspan.backends import BACKENDS, PORTABLE
-from wordspan.backends.base import Backend
+from wordspan.backends.base import Backend, TunedBackend
 from wordspan.bundles.bundle import Bundle, in_cache
 from wordspan.bundles.manifest import Manifest
 from wordspan.bundles.source import ModelSource, locate_offline, served_name
@@ -125,7 +125,7 @@ def _implied_backend(source: ModelSource, precision: str | None) -> Backend:
     fitting = [
         b for b in BACKENDS.values() if precision in (None, *source.manifest.precisions_on(b))
     ]
-    portable_precision = source.manifest.precision_on(PORTABLE, precision)
-    min_os = source.manifest.target.min_os
-    available = [b for b in fitting if not b.missing(min_os) and b.suits(portable_precision)]
-    return (available or fitting)[-1]
+    available = [b for b in fitting if not b.missing(source.manifest.target.min_os)]
+    usual = source.manifest.precision_on(PORTABLE, precision)
+    worthwhile = [b for b in available if not isinstance(b, TunedBackend) or b.is_faster(usual)]
+    return (worthwhile or fitting)[-1]

@@ -2,7 +2,7 @@
 
 import json
 import logging
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -10,6 +10,7 @@ from pathlib import Path
 
 import msgspec
 
+from wordspan.backends import PORTABLE
 from wordspan.backends.machine import machine_key
 from wordspan.bundles import cache, integrity, pruning
 from wordspan.bundles.bundle import Bundle, Trial
@@ -85,6 +86,14 @@ def prepare(options: LoadOptions, *, check_again: bool = False, in_full: bool = 
     return bundle
 
 
+def build_portable(options: LoadOptions) -> None:
+    source = locate(options.model)
+    bundle, *_ = candidates(source, replace(options, runtime=PORTABLE.name))
+    _check_files(bundle, source)
+    if not bundle.folder.is_dir():
+        run_isolated(_builder(source, bundle, options))
+
+
 def prepare_another(options: LoadOptions, bundle: Bundle, failure: str) -> Bundle:
     """The best of the others, after `bundle` failed in service. That may pass, so it isn't kept."""
     source = locate(options.model)
@@ -123,26 +132,24 @@ def _fastest(bundles: Sequence[Bundle], trials: tuple[Trial, ...]) -> Bundle:
 
 
 def _trial(source: ModelSource, bundle: Bundle, options: LoadOptions, can_skip: bool) -> Trial:
-    """A failed download or a cache that can't be written would stop every build, and so ends the
-    search. But it `can_skip` to a later candidate that is built already.
+    """A failed download, or a cache that can't be written, would stop every build. So it ends the
+    search, unless that `can_skip` to a later candidate which is built already.
     """
     _check_files(bundle, source)
     try:
-        checkpoint = None if bundle.folder.is_dir() else source.fetch(options.model)
-        return _build_and_check(
-            bundle, checkpoint, str(source.checkpoint or options.model), options.check_s
-        )
+        build = None if bundle.folder.is_dir() else _builder(source, bundle, options)
+        return _build_and_check(bundle, build, options.check_s)
     except ModelError as error:
         if not can_skip:
             raise
         return Trial(str(bundle), str(error))
 
 
-def _build_and_check(bundle: Bundle, checkpoint: Path | None, model: str, check_s: float) -> Trial:
+def _build_and_check(bundle: Bundle, build: Callable[[], None] | None, check_s: float) -> Trial:
     """Each step in a process of its own: a build takes gigabytes, and a prediction may abort."""
     try:
-        if checkpoint:
-            run_isolated(partial(_build, bundle, checkpoint, model))
+        if build:
+            run_isolated(build)
         may_compile = bool(bundle.manifest.backend.accelerators)
         log.info("Checking %s.%s", bundle, " The first time may take minutes." * may_compile)
         return run_isolated(partial(check.self_check, bundle), check_s)
@@ -162,6 +169,12 @@ def _check_files(bundle: Bundle, source: ModelSource) -> None:
         raise ModelError(
             f"The bundle {bundle.folder} is damaged: {damage}. Copy or build it again."
         )
+
+
+def _builder(source: ModelSource, bundle: Bundle, options: LoadOptions) -> Callable[[], None]:
+    """Downloads the checkpoint first, if need be."""
+    checkpoint = source.fetch(options.model)
+    return partial(_build, bundle, checkpoint, str(source.checkpoint or options.model))
 
 
 def _build(bundle: Bundle, checkpoint: Path, model: str) -> None:

@@ -22,14 +22,10 @@ class CoreMLBackend:
     accelerators: Sequence[str] = ("cpuAndNeuralEngine", "cpuAndGPU")
     suffixes: Mapping[str, str] = {"package": ".mlpackage", "compiled": ".mlmodelc"}
     min_os: str | None = MIN_OS
-    has_stable_files = True
 
     def missing(self, min_os: str | None) -> str | None:
         least = int((min_os or MIN_OS).removeprefix("macOS"))
         return None if macos_version() >= least else f"a Mac with macOS {least} or later"
-
-    def suits(self, precision: str) -> bool:
-        return True
 
     def fallbacks(self, precision: str, device: str) -> Sequence[tuple[str, str]]:
         surer = FASTEST_TO_SUREST[FASTEST_TO_SUREST.index(device) + 1 :]

@@ -21,14 +21,13 @@ class NativeBackend:
     accelerators: Sequence[str] = ()
     suffixes: Mapping[str, str] = {"package": ".steps", "weights": ".weights"}
     min_os: str | None = None
-    has_stable_files = False
 
     def missing(self, min_os: str | None) -> str | None:
         if not processor_flags() >= NEEDED_FLAGS:
             return "Linux on an x86-64 processor with AVX2"
         return None if library.path().exists() else "an install that compiled its kernels"
 
-    def suits(self, precision: str) -> bool:
+    def is_faster(self, precision: str) -> bool:
         return precision in self.precisions and not processor_flags() & WIDER_FLAGS
 
     def fallbacks(self, precision: str, device: str) -> Sequence[tuple[str, str]]:

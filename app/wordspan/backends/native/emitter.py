@@ -35,9 +35,9 @@ class _FreeSize:
     graph: NativeGraph
     handle: str
 
-    def _apply(self, op: str, other: Size, reverse: bool = False) -> _FreeSize:
+    def _apply(self, name: str, other: Size, reverse: bool = False) -> _FreeSize:
         pair: list[Size] = [other, self] if reverse else [self, other]
-        return _FreeSize(self.graph, self.graph.step(op, *pair).handle)
+        return _FreeSize(self.graph, self.graph.op(name, *pair).handle)
 
     __add__ = __radd__ = partialmethod(_apply, "add")
     __mul__ = __rmul__ = partialmethod(_apply, "mul")
@@ -67,8 +67,8 @@ class NativeGraph:
                 steps.append(step)
         return Program(inputs, steps[::-1], outputs)
 
-    def step(self, op: str, *inputs: Operand | NDArray[Any] | Size, **attributes: Any) -> Tensor:
-        return self._record(Step(op, tuple(map(self._name, inputs)), {}, attributes))
+    def op(self, name: str, *inputs: Operand | NDArray[Any] | Size, **attributes: Any) -> Tensor:
+        return self._record(Step(name, tuple(map(self._name, inputs)), {}, attributes))
 
     def _record(self, step: Step) -> Tensor:
         name = _digest(repr(replace(step, result="")).encode())
@@ -124,16 +124,16 @@ class NativeGraph:
         return Tensor(self, self._name(array))
 
     def size(self, x: Tensor, axis: int) -> Size:
-        return _FreeSize(self, self.step("size", x, axis).handle)
+        return _FreeSize(self, self.op("size", x, axis).handle)
 
     def at_most(self, size: Size, limit: int) -> Size:
-        return _FreeSize(self, self.step("min", size, limit).handle)
+        return _FreeSize(self, self.op("min", size, limit).handle)
 
     def add(self, x: Tensor, y: Operand) -> Tensor:
         """A product's residual and factors may be broadcast to its shape, but not it to theirs."""
         if (product := self._source(y, "linear")) and "residual" not in product.operands:
             return self._with_operand(product, "residual", x)
-        return self.step("add", x, y)
+        return self.op("add", x, y)
 
     def mul(self, x: Tensor, y: Operand) -> Tensor:
         """A product takes two factors, as a gate and a mask are, and its residual after them."""
@@ -141,39 +141,37 @@ class NativeGraph:
             product = self._source(own, "linear")
             if product and product.operands.keys() <= {"factor"}:
                 return self._with_operand(product, "mask" if product.operands else "factor", other)
-        return self.step("mul", x, y)
+        return self.op("mul", x, y)
 
     def matmul(self, x: Tensor, y: Tensor | Floats) -> Tensor:
         """Finds attention: `softmax(queries @ keys + addends) @ values`."""
         softmax = self._source(x, "transform")
         if not softmax or softmax.attributes["function"] != "softmax":
-            return self.step("matmul", x, y)
+            return self.op("matmul", x, y)
         scores, addends = Tensor(self, softmax.inputs[0]), list[str]()
-        while len(addends) < 2 and (total := self._source(scores, "add")):
+        while len(addends) < layout.MAX_ADDENDS and (total := self._source(scores, "add")):
             scores, addends = Tensor(self, total.inputs[0]), [total.inputs[1], *addends]
         if product := self._source(scores, "matmul"):
             return self._record(Step("attention", (*product.inputs, self._name(y), *addends)))
-        return self.step("matmul", x, y)
+        return self.op("matmul", x, y)
 
     def matmul_columns(self, x: Tensor, table: Floats, start: Size, stop: Size) -> Tensor:
         matrices = table.reshape(-1, *table.shape[-2:])
         packed = zip(*(layout.int8_panels(matrix.T, None) for matrix in matrices), strict=True)
-        return self.step("matmul_columns", x, *map(np.stack, packed), start, stop)
+        return self.op("matmul_columns", x, *map(np.stack, packed), start, stop)
 
     def linear(
         self, x: Tensor, weight: Floats, bias: Floats | None = None, *, sensitive: bool = False
     ) -> Tensor:
         rows = x if sensitive else self._quantized(x)
         pack = layout.float_panels if sensitive else layout.int8_panels
-        return self.step("linear", rows, *pack(weight, bias), len(weight))
+        return self.op("linear", rows, *pack(weight, bias), len(weight))
 
     def _quantized(self, x: Tensor) -> Tensor:
-        if transform := self._source(x, "transform"):
-            return self._record(replace(transform, op="quantize"))
         # A sum is read again as the next residual, so its floats are made anyway.
-        if (product := self._source(x, "linear")) and "residual" not in product.operands:
-            return self._with_attributes(product, quantizes=True)
-        return self.step("quantize", x)
+        if (step := self._source(x, "transform", "linear")) and "residual" not in step.operands:
+            return self._with_attributes(step, quantizes=True)
+        return self.op("transform", x, quantizes=True)
 
     def depthwise_conv(self, x: Tensor, weight: Floats, bias: Floats, stride: int = 1) -> Tensor:
         image = self.transpose(self.reshape(x, [1, -1, 1, len(weight)]), [0, 3, 1, 2])
@@ -183,19 +181,19 @@ class NativeGraph:
     def conv2d(self, x: Tensor, weight: Floats, bias: Floats, stride: int, groups: int) -> Tensor:
         """The kernels take an image with its channels last. So does the next, and nothing moves."""
         assert groups == 1 or weight.shape[:2] == (groups, 1), "It is neither dense nor depthwise"
-        pixels, channels = self.step("channels_last", x), len(weight)
+        pixels, channels = self.op("channels_last", x), len(weight)
         if weight.shape[2:] == (1, 1) and stride == groups == 1:
             panels = layout.int8_panels(weight[..., 0, 0], bias)
-            return self.step("pointwise_conv", pixels, *panels, channels)
+            return self.op("pointwise_conv", pixels, *panels, channels)
         taps = weight.transpose(2, 3, 1, 0)
         arrays = (layout.padded(array, -1, layout.CONVOLVED_CHANNELS) for array in (taps, bias))
-        return self.step("conv2d", pixels, *arrays, channels, stride, int(groups > 1))
+        return self.op("conv2d", pixels, *arrays, channels, stride, int(groups > 1))
 
     def layer_norm(self, x: Tensor, weight: Floats, bias: Floats, epsilon: float) -> Tensor:
-        return self.step("transform", x, weight, bias, epsilon, function="layer_norm")
+        return self.op("transform", x, weight, bias, epsilon, function="layer_norm")
 
     def _transform(self, function: str, x: Tensor) -> Tensor:
-        return self.step("transform", x, function=function)
+        return self.op("transform", x, function=function)
 
     def _activate(self, function: str, x: Tensor) -> Tensor:
         step = self._source(x, "linear", "conv2d", "pointwise_conv")
@@ -210,22 +208,22 @@ class NativeGraph:
     silu = partialmethod(_activate, "silu")
 
     def tanh(self, x: Tensor) -> Tensor:
-        return self.step("tanh", x)
+        return self.op("tanh", x)
 
     def reshape(self, x: Tensor, shape: Sequence[Size]) -> Tensor:
-        return self.step("reshape", x, *shape)
+        return self.op("reshape", x, *shape)
 
     def transpose(self, x: Tensor, axes: Sequence[int]) -> Tensor:
-        return self.step("transpose", x, *axes)
+        return self.op("transpose", x, *axes)
 
     def slice(self, x: Tensor, axis: int, start: Size, stop: Size, step: int = 1) -> Tensor:
-        return self.step("slice", x, axis, start, stop, step)
+        return self.op("slice", x, axis, start, stop, step)
 
     def concat(self, xs: Sequence[Tensor], axis: int) -> Tensor:
-        return self.step("concat", *xs, axis=axis)
+        return self.op("concat", *xs, axis=axis)
 
     def pad_rows(self, x: Tensor, count: Size) -> Tensor:
-        return self.step("pad_rows", x, count)
+        return self.op("pad_rows", x, count)
 
 
 def _digest(data: bytes) -> str:

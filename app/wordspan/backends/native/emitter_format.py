@@ -4,7 +4,7 @@ A panel holds the weights of 16 outputs, in the order in which `linear.c` reads 
 """
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 from wordspan.arrays import Floats
 
 PANEL_COLUMNS, BLOCK_INPUTS, CONVOLVED_CHANNELS = 16, 128, 32
+MAX_ADDENDS = 2  # To the scores of attention.
 MAX_LEVEL, ZERO_LEVEL = 127, 128
-MAX_NORM = 200 - 4  # Of half a block, before rounding. `quantize` in rows.c gives the reason.
+MAX_WEIGHT_NORM = 200 - 4  # Of those in one 16-bit sum. quantize.c gives the reason.
 LENGTHS = "lengths"
 """The value that holds each window's rows in the first input."""
 
@@ -55,6 +56,8 @@ class Package:
     program: Program
     constants: dict[str, Stored | int]
     packs: bool
+    version: Literal[1] = 1
+    """A change to these files needs a new one, in case somebody has copied them from the cache."""
 
 
 def padded(array: Floats, axis: int, multiple: int) -> Floats:
@@ -73,9 +76,9 @@ def float_panels(weight: Floats, bias: Floats | None) -> tuple[Floats, Floats]:
 def int8_panels(weight: Floats, bias: Floats | None) -> tuple[NDArray[np.uint8], Floats]:
     weight = padded(padded(weight, 0, PANEL_COLUMNS), 1, BLOCK_INPUTS)
     pairs = np.square(weight[:, ::2]) + np.square(weight[:, 1::2])
-    halves = np.einsum("obph->obh", pairs.reshape(len(weight), -1, BLOCK_INPUTS // 4, 2))
-    norms, peaks = np.sqrt(halves.max(axis=(1, 2))), np.abs(weight).max(axis=1, initial=1e-12)
-    scales = np.maximum(norms / MAX_NORM, peaks / MAX_LEVEL)
+    squares = np.einsum("obph->obh", pairs.reshape(len(weight), -1, BLOCK_INPUTS // 4, 2))
+    norms, peaks = np.sqrt(squares.max(axis=(1, 2))), np.abs(weight).max(axis=1, initial=1e-12)
+    scales = np.maximum(norms / MAX_WEIGHT_NORM, peaks / MAX_LEVEL)
     levels = (np.rint(weight / scales[:, None]) + ZERO_LEVEL).astype(np.uint8)
     panels = levels.reshape(-1, PANEL_COLUMNS, weight.shape[1] // 4, 4).swapaxes(1, 2)
     return np.ascontiguousarray(panels), _affine(scales, bias)

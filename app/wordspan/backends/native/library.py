@@ -10,12 +10,12 @@ from tempfile import TemporaryDirectory
 FOLDER = Path(__file__).with_name("kernels")
 # It links no C library, and takes its few functions from the one that Python has loaded.
 TARGET = "-target", "x86_64-linux-none", "-mcpu=x86_64_v3", "-ffreestanding", "-nostdlib"
-FLAGS = "-std=c23", "-O3", "-fno-math-errno", "-shared", "-fPIC", "-s", "-Wall", "-Werror"
+FLAGS = "-std=c23", "-O3", "-fno-math-errno", "-shared", "-fPIC", "-Wl,-Bsymbolic", "-Wall"
 
 
 def path() -> Path:
     """Named for its sources, so that a checkout never runs the kernels of another commit."""
-    sources = b"".join(source.read_bytes() for source in sorted(FOLDER.glob("*.[ch]")))
+    sources = b"".join(map(Path.read_bytes, [Path(__file__), *sorted(FOLDER.glob("*.[ch]"))]))
     return FOLDER / f"{hashlib.sha256(sources).hexdigest()[:16]}.so"
 
 

@@ -3,13 +3,14 @@
 import math
 import operator
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from wordspan.arrays import Floats
-from wordspan.backends.native.emitter_format import BLOCK_INPUTS, PANEL_COLUMNS, padded
+from wordspan.backends.native.emitter_format import BLOCK_INPUTS, MAX_ADDENDS, PANEL_COLUMNS, padded
 from wordspan.backends.native.team import call
 
 Array = NDArray[Any]
@@ -20,25 +21,18 @@ OPERANDS = "residual", "factor", "mask"
 BLOCK = np.dtype((np.void, BLOCK_INPUTS + 8))
 
 
-def transform(x: Floats, *norm: Floats, function: str) -> Floats:
-    out = np.empty(x.shape, np.float32)
-    _by_row("transform_rows", x, out.reshape(-1, x.shape[-1]), norm, function)
-    return out
-
-
-def quantize(x: Floats, *norm: Floats, function: str | None = None) -> Array:
-    out = _blocks(x.size // x.shape[-1], x.shape[-1])
-    _by_row("quantize_rows", x, out, norm, function)
-    return out
-
-
-def _by_row(
-    kernel: str, x: Floats, out: Array, norm: tuple[Floats, ...], function: str | None
-) -> None:
-    """`norm` is a layer norm's weight, bias and epsilon."""
+def transform(
+    x: Floats, *norm: Floats, function: str | None = None, quantizes: bool = False
+) -> Array:
+    """`norm` is a layer norm's weight, bias and epsilon. Blocks have one axis for all the rows."""
     _require(not norm or len(norm[0]) == x.shape[-1])
     rows = _dense_rows(x.reshape(-1, x.shape[-1]))
-    call(kernel, rows, out, *norm or [None] * 3, FUNCTIONS.index(function))
+    out = _blocks(*rows.shape) if quantizes else np.empty(rows.shape, np.float32)
+    call("transform", rows, out, *norm or [None] * 3, FUNCTIONS.index(function), quantizes)
+    return out if quantizes else out.reshape(x.shape)
+
+
+quantize = partial(transform, quantizes=True)
 
 
 def _blocks(rows: int, width: int) -> Array:
@@ -81,7 +75,8 @@ def attention(queries: Floats, keys: Floats, values: Floats, *addends: Floats) -
     # Laid out as the next layer reads it, with a query's heads side by side.
     out = np.empty((batch, length, heads, values.shape[3]), np.float32).swapaxes(1, 2)
     terms = [_broadcast(addend, (batch, heads, length, count)) for addend in addends]
-    call("attention", _dense_rows(queries), _panels(keys), _panels(values), out, *terms, None, None)
+    absent = [None] * (MAX_ADDENDS - len(terms))
+    call("attention", _dense_rows(queries), _panels(keys), _panels(values), out, *terms, *absent)
     return out
 
 
@@ -143,7 +138,7 @@ def _require(shapes_agree: bool) -> None:
 
 
 OPS: dict[str, Callable[..., Any]] = {
-    **{op.__name__: op for op in (transform, quantize, linear, matmul_columns, attention)},
+    **{op.__name__: op for op in (transform, linear, matmul_columns, attention)},
     **{op.__name__: op for op in (channels_last, conv2d, pointwise_conv, pad_rows, np.tanh, min)},
     "size": lambda x, axis: x.shape[axis],
     **{name: getattr(operator, name) for name in ("add", "sub", "mul", "floordiv", "matmul")},

@@ -15,13 +15,9 @@ class OnnxBackend:
     accelerators: Sequence[str] = ()
     suffixes: Mapping[str, str] = {"package": ".onnx", "weights": ".weights"}
     min_os: str | None = None
-    has_stable_files = True
 
     def missing(self, min_os: str | None) -> None:
         return None
-
-    def suits(self, precision: str) -> bool:
-        return True
 
     def fallbacks(self, precision: str, device: str) -> Sequence[tuple[str, str]]:
         return [("fp32", device)] if precision == "int8" else []

@@ -50,6 +50,7 @@ INLINE void add_block(Sums *sums, const Block *x, long rows, const __m256i_u *we
       }
     }
   }
+  // The float sums are volatile, to keep them out of the registers.
   UNROLLED for (long r = 0; r < rows; r++)
     UNROLLED for (long v = 0; v < 2; v++) {
       Vector wide = _mm256_cvtepi32_ps(_mm256_madd_epi16(narrow[r][v], _mm256_set1_epi16(1)));
@@ -130,7 +131,8 @@ static void do_band(const void *task, long index) {
   alignas(CACHE_LINE_BYTES) Sums sums[BAND_ROWS];
   long first = (job->first_column + left) / PANEL_COLUMNS;
   long count = ceil_div(stop - left, PANEL_COLUMNS);
-  (job->panels->rank == 3 ? float_band : int8_band)(job, sums, row, rows, first, count);
+  bool is_int8 = job->panels->rank == 4;
+  (is_int8 ? int8_band : float_band)(job, sums, row, rows, first, count);
   for (long r = 0; r < rows; r++) finish(job, sums[r] + start - left, row + r, start, stop - start);
 }
 

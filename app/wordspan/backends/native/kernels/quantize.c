@@ -3,18 +3,18 @@
 // linear.c multiplies a block by weights that are stored 128 too high, and adds in 16 bits: one sum
 // for inputs 0 and 1 of every four, and one for 2 and 3. The scale makes that exact for any input.
 // - Neighbouring levels add up to 128 at most, so the sum of their two products can't saturate.
-// - Either half of a block has a norm of at most 163, and of a weight's at most 200. That bounds
-//   the true sum by 32,600 (Cauchy-Schwarz), so it does no harm if it wraps on the way.
+// - A sum's 64 inputs have a norm of at most 163, and its weights of at most 200. That bounds the
+//   true sum by 32,600 (Cauchy-Schwarz), so it does no harm if it wraps on the way.
 // - `offsets` starts each sum at minus what the weights' 128 will add.
 #include "kernels.h"
 
 static const float MAX_LEVEL = 127, LEAST_SCALE = 1e-14f;
-static const float MAX_NORM = 163 - 4;  // Rounding 64 values adds up to 4.
+static const float MAX_INPUT_NORM = 163 - 4;  // Rounding 64 values adds up to 4.
 
 INLINE Vector larger(Vector a, Vector b) { return _mm256_max_ps(a, b); }
 INLINE Vector magnitude(Vector x) { return __builtin_elementwise_abs(x); }
 INLINE Vector neighbours(Vector x) { return __builtin_shufflevector(x, x, 1, 0, 3, 2, 5, 4, 7, 6); }
-INLINE Vector other_half(Vector x) { return __builtin_shufflevector(x, x, 4, 5, 6, 7, 0, 1, 2, 3); }
+INLINE Vector rotated(Vector x) { return __builtin_shufflevector(x, x, 4, 5, 6, 7, 0, 1, 2, 3); }
 
 static void round_levels(Block *block, const Vector *x) {
   float gain = 1 / block->scale;
@@ -41,11 +41,11 @@ void quantize(Block *block, float *x, long width, float least_peak) {
     peaks = larger(peaks, larger(magnitude(v), magnitude(v + neighbours(v))));
     squares += v * v;
   }
-  peaks = larger(peaks, other_half(peaks)), peaks = larger(peaks, neighbours(peaks));
-  squares += other_half(squares), squares += neighbours(squares);
+  peaks = larger(peaks, rotated(peaks)), peaks = larger(peaks, neighbours(peaks));
+  squares += rotated(squares), squares += neighbours(squares);
   float peak = MAX(peaks[0], peaks[2]), norm = __builtin_sqrtf(MAX(squares[0], squares[2]));
   float nan = 0 * (squares[0] + squares[2]);  // An overflow must not pass for silence.
-  block->scale = MAX(peak / MAX_LEVEL, norm / MAX_NORM) + LEAST_SCALE + nan;
+  block->scale = MAX(peak / MAX_LEVEL, norm / MAX_INPUT_NORM) + LEAST_SCALE + nan;
   if (peak + nan < least_peak) *block = (Block){};
   else round_levels(block, inputs);
 }

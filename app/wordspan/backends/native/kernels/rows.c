@@ -8,6 +8,7 @@ typedef struct {
   const Array *x, *out;  // `out` holds floats or blocks.
   const Array *weight, *bias, *epsilon;
   Function function;
+  long quantizes;
 } Rows;
 
 // 2^n times a Taylor series of the rest. The limits keep slow, subnormal numbers out of later sums.
@@ -49,7 +50,7 @@ static float sum(const float *x, long width, bool of_squares) {
   return total;
 }
 
-// Or its logarithm.
+// `function` is `SOFTMAX` or `LOG_SOFTMAX`.
 void softmax(Function function, float *x, long width) {
   float peak = highest(x, width), odds[width];
   for (long i = 0; i < width; i++) odds[i] = exponential(x[i] - peak);
@@ -66,34 +67,20 @@ static void layer_norm(const Rows *job, float *restrict x, long width) {
   for (long i = 0; i < width; i++) x[i] = x[i] * gain * weight[i] + bias[i];
 }
 
-static void transform(const Rows *job, long row, float *y) {
+static void transform_row(const void *task, long row) {
+  const Rows *job = task;
   long width = job->x->shape[1];
+  float scratch[width + BLOCK_INPUTS], *y = job->quantizes ? scratch : AT(job->out, row);
   __builtin_memcpy(y, AT(job->x, row), width * sizeof *y);
   if (job->function == LAYER_NORM) layer_norm(job, y, width);
   else if (job->function >= SOFTMAX) softmax(job->function, y, width);
   else activate(job->function, y, width);
-}
-
-static void transform_row(const void *task, long row) {
-  const Rows *job = task;
-  transform(job, row, AT(job->out, row));
-}
-
-static void quantize_row(const void *task, long row) {
-  const Rows *job = task;
-  long width = job->x->shape[1];
-  float y[width + BLOCK_INPUTS];
-  transform(job, row, y);
-  // Nearly all classes are improbable, and the product skips a block of zeros.
+  // Nearly all classes are improbable. Their blocks become zeros, which the product skips.
   float least_peak = job->function == SOFTMAX ? LEAST_PROBABILITY : 0;
-  for (long i = 0; i < width; i += BLOCK_INPUTS)
+  for (long i = 0; job->quantizes && i < width; i += BLOCK_INPUTS)
     quantize(AT(job->out, row, i / BLOCK_INPUTS), y + i, width - i, least_peak);
 }
 
-void transform_rows(Team *team, const Rows *job) {
+void transform(Team *team, const Rows *job) {
   share(team, transform_row, job, job->x->shape[0], ROWS_PER_TASK);
-}
-
-void quantize_rows(Team *team, const Rows *job) {
-  share(team, quantize_row, job, job->x->shape[0], ROWS_PER_TASK);
 }

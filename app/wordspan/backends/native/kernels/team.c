@@ -34,7 +34,8 @@ static void wait_a_moment(long spins) {
 
 void share(Team *team, Kernel *kernel, const void *job, long count, long grain) {
   team->kernel = kernel, team->job = job, team->count = count, team->grain = grain;
-  team->unclaimed = team->unfinished = ceil_div(count, grain);
+  team->unfinished = ceil_div(count, grain);
+  team->unclaimed = ceil_div(count, grain);  // Last, as the others start on seeing it.
   for (long spins = 0; team->unfinished;)
     if (!do_task(team)) wait_a_moment(++spins);
 }
