@@ -28,7 +28,7 @@ def machine_key() -> str:
     """On a Mac, the OS build and the device model. Elsewhere, the processor's model."""
     if macos_version():
         return f"{_output('sw_vers', '-buildVersion')} {_output('sysctl', '-n', 'hw.model')}"
-    lines = CPU_INFO.read_text().splitlines() if CPU_INFO.exists() else []
+    lines = _cpu_info()
     model = {line for line in lines if line.startswith(("model", "cpu family", "CPU part"))}
     # A hypervisor may hide instructions, and a runtime picks its kernels by those that it sees.
     vector_flags = set(re.findall(r"\b(?:avx|amx|asimd|sve|i8mm)\w*", " ".join(lines)))
@@ -42,11 +42,15 @@ def describe() -> dict[str, str]:
         chip = _output("sysctl", "-n", "machdep.cpu.brand_string")
         system = f"macOS {platform.mac_ver()[0]} ({machine_key()})"
     else:
-        lines = CPU_INFO.read_text().splitlines() if CPU_INFO.exists() else []
+        lines = _cpu_info()
         names = (line.partition(": ")[2] for line in lines if line.startswith("model name"))
         chip, system = next(names, "unknown"), platform.platform()
     sizes = f"{platform.machine()}, {usable_cores()} cores, {memory_gb:.0f} GB"
     return {"chip": f"{chip} ({sizes})", "system": system}
+
+
+def _cpu_info() -> list[str]:
+    return CPU_INFO.read_text().splitlines() if CPU_INFO.exists() else []
 
 
 def _output(*command: str) -> str:
@@ -65,7 +69,7 @@ def raise_open_file_limit() -> int:
 @cache
 def processor_flags() -> frozenset[str]:
     """Of an x86 processor under Linux. Elsewhere there are none."""
-    lines = CPU_INFO.read_text().splitlines() if CPU_INFO.exists() else []
+    lines = _cpu_info()
     return frozenset(next((line for line in lines if line.startswith("flags")), "").split()[2:])
 
 

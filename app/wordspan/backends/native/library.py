@@ -4,6 +4,7 @@ import hashlib
 import os
 import subprocess
 import sys
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -13,6 +14,7 @@ TARGET = "-target", "x86_64-linux-none", "-mcpu=x86_64_v3", "-ffreestanding", "-
 FLAGS = "-std=c23", "-O3", "-fno-math-errno", "-shared", "-fPIC", "-Wl,-Bsymbolic", "-Wall"
 
 
+@cache
 def path() -> Path:
     """Named for its sources, so that a checkout never runs the kernels of another commit."""
     sources = b"".join(map(Path.read_bytes, [Path(__file__), *sorted(FOLDER.glob("*.[ch]"))]))
@@ -24,7 +26,7 @@ def build(folder: Path = FOLDER) -> Path:
         outdated.unlink()
     out, sources = folder / path().name, sorted(FOLDER.glob("*.c"))
     command = [sys.executable, "-m", "ziglang", "cc", *TARGET, *FLAGS, "-o", out, *sources]
-    with TemporaryDirectory() as cache:
-        caches = {"ZIG_GLOBAL_CACHE_DIR": cache, "ZIG_LOCAL_CACHE_DIR": cache}
+    with TemporaryDirectory() as scratch:
+        caches = {"ZIG_GLOBAL_CACHE_DIR": scratch, "ZIG_LOCAL_CACHE_DIR": scratch}
         subprocess.run(list(map(str, command)), env=os.environ | caches, check=True)
     return out

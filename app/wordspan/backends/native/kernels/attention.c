@@ -24,11 +24,8 @@ static void pack_panel(const void *task, long index) {
 // `[rows, depth]` times the panels of one head, to `[rows, panels * 16]`.
 static void multiply(float *out, const float *x, long x_width, long rows, const Array *panels,
                      long b, long h) {
-  long width = panels->shape[2] * PANEL_COLUMNS;
-  for (long p = 0; p < panels->shape[2]; p++)
-    for (long r = 0; r < rows; r += TILE_ROWS)
-      float_tile(out + r * width + p * PANEL_COLUMNS, width, x + r * x_width, x_width, rows - r,
-                 AT(panels, b, h, p), panels->shape[3]);
+  long count = panels->shape[2], depth = panels->shape[3];
+  float_product(out, count * PANEL_COLUMNS, x, x_width, rows, AT(panels, b, h), count, depth);
 }
 
 static void attend(const void *task, long index) {

@@ -33,9 +33,9 @@ void softmax(Function function, float *x, long width);
 // Of rows of an array whose last axis may be broadcast.
 void add_row(float *restrict x, const float *y, long y_stride, long width);
 void multiply_row(float *restrict x, const float *y, long y_stride, long width);
-// The first `TILE_ROWS` of `rows`, times a panel of `[depth, PANEL_COLUMNS]`.
-void float_tile(float *out, long out_stride, const float *x, long x_stride, long rows,
-                const Vector *panel, long depth);
+// `rows` of `x` times `count` panels of `[depth, PANEL_COLUMNS]`, which lie end to end.
+void float_product(float *out, long out_stride, const float *x, long x_stride, long rows,
+                   const Vector *panels, long count, long depth);
 
 INLINE long ceil_div(long a, long b) { return (a + b - 1) / b; }
 

@@ -19,8 +19,9 @@ typedef struct {
 
 typedef float Sums[BLOCK_INPUTS];  // A task's, for one row.
 
-void float_tile(float *out, long out_stride, const float *x, long x_stride, long rows,
-                const Vector *panel, long depth) {
+// The first `TILE_ROWS` of `rows`, times one panel.
+static void float_tile(float *out, long out_stride, const float *x, long x_stride, long rows,
+                       const Vector *panel, long depth) {
   Vector sums[TILE_ROWS][2] = {};
   for (long k = 0; k < depth; k++, panel += 2)
     UNROLLED for (long r = 0; r < TILE_ROWS; r++) {
@@ -31,6 +32,14 @@ void float_tile(float *out, long out_stride, const float *x, long x_stride, long
     Vector *row = (Vector *)(out + r * out_stride);
     if (r < rows) row[0] = sums[r][0], row[1] = sums[r][1];
   }
+}
+
+void float_product(float *out, long out_stride, const float *x, long x_stride, long rows,
+                   const Vector *panels, long count, long depth) {
+  for (; count--; out += PANEL_COLUMNS, panels += 2 * depth)
+    for (long r = 0; r < rows; r += TILE_ROWS)
+      float_tile(out + r * out_stride, out_stride, x + r * x_stride, x_stride, rows - r, panels,
+                 depth);
 }
 
 INLINE __m256i repeated(const void *four_bytes) { return (__m256i)_mm256_broadcast_ss(four_bytes); }
@@ -96,13 +105,6 @@ static void int8_band(const Linear *job, Sums *sums, long row, long rows, long f
   }
 }
 
-static void float_band(const Linear *job, Sums *sums, long row, long rows, long first, long count) {
-  for (long p = 0, depth = job->x->shape[1]; p < count; p++)
-    for (long r = 0; r < rows; r += TILE_ROWS)
-      float_tile(sums[r] + p * PANEL_COLUMNS, BLOCK_INPUTS, AT(job->x, row + r), depth, rows - r,
-                 AT(job->panels, first + p), depth);
-}
-
 // `width` sums, for the output's columns from `column` on.
 static void finish(const Linear *job, float *restrict y, long row, long column, long width) {
   const float *scales = AT(job->affine, 0, job->first_column + column);
@@ -132,7 +134,9 @@ static void do_band(const void *task, long index) {
   long first = (job->first_column + left) / PANEL_COLUMNS;
   long count = ceil_div(stop - left, PANEL_COLUMNS);
   bool is_int8 = job->panels->rank == 4;
-  (is_int8 ? int8_band : float_band)(job, sums, row, rows, first, count);
+  if (is_int8) int8_band(job, sums, row, rows, first, count);
+  else float_product(*sums, BLOCK_INPUTS, AT(job->x, row), job->x->shape[1], rows,
+                     AT(job->panels, first), count, job->panels->shape[1]);
   for (long r = 0; r < rows; r++) finish(job, sums[r] + start - left, row + r, start, stop - start);
 }
 
