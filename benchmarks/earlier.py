@@ -21,7 +21,7 @@ from machine import memory_mb, processor
 from speed import GMAC_PER_AUDIO_S, Tally, joined, running_server, sndfile, utterances
 
 from wordspan.bundles.cache import root
-from wordspan.inference.isolation import IDLE_S
+from wordspan.processes.isolation import IDLE_S
 
 # Clients, the seconds of a clip, and how many clips make a round.
 LOADS = ((1, 3, 8), (1, 10, 2), (1, 30, 1), (1, 120, 1), (16, 3, 32), (16, 10, 16), (16, 30, 16))

@@ -31,10 +31,10 @@ from wordspan.audio.sample import SAMPLE_RATE, TEXT, read_sample
 from wordspan.backends.machine import usable_cores
 from wordspan.cli.verify import read_corpus
 from wordspan.families.parakeet.driver import TransducerDriver
-from wordspan.inference.candidates import LoadOptions
-from wordspan.inference.check import word_errors
 from wordspan.inference.model import Model
-from wordspan.inference.prepare import prepare
+from wordspan.loading.candidates import LoadOptions
+from wordspan.loading.check import word_errors
+from wordspan.loading.prepare import prepare
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 

@@ -25,9 +25,9 @@ from wordspan.audio.source import open_recording
 from wordspan.audio.windows import Window
 from wordspan.backends.machine import usable_cores
 from wordspan.bundles.source import catalogue
-from wordspan.inference.candidates import LoadOptions
 from wordspan.inference.model import Model
-from wordspan.inference.prepare import prepare
+from wordspan.loading.candidates import LoadOptions
+from wordspan.loading.prepare import prepare
 from wordspan.options import Options
 from wordspan.words.refine import (
     BORROWED_SCORERS,

@@ -32,6 +32,8 @@ UPLOADS = {
     "language": ("/transcribe", {"language": "fr"}),
     "keywords": ("/transcribe", {"keywords": KEYWORDS}),
     "unpunctuated": ("/transcribe", {"punctuation": "false"}),
+    "written": ("/transcribe", {"numbers": "digits", "fillers": "false"}),
+    "speakers": ("/transcribe", {"speakers": "auto"}),
     "events": ("/transcribe", {"stream": "true"}),
     "openai-json": (OPENAI, {"include[]": "logprobs", "languages[]": ["fr", "en"]}),
     "openai-verbose": (OPENAI, {"response_format": "verbose_json"} | GRANULARITIES),

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 from wordspan.errors import AudioError, ModelError, OptionError, WordspanError
 
 if TYPE_CHECKING:
+    from wordspan.formats.transcript import Transcript
     from wordspan.pipeline.transcriber import Transcriber, load
     from wordspan.words.records import Segment, Word
-    from wordspan.words.transcript import Transcript
 
 __version__ = "0.1.0"
 
@@ -31,7 +31,7 @@ __all__ = [
 _HOMES = {
     "Segment": "words.records",
     "Transcriber": "pipeline.transcriber",
-    "Transcript": "words.transcript",
+    "Transcript": "formats.transcript",
     "Word": "words.records",
     "load": "pipeline.transcriber",
 }

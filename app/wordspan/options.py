@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import ClassVar, Literal, TypeVar, cast, get_args
 
 from wordspan.errors import OptionError
+from wordspan.text.characters import CONTROLS, SURROGATE
 
 Spans = Literal["refined", "frames"]
 Channels = Literal["mix", "split"]
@@ -23,7 +24,6 @@ MAX_KEYWORDS, MAX_KEYWORD_CHARS = 2000, 100
 MAX_SPEAKERS, MAX_KNOWN_SPEAKERS, MAX_NAME_CHARS = 50, 16, 64
 MAX_TIME_S = 1e7
 CHECK_S = 900.0  # For a model to compile and check itself.
-SURROGATE, CONTROLS = re.compile("[\ud800-\udfff]"), re.compile("[\0-\x1f\x7f-\x9f]")
 TRACK = re.compile(r"[0-9]{1,4}|[A-Za-z]{2,12}([-_][A-Za-z0-9]{1,8}){0,3}")
 LANGUAGE_NAMES = {
     "ar": "arabic", "bg": "bulgarian", "cs": "czech", "da": "danish", "de": "german",

@@ -40,9 +40,9 @@ from wordspan.bundles.source import catalogue, locate
 from wordspan.families import FAMILIES
 from wordspan.families.cohere.driver import AttentionDriver
 from wordspan.families.granite.driver import CtcDriver
-from wordspan.inference import check
-from wordspan.inference.check import self_check
 from wordspan.inference.model import Model
+from wordspan.loading import check
+from wordspan.loading.check import self_check
 from wordspan.options import Options
 
 

@@ -19,9 +19,9 @@ from wordspan.audio.sample import PATH, TEXT
 from wordspan.backends.base import PredictionError
 from wordspan.backends.native import library
 from wordspan.families.base import encode
-from wordspan.inference.candidates import LoadOptions
 from wordspan.inference.model import Model
-from wordspan.inference.prepare import prepare
+from wordspan.loading.candidates import LoadOptions
+from wordspan.loading.prepare import prepare
 from wordspan.options import DEFAULT_MODEL
 
 pytestmark = needs_native

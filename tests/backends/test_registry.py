@@ -13,7 +13,7 @@ from support.tokens import GRANITE
 from wordspan.backends import BACKENDS, coreml, native
 from wordspan.backends.onnx import OnnxBackend
 from wordspan.bundles.source import locate
-from wordspan.inference.candidates import LoadOptions, candidates
+from wordspan.loading.candidates import LoadOptions, candidates
 
 ON_ONNX = ["onnx int8 cpuOnly", "onnx fp32 cpuOnly"]
 ON_NATIVE, AVX2 = ["native int8 cpuOnly", *ON_ONNX], ("avx2", "fma", "bmi2")

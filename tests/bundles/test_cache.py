@@ -16,8 +16,8 @@ from support.checkpoints import random_granite
 from support.servers import COMMAND, run_cli, running_server, wait_for
 from wordspan.audio.sample import PATH, TEXT
 from wordspan.bundles import cache
-from wordspan.inference.candidates import LoadOptions
-from wordspan.inference.prepare import prepare
+from wordspan.loading.candidates import LoadOptions
+from wordspan.loading.prepare import prepare
 
 WITHOUT_NETWORK = """
 import os, sys

@@ -12,8 +12,8 @@ import wordspan
 from support.checkpoints import random_granite
 from support.servers import run_cli
 from wordspan.bundles import cache
-from wordspan.inference.candidates import LoadOptions
-from wordspan.inference.prepare import prepare
+from wordspan.loading.candidates import LoadOptions
+from wordspan.loading.prepare import prepare
 
 KEY = """
 from wordspan.backends import PORTABLE

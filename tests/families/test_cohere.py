@@ -33,9 +33,9 @@ from wordspan.families.cohere.decoder import Decoder
 from wordspan.families.cohere.driver import USUAL_SILENCE_S, AttentionDriver
 from wordspan.families.cohere.spec import prompt_ids
 from wordspan.families.mel import nemo_features, seeded_noise
-from wordspan.inference.isolation import run_isolated
 from wordspan.inference.model import Model
 from wordspan.options import Options, parse_options
+from wordspan.processes.isolation import run_isolated
 from wordspan.words.tokens import Token, render
 
 REFERENCE = dict(np.load(DATA / "cohere.npz"))

@@ -15,7 +15,7 @@ from wordspan import WordspanError
 from wordspan.bundles.source import catalogue
 from wordspan.families.base import Resources
 from wordspan.families.parakeet.driver import TransducerDriver
-from wordspan.words.keywords.tree import keyword_tree
+from wordspan.keywords.tree import keyword_tree
 
 SPEC = catalogue()[PARAKEET].spec
 BLANK, FRAME, RATE = 8192, 1280, 16_000

@@ -16,8 +16,8 @@ from support.models import PARAKEET, need_weights
 from support.servers import run_cli
 from support.speech import plain, speech_set
 from wordspan.audio.sample import PATH, TEXT
+from wordspan.keywords.prompt import prompt_keywords
 from wordspan.options import DEFAULT_MODEL, MAX_KEYWORDS
-from wordspan.words.keywords.prompt import prompt_keywords
 
 ENGLISH = EnglishTextNormalizer()
 

@@ -14,10 +14,10 @@ from hypothesis import strategies as st
 
 from wordspan.audio.windows import Window
 from wordspan.backends.base import granted_threads
-from wordspan.inference.cores import CorePlan
-from wordspan.inference.isolation import ChildDiedError, ChildFailedError
 from wordspan.inference.job import Job
+from wordspan.pipeline.cores import CorePlan
 from wordspan.pipeline.executor import Priority
+from wordspan.processes.isolation import ChildDiedError, ChildFailedError
 from wordspan.serving.executor import PoolExecutor
 from wordspan.serving.queue import MAX_FILE_WAIT_S, Call, CallQueue
 from wordspan.serving.supervisor import LONGEST_DELAY_S, Backoff, Pool

@@ -7,7 +7,7 @@ import numpy as np
 
 from support.tokens import FRAME
 from wordspan.families.granite.driver import collapse
-from wordspan.words.spelling import piece_table
+from wordspan.words.pieces import piece_table
 from wordspan.words.tokens import render
 
 LETTERS = [*string.ascii_lowercase, *string.digits, *"AK.,'-é東京都"]

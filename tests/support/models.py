@@ -9,9 +9,9 @@ import wordspan
 from wordspan import ModelError
 from wordspan.backends.machine import processor_flags
 from wordspan.bundles.source import locate
-from wordspan.inference.candidates import LoadOptions
 from wordspan.inference.model import Model
-from wordspan.inference.prepare import prepare
+from wordspan.loading.candidates import LoadOptions
+from wordspan.loading.prepare import prepare
 
 PARAKEET, COHERE = "parakeet-tdt-0-6b-v3", "cohere-transcribe"
 HAS_AVX2 = "avx2" in processor_flags()

@@ -19,9 +19,9 @@ from wordspan.cli.common import print_error
 from wordspan.cli.inputs import STDIN, Input, find_inputs, without_repeats
 from wordspan.cli.progress import ProgressBar
 from wordspan.errors import AudioError, ModelError, OptionError, WordspanError
-from wordspan.words.formats.layout import Layout
-from wordspan.words.formats.registry import format_named, write_whole
-from wordspan.words.transcript import Transcript, render
+from wordspan.formats.layout import Layout
+from wordspan.formats.registry import format_named, write_whole
+from wordspan.formats.transcript import Transcript, render
 
 Work = Callable[..., Transcript]
 """As `Transcriber.transcribe` or `align`, with all but the audio and `progress` given."""

@@ -11,7 +11,7 @@ from tqdm import tqdm
 
 from wordspan.backends import BACKENDS
 from wordspan.errors import OptionError
-from wordspan.inference.candidates import WITH_DEVICES, LoadOptions
+from wordspan.loading.candidates import WITH_DEVICES, LoadOptions
 from wordspan.settings import Settings, read_settings
 
 

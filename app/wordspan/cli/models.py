@@ -26,8 +26,8 @@ from wordspan.cli.common import (
 )
 from wordspan.errors import OptionError, WordspanError
 from wordspan.inference import voices
-from wordspan.inference.candidates import AUTO, LoadOptions, check_precision
-from wordspan.inference.prepare import build_portable, prepare
+from wordspan.loading.candidates import AUTO, LoadOptions, check_precision
+from wordspan.loading.prepare import build_portable, prepare
 from wordspan.options import DEFAULT_MODEL, one_of
 from wordspan.settings import read_settings
 

@@ -13,9 +13,9 @@ from typing import IO, Any
 import httpx
 
 from wordspan.errors import ModelError, OptionError, WordspanError
+from wordspan.formats.transcript import Transcript
 from wordspan.pipeline.speakers import REFERENCES
 from wordspan.pipeline.transcriber import ProgressCallback
-from wordspan.words.transcript import Transcript
 
 FILES_PER_SERVER = 16
 BUSY_STATUSES = (429, 502, 503, 504)

@@ -20,15 +20,15 @@ from wordspan.cli.common import (
     refuse_flags,
 )
 from wordspan.errors import OptionError
-from wordspan.inference.cores import MAX_WORKERS
+from wordspan.formats.layout import Layout, parse_layout
+from wordspan.formats.reference import MAX_TEXT_CHARS, read_reference
+from wordspan.formats.registry import FORMATS
 from wordspan.options import Options, parse_options
 from wordspan.pipeline.alignment_sink import check_can_align
+from wordspan.pipeline.cores import MAX_WORKERS
 from wordspan.pipeline.speakers import REFERENCES
 from wordspan.pipeline.transcriber import load_with
 from wordspan.settings import read_settings
-from wordspan.words.alignment.reference import MAX_TEXT_CHARS, read_reference
-from wordspan.words.formats.layout import Layout, parse_layout
-from wordspan.words.formats.registry import FORMATS
 
 Flags = dict[str, Any]
 MODEL_FLAGS = "runtime", "precision", "compute_units", "threads"

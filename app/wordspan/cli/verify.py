@@ -16,9 +16,9 @@ from wordspan.bundles.source import is_in_catalogue
 from wordspan.cli.common import ComputeUnits, ModelName, Precision, Runtime, Threads, load_options
 from wordspan.cli.report import Fact, measurements, print_facts, print_report
 from wordspan.errors import AudioError, OptionError, WordspanError
-from wordspan.inference.check import word_errors
 from wordspan.inference.model import Model
-from wordspan.inference.prepare import SelfCheckError, prepare
+from wordspan.loading.check import word_errors
+from wordspan.loading.prepare import SelfCheckError, prepare
 from wordspan.options import DEFAULT_MODEL
 from wordspan.pipeline.transcriber import Transcriber
 

@@ -14,10 +14,10 @@ from wordspan.errors import WordspanError
 from wordspan.families.spec import ModelSpec
 from wordspan.graph import Graph, Weights
 from wordspan.options import Options
-from wordspan.words.alphabets import Binding
+from wordspan.speakers.phrases import Phrase
+from wordspan.words.binding import Binding
 from wordspan.words.clock import Span
-from wordspan.words.speakers.phrases import Phrase
-from wordspan.words.spelling import Piece, piece_table
+from wordspan.words.pieces import Piece, piece_table
 from wordspan.words.tokens import Token, piece_text, variants
 
 Spec = TypeVar("Spec", bound=ModelSpec)

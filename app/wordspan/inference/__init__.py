@@ -1,1 +1,1 @@
-"""A loaded model: it runs a job, checks itself, and falls back."""
+"""What a worker does: a loaded model, its tasks, their review and their packing."""

@@ -18,11 +18,10 @@ from wordspan.families.base import Hypothesis, Resources
 from wordspan.families.spec import ModelSpec
 from wordspan.inference.packing import Packer
 from wordspan.inference.review import review
+from wordspan.keywords.respelling import respell
+from wordspan.keywords.tree import keyword_tree
 from wordspan.options import Options
-from wordspan.words.keywords.respelling import respell
-from wordspan.words.keywords.tree import keyword_tree
-from wordspan.words.language import tagged
-from wordspan.words.tokens import render
+from wordspan.words.tokens import render, tagged
 
 
 class Model:

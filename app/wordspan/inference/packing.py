@@ -16,7 +16,7 @@ from greenlet import getcurrent, greenlet
 
 from wordspan.arrays import Floats
 from wordspan.backends.base import PackingSession, PredictionError, granted_threads
-from wordspan.inference.isolation import attempt
+from wordspan.processes.isolation import attempt
 
 Arrays = Mapping[str, Floats]
 Work = tuple[Callable[..., Any], tuple[Any, ...]]

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
+from wordspan.alignment.forced import ForcedAligner
+from wordspan.alignment.gaps import Alignment, gaps
 from wordspan.audio.windows import Window, quietest_cut
 from wordspan.bundles.speaker_models import SpeakerFiles
 from wordspan.families.base import Hypothesis
@@ -12,8 +14,6 @@ from wordspan.inference import voices
 from wordspan.inference.job import Models
 from wordspan.inference.model import Model
 from wordspan.options import Options
-from wordspan.words.alignment.forced import ForcedAligner
-from wordspan.words.alignment.gaps import Alignment, gaps
 from wordspan.words.clock import Span
 from wordspan.words.refine import Energy, fitted_scorers, refine
 from wordspan.words.tokens import Token

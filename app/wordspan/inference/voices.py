@@ -24,8 +24,8 @@ from wordspan.backends.base import GraphSpec, PredictionError, Session, granted_
 from wordspan.bundles.speaker_models import SpeakerFiles
 from wordspan.errors import ModelError
 from wordspan.families.mel import apply_filters
-from wordspan.words.speakers.clustering import SAME_VOICE, unit
-from wordspan.words.speakers.phrases import Phrase, mark_s, split
+from wordspan.speakers.clustering import SAME_VOICE, unit
+from wordspan.speakers.phrases import Phrase, mark_s, split
 from wordspan.words.word import MODEL_RATE, TimedWord
 
 Item = TypeVar("Item")

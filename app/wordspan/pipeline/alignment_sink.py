@@ -4,6 +4,9 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
+from wordspan.alignment.forced import ForcedAligner
+from wordspan.alignment.gaps import Alignment, place_unspoken, unmatched
+from wordspan.alignment.reference import typed_words
 from wordspan.audio.reader import AudioInfo
 from wordspan.audio.windows import Window
 from wordspan.bundles.bundle import Bundle
@@ -13,13 +16,10 @@ from wordspan.families.spec import ModelSpec
 from wordspan.options import DEFAULT_MODEL, Options
 from wordspan.pacing import paced
 from wordspan.pipeline.result import Progress
+from wordspan.text.characters import join
 from wordspan.words import clock
-from wordspan.words.alignment.forced import ForcedAligner
-from wordspan.words.alignment.gaps import Alignment, place_unspoken, unmatched
-from wordspan.words.alignment.reference import typed_words
-from wordspan.words.characters import join
+from wordspan.words.pieces import piece_table
 from wordspan.words.refine import Energy, fitted_scorers, refine
-from wordspan.words.spelling import piece_table
 from wordspan.words.word import TimedWord
 
 MISSING_RUN_WORDS = 4  # Fewer in a row may just be names that the model doesn't know.

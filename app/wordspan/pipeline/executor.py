@@ -16,9 +16,9 @@ from wordspan.backends.base import granted_threads
 from wordspan.bundles import speaker_models
 from wordspan.bundles.bundle import Bundle
 from wordspan.bundles.speaker_models import SpeakerFiles
-from wordspan.inference.cores import CorePlan
 from wordspan.inference.job import Job, Output, run_job
 from wordspan.inference.model import Model
+from wordspan.pipeline.cores import CorePlan
 
 Item = TypeVar("Item")
 Pending = TypeVar("Pending", Future[Any], asyncio.Future[Any])

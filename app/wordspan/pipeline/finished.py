@@ -11,8 +11,8 @@ from wordspan.pipeline.result import Progress, as_written, finalize, to_segments
 from wordspan.pipeline.runner import Runner
 from wordspan.pipeline.source import LocalSource
 from wordspan.pipeline.transcript_sink import possible_languages
-from wordspan.words.characters import join
-from wordspan.words.language import SAMPLE_CHARS, identify_each
+from wordspan.text.characters import join
+from wordspan.text.language import SAMPLE_CHARS, identify_each
 from wordspan.words.records import Segment, to_word
 from wordspan.words.segments import to_segment
 from wordspan.words.word import TimedWord

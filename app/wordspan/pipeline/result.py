@@ -6,12 +6,12 @@ from functools import lru_cache
 
 from wordspan.audio.reader import AudioInfo
 from wordspan.families.spec import ModelSpec
+from wordspan.formats.transcript import Transcript
 from wordspan.options import LANGUAGE_NAMES, Options
 from wordspan.pacing import paced
+from wordspan.text.characters import strip_punctuation
 from wordspan.words import clock, segments, written
-from wordspan.words.characters import strip_punctuation
 from wordspan.words.records import to_word
-from wordspan.words.transcript import Transcript
 from wordspan.words.word import TimedWord
 
 

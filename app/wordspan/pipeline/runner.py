@@ -17,6 +17,7 @@ from wordspan.audio.windows import Window, WindowSpec
 from wordspan.bundles.bundle import Bundle
 from wordspan.families.base import Hypothesis
 from wordspan.families.spec import ModelSpec
+from wordspan.formats.reference import read_reference
 from wordspan.inference.job import Job
 from wordspan.inference.recognition import Recognition
 from wordspan.options import Options
@@ -36,11 +37,10 @@ from wordspan.pipeline.sink import RecordingSink, Sink
 from wordspan.pipeline.source import Source
 from wordspan.pipeline.speakers import SpeakerSink, enrol
 from wordspan.pipeline.transcript_sink import TranscriptSink, possible_languages
-from wordspan.words.alignment.reference import read_reference
-from wordspan.words.characters import join
+from wordspan.speakers.labels import Diarizer
+from wordspan.text.characters import join
+from wordspan.text.language import identify, identify_each
 from wordspan.words.doubts import place
-from wordspan.words.language import identify, identify_each
-from wordspan.words.speakers.labels import Diarizer
 
 OVERLAP_S = 1.6
 

@@ -19,8 +19,8 @@ from wordspan.pipeline.executor import Executor, Priority
 from wordspan.pipeline.result import Progress
 from wordspan.pipeline.sink import RecordingSink
 from wordspan.pipeline.source import Source
-from wordspan.words.speakers.clustering import unit
-from wordspan.words.speakers.labels import Diarizer
+from wordspan.speakers.clustering import unit
+from wordspan.speakers.labels import Diarizer
 from wordspan.words.word import TimedWord
 
 REFERENCES = "known_speaker_references"

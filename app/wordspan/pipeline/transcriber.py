@@ -11,11 +11,12 @@ import numpy as np
 from wordspan.audio.source import AudioInput, read_data_url
 from wordspan.bundles.speaker_models import check_folder
 from wordspan.errors import WordspanError
-from wordspan.inference.candidates import LoadOptions
-from wordspan.inference.cores import CorePlan, plan_cores
+from wordspan.formats.transcript import Transcript
 from wordspan.inference.model import Model
-from wordspan.inference.prepare import prepare
+from wordspan.loading.candidates import LoadOptions
+from wordspan.loading.prepare import prepare
 from wordspan.options import DEFAULT_MODEL, Channels, Numbers, Spans, Track, parse_options
+from wordspan.pipeline.cores import CorePlan, plan_cores
 from wordspan.pipeline.executor import LocalExecutor, run_sync
 from wordspan.pipeline.finished import finished_segments
 from wordspan.pipeline.result import Progress
@@ -23,7 +24,6 @@ from wordspan.pipeline.runner import Report, Runner
 from wordspan.pipeline.source import LocalSource
 from wordspan.pipeline.speakers import REFERENCES
 from wordspan.words.records import Segment
-from wordspan.words.transcript import Transcript
 
 log = logging.getLogger(__name__)
 

@@ -12,8 +12,8 @@ from wordspan.options import Options
 from wordspan.pipeline.result import Progress
 from wordspan.words.clock import Span
 from wordspan.words.doubts import doubts
+from wordspan.words.punctuation import SentenceRules
 from wordspan.words.refine import fitted_scorers
-from wordspan.words.sentences import SentenceRules
 from wordspan.words.stitching import Stitcher
 from wordspan.words.word import TimedWord
 

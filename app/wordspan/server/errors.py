@@ -17,7 +17,7 @@ from wordspan.errors import (
     UnknownModelError,
     WordspanError,
 )
-from wordspan.words.formats.saved import NotATranscriptError
+from wordspan.formats.saved import NotATranscriptError
 
 RETRY_AFTER_S = 1
 CLIENT_LEFT = 499  # Nobody receives it; it tells these requests apart in the log and the metrics.

@@ -9,8 +9,8 @@ from pydantic import TypeAdapter
 
 from wordspan.bundles.bundle import Bundle
 from wordspan.errors import OptionError
+from wordspan.formats.layout import Layout, parse_layout
 from wordspan.options import Options, in_range, parse_options, true_or_false
-from wordspan.words.formats.layout import Layout, parse_layout
 
 Schemas = dict[str, Any]
 AUDIO = {"type": "string", "format": "binary", "description": "Any audio or video file."}

@@ -15,9 +15,9 @@ from wordspan.audio.recording import Recording
 from wordspan.audio.source import open_recording
 from wordspan.audio.windows import Window, WindowSpec
 from wordspan.errors import AudioError, TooLongError
-from wordspan.inference.isolation import Descriptor
 from wordspan.options import Part, Track
 from wordspan.pacing import paced
+from wordspan.processes.isolation import Descriptor
 from wordspan.serving.sliced import Sliced
 
 TIME_SLICE_S = 0.03

@@ -12,7 +12,7 @@ from wordspan.bundles.bundle import Bundle
 from wordspan.bundles.speaker_models import SpeakerFiles
 from wordspan.inference.job import Job, Output, run_job
 from wordspan.pipeline.executor import OrderedExecutor, Priority
-from wordspan.serving.child import call_in_child
+from wordspan.processes.child import call_in_child
 from wordspan.serving.supervisor import Pool
 from wordspan.serving.threads import Threads
 

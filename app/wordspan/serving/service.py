@@ -15,22 +15,22 @@ from wordspan.bundles.cache import Lease
 from wordspan.bundles.source import served_name
 from wordspan.bundles.speaker_models import check_folder
 from wordspan.errors import OptionError, UnknownModelError, WordspanError
-from wordspan.inference.candidates import LoadOptions
-from wordspan.inference.cores import CorePlan, plan_cores
-from wordspan.inference.prepare import find_prepared, load_intact, prepare, prepare_another
+from wordspan.loading.candidates import LoadOptions
+from wordspan.loading.prepare import find_prepared, load_intact, prepare, prepare_another
 from wordspan.options import Options, language_code
+from wordspan.pipeline.cores import CorePlan, plan_cores
 from wordspan.pipeline.live.sink import StreamConfig
 from wordspan.pipeline.live.stream import LiveStream
 from wordspan.pipeline.result import Progress, Result
 from wordspan.pipeline.runner import Report, Runner, ignore
-from wordspan.serving.child import call_in_child
+from wordspan.processes.child import call_in_child
 from wordspan.serving.decoder import MediaDecoder
 from wordspan.serving.executor import PoolExecutor
 from wordspan.serving.source import PoolSource
 from wordspan.serving.supervisor import Backoff, Pool
 from wordspan.serving.threads import Threads
 from wordspan.settings import Settings
-from wordspan.words.language import identify
+from wordspan.text.language import identify
 
 log = logging.getLogger(__name__)
 

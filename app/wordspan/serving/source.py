@@ -6,9 +6,9 @@ from typing import IO
 from wordspan.audio.reader import AudioInfo
 from wordspan.audio.windows import Window, WindowSpec
 from wordspan.errors import AudioError
-from wordspan.inference.isolation import ChildDiedError, Descriptor
 from wordspan.options import Options
 from wordspan.pipeline.executor import cancel_quietly
+from wordspan.processes.isolation import ChildDiedError, Descriptor
 from wordspan.serving.decoder import HANGS, DecodeRequest, MediaDecoder
 from wordspan.serving.queue import Attempts
 from wordspan.serving.supervisor import Pool

@@ -12,12 +12,12 @@ from typing import Any, Literal, TypeVar
 
 from wordspan.backends.base import PredictionError
 from wordspan.errors import ModelError, WordspanError
-from wordspan.inference.cores import CorePlan
-from wordspan.inference.isolation import ChildDiedError
 from wordspan.inference.packing import run_together
 from wordspan.options import CHECK_S
+from wordspan.pipeline.cores import CorePlan
 from wordspan.pipeline.executor import Priority
-from wordspan.serving.child import Child
+from wordspan.processes.child import Child
+from wordspan.processes.isolation import ChildDiedError
 from wordspan.serving.queue import Attempts, Call, CallQueue
 
 log = logging.getLogger(__name__)

@@ -1,1 +1,1 @@
-"""From tokens to words, spans and segments; keywords, alignment and writers."""
+"""From tokens to words, spans and segments, and the public records of those."""

@@ -7,8 +7,8 @@ from functools import cache
 import numpy as np
 
 from wordspan.audio.energy import runs
+from wordspan.text.readings import digit_names
 from wordspan.words.clock import Span
-from wordspan.words.readings import digit_names
 from wordspan.words.word import MODEL_RATE, TimedWord
 
 RUN_WORDS, MIN_RUN_WORDS = 8, 3  # A shorter recording is one run. Fewer words say too little.

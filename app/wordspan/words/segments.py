@@ -8,7 +8,7 @@ from statistics import fmean
 import sentencex
 
 from wordspan.pacing import paced
-from wordspan.words.characters import join, leans_back, strip_punctuation
+from wordspan.text.characters import join, leans_back, strip_punctuation
 from wordspan.words.records import Segment, Word
 from wordspan.words.tokens import SPEAKER_LABELS
 

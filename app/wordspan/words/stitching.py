@@ -6,8 +6,8 @@ from dataclasses import replace
 from typing import Self
 
 from wordspan.audio.windows import Window
+from wordspan.words.punctuation import SentenceRules, with_initial
 from wordspan.words.refine import Energy, Scorers, refine
-from wordspan.words.sentences import SentenceRules, with_initial
 from wordspan.words.tokens import Token
 from wordspan.words.word import MODEL_RATE, TimedWord, group, restore_spaces
 

@@ -4,9 +4,11 @@ import codecs
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
+
+TAG = re.compile(r"<\|(\w\w)\|>")
 
 BYTE_PIECE = re.compile(r"<0x([0-9a-fA-F]{2})>")
 CONTROL_PIECE = re.compile(r"<.+>")
@@ -86,3 +88,12 @@ def _characters(run: Sequence[tuple[Token, int]]) -> Iterator[Token]:
             parts = [token for token, _ in run[index + 1 - len(text.encode()) : index + 1]]
             weakest = min(parts, key=lambda token: token.log_prob / token.count)
             yield replace(weakest, id=parts[0].id, start=parts[0].start, end=last.end, text=text)
+
+
+def tagged(
+    tokens: Iterable[Token], vocabulary: Sequence[str], languages: Collection[str]
+) -> str | None:
+    """The first `<|xx|>` token that names one of the model's own languages."""
+    pieces = (vocabulary[token.id] for token in tokens if 0 <= token.id < len(vocabulary))
+    tags = (TAG.fullmatch(piece) for piece in pieces)
+    return next((tag[1] for tag in tags if tag and tag[1] in languages), None)

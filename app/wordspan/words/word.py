@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from wordspan.words.characters import is_trailing_punctuation, is_unspaced, opens
+from wordspan.text.characters import is_trailing_punctuation, is_unspaced, opens
 from wordspan.words.tokens import Token
 
 MODEL_RATE = 16_000

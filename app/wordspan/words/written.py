@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 
 from text_to_num import find_numbers
 
-from wordspan.words.characters import strip_punctuation
+from wordspan.text.characters import strip_punctuation
+from wordspan.words.punctuation import with_initial
 from wordspan.words.segments import ends_sentence
-from wordspan.words.sentences import with_initial
 from wordspan.words.word import TimedWord
 
 NUMBER_LANGUAGES = ("da", "de", "en", "es", "fr", "it", "nl", "pt")

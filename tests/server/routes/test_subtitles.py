@@ -9,7 +9,7 @@ import pytest
 from support.invariants import check_invariants
 from support.servers import refusal
 from wordspan.audio.sample import PATH
-from wordspan.words.formats.registry import FORMATS
+from wordspan.formats.registry import FORMATS
 
 
 def word(text, start=0.0, end=1.0):

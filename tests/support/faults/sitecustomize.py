@@ -9,9 +9,10 @@ import os
 import sys
 import time
 
-if "wordspan.inference.isolation" in " ".join(sys.orig_argv):
+if "wordspan.processes.isolation" in " ".join(sys.orig_argv):
     from wordspan.errors import ModelError
-    from wordspan.inference import check, job
+    from wordspan.inference import job
+    from wordspan.loading import check
     from wordspan.serving import decoder
 
     def load_warm(*args, load=check.load_warm):

@@ -7,7 +7,7 @@ import os
 import sys
 import time
 
-if "wordspan.inference.isolation" in " ".join(sys.orig_argv):
+if "wordspan.processes.isolation" in " ".join(sys.orig_argv):
     from wordspan.families.cohere.decoder import Decoder
 
     start = Decoder.__init__

@@ -14,9 +14,9 @@ from wordspan.families.cohere.batch import Lane, RaggedBatch, find_loop
 from wordspan.families.cohere.decoder import Decoder, timed_tokens
 from wordspan.families.cohere.spec import CohereSpec, prompt_ids
 from wordspan.families.fastconformer import encode_samples
+from wordspan.keywords.bonus import KeywordBonus
+from wordspan.keywords.tree import keyword_tree
 from wordspan.options import Options
-from wordspan.words.keywords.bonus import KeywordBonus
-from wordspan.words.keywords.tree import keyword_tree
 
 # The model hallucinates on silence, so any more than an utterance usually has is trimmed.
 USUAL_SILENCE_S = 0.6

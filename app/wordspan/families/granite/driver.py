@@ -11,9 +11,9 @@ from wordspan.audio.energy import decibels, power
 from wordspan.families.base import Hypothesis, Resources, encode
 from wordspan.families.granite.features import features
 from wordspan.families.granite.spec import GraniteSpec
+from wordspan.keywords.spotting import spot
+from wordspan.keywords.tree import KeywordTree, keyword_tree
 from wordspan.options import Options
-from wordspan.words.keywords.spotting import spot
-from wordspan.words.keywords.tree import KeywordTree, keyword_tree
 from wordspan.words.tokens import Token, log_probability
 
 # Granite misrecognises audio that is cut tightly, so that is padded with silence.

@@ -12,8 +12,8 @@ from wordspan.families.fastconformer import encode_samples
 from wordspan.families.parakeet import lone_word
 from wordspan.families.parakeet.search import DecoderState, Step, keyword_steps
 from wordspan.families.parakeet.spec import ParakeetSpec
+from wordspan.keywords.tree import KeywordTree, Prefix, keyword_tree
 from wordspan.options import Options
-from wordspan.words.keywords.tree import KeywordTree, Prefix, keyword_tree
 from wordspan.words.tokens import Token
 
 SURE_LOG_PROB = -0.02  # Of a lone word that needs no second look.

@@ -13,10 +13,10 @@ import numpy as np
 from wordspan.arrays import Floats
 from wordspan.audio.energy import STEP_S, decibels, power
 from wordspan.families.parakeet.search import DecoderState, Step
+from wordspan.keywords.tree import top_classes
+from wordspan.text.readings import digit_names
+from wordspan.text.spelling import fold
 from wordspan.words.clock import Span
-from wordspan.words.keywords.tree import top_classes
-from wordspan.words.readings import digit_names
-from wordspan.words.spelling import fold
 from wordspan.words.word import MODEL_RATE
 
 MAX_WORD_S, WORD_RANGE_DB, MARGIN_S = 1.0, 35.0, 0.08

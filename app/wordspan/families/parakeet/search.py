@@ -14,8 +14,8 @@ import numpy as np
 from wordspan.arrays import Floats
 from wordspan.families.base import Resources, finite
 from wordspan.families.parakeet.spec import ParakeetSpec
-from wordspan.words.keywords.tree import KeywordTree, Match, Prefix, top_classes
-from wordspan.words.spelling import EDGE, Piece, is_boundary
+from wordspan.keywords.tree import KeywordTree, Match, Prefix, top_classes
+from wordspan.words.pieces import EDGE, Piece, is_boundary
 
 # Less than in CTC: a transducer is less sure of itself, and is easily led once a word has begun.
 BONUS_PER_PIECE, MAX_PENALTY = 1.5, 5.5

@@ -16,8 +16,8 @@ from wordspan.pipeline.live.passes import CONTEXT_SAMPLES, Pass, extend, overlap
 from wordspan.pipeline.live.sink import LiveSink, StreamConfig
 from wordspan.pipeline.live.turns import TurnEnded, TurnSegmenter, TurnStep
 from wordspan.pipeline.runner import Report, Runner, ignore, window_spec
-from wordspan.words.characters import join
-from wordspan.words.language import SAMPLE_CHARS
+from wordspan.text.characters import join
+from wordspan.text.language import SAMPLE_CHARS
 from wordspan.words.records import Word, to_word
 from wordspan.words.word import TimedWord
 

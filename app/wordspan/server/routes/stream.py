@@ -21,7 +21,7 @@ from wordspan.server.fields import Fields
 from wordspan.server.messages import parse
 from wordspan.server.sockets import receive, send, websocket_session
 from wordspan.serving.service import Service
-from wordspan.words.characters import join
+from wordspan.text.characters import join
 from wordspan.words.records import to_json, to_word
 
 OPTIONS = (

@@ -5,15 +5,15 @@ import codecs
 from fastapi import FastAPI, Request, Response
 from starlette.requests import ClientDisconnect
 
+from wordspan.formats import saved
+from wordspan.formats.layout import Layout
+from wordspan.formats.registry import format_named
+from wordspan.formats.transcript import Transcript, render
 from wordspan.server.admission import interrupted
 from wordspan.server.errors import ErrorBody, RequestError
 from wordspan.server.fields import Fields
 from wordspan.server.routes.transcribe import OTHER_CONTENT, OUTPUT_NAMES, SCHEMAS
 from wordspan.server.uploads import UploadReceiver
-from wordspan.words.formats import saved
-from wordspan.words.formats.layout import Layout
-from wordspan.words.formats.registry import format_named
-from wordspan.words.transcript import Transcript, render
 
 MAX_BODY_MB = 32  # The transcript of twelve hours is about half of this.
 TOO_LARGE = f"The transcript is larger than {MAX_BODY_MB} MiB."

@@ -10,6 +10,9 @@ from pydantic import with_config
 
 from wordspan.bundles.bundle import Bundle
 from wordspan.errors import OptionError
+from wordspan.formats.layout import Layout
+from wordspan.formats.registry import FORMATS, format_named
+from wordspan.formats.transcript import Transcript, render
 from wordspan.options import DEFAULT_MODEL, Options
 from wordspan.pipeline.result import Progress, Result
 from wordspan.pipeline.runner import Report, ignore
@@ -19,9 +22,6 @@ from wordspan.server.fields import AUDIO, Fields, field_schemas, form_content
 from wordspan.server.sse import SendEvent
 from wordspan.server.uploads import Upload, UploadReceiver
 from wordspan.serving.service import RecordingRequest, Service, best_for
-from wordspan.words.formats.layout import Layout
-from wordspan.words.formats.registry import FORMATS, format_named
-from wordspan.words.transcript import Transcript, render
 
 Work = Callable[[Report[Progress]], Awaitable[Result]]
 

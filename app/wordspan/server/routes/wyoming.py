@@ -30,7 +30,7 @@ from wordspan.server.errors import RequestError, to_request_error, validating
 from wordspan.server.messages import Names
 from wordspan.server.metrics import Metrics
 from wordspan.server.sockets import MAX_MESSAGE_BYTES
-from wordspan.words.characters import join
+from wordspan.text.characters import join
 
 Data = TypeVar("Data", bound=BaseModel)
 

@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 
 from wordspan.options import LANGUAGE_NAMES
 from wordspan.pipeline.result import Result
-from wordspan.words.characters import join, strip_punctuation
+from wordspan.text.characters import join, strip_punctuation
 from wordspan.words.records import to_word
 from wordspan.words.segments import to_segment
 from wordspan.words.tokens import Token

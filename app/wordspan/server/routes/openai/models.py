@@ -11,10 +11,10 @@ from pydantic import BaseModel
 
 from wordspan.bundles.bundle import Bundle
 from wordspan.errors import OptionError
+from wordspan.keywords.prompt import prompt_keywords
 from wordspan.options import MAX_KEYWORDS, Options, parse_options
 from wordspan.server.errors import RequestError
 from wordspan.serving.service import Service
-from wordspan.words.keywords.prompt import prompt_keywords
 
 OPENAI_MODEL = re.compile(
     r"(whisper-1|gpt-(4o-)?(mini-|live-)?(transcribe|realtime))"

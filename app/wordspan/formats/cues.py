@@ -1,0 +1,221 @@
+"""Cutting a text into cues, and cues into lines: the way that costs least over the whole of it."""
+
+import math
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import accumulate, pairwise
+from unicodedata import east_asian_width
+
+import numpy as np
+from rapidfuzz.distance import Levenshtein
+
+from wordspan.formats.breaks import Unit, to_units
+from wordspan.formats.document import Document, counts_before, spells, squeezed, text_of, to_ms
+from wordspan.formats.layout import Layout
+from wordspan.formats.tables import label
+from wordspan.pacing import paced
+from wordspan.text.characters import join
+from wordspan.text.function_words import LEADING_WORDS
+from wordspan.text.language import identify
+from wordspan.words.records import Word
+
+LINE_WIDTH, WIDE_LINE_WIDTH, SAMPLE_WORDS = 42, 16, 2000
+MAX_CUE_UNITS = 60
+MAX_EDITS = 2000  # In characters. Past this, the words are another text than the author's.
+# A gap between two cues is two frames, or else long enough not to flicker.
+CLOSED_GAP_MS, OPEN_GAP_MS = 80, 520
+HOLD_MS, MIN_CUE_MS = 500, 1000
+FREE_PAUSE_MS, MAX_PAUSE_MS = 500, 3000  # Inside a cue, a pause shows words before their time.
+
+# On the scale of `breaks.py`.
+CUE_COST, LINE_COST, LINE_BREAK_SHARE, RAGGEDNESS_COST = 2.0, 0.5, 0.6, 1.5
+INNER_SENTENCE_COST, PAUSE_COST_PER_S, BRIEF_COST, TOO_FAST_COST = 5.0, 10.0, 3.0, 8.0
+
+Way = tuple[float, tuple[int, ...]]
+"""A cost, and the units at which a cue's lines start and end."""
+
+
+@dataclass(frozen=True, slots=True)
+class Cue:
+    lines: Sequence[Sequence[Unit]]
+    start_ms: int
+    end_ms: int
+
+    @property
+    def units(self) -> list[Unit]:
+        return [unit for line in self.lines for unit in line]
+
+    @property
+    def speaker(self) -> str | None:
+        return self.lines[0][0].words[0].speaker
+
+
+def lay_out(document: Document, layout: Layout, *, with_labels: bool) -> list[Cue]:
+    """In order, and with the offset. `with_labels` leaves room for a new speaker's name."""
+    sample = text_of(document.words[:SAMPLE_WORDS])[: 10 * SAMPLE_WORDS]
+    language = document.language or identify(sample, [*LEADING_WORDS, "ja", "zh"])
+    layout, cues = (
+        replace(layout, line_width=layout.line_width or _usual_width(sample)),
+        list[Cue](),
+    )
+    for words in document.channels:
+        is_alone, speaker = len(words) == len(document.words), None
+        spaces = _spaces(words, document.text if is_alone else "")
+        line_edges = _line_edges(words, document.source_text if is_alone else None)
+        for start, stop in _passages(words, line_edges):
+            units = to_units(words[start:stop], spaces[start:stop], language)
+            room = len(label(words[start].speaker)) * with_labels
+            # Beside another channel, any cue may come after another speaker's.
+            indents = (room * (words[start].speaker != speaker), 0) if is_alone else (room, room)
+            next_ms = to_ms(words[stop].start) if stop < len(words) else math.inf
+            passage = _Passage(units, layout, indents, next_ms)
+            cues += passage.cues(whole_if_it_fits={start, stop} <= line_edges)
+            speaker = words[start].speaker
+    return list(held(sorted(cues, key=lambda cue: cue.start_ms), document, layout))
+
+
+def held(cues: Sequence[Cue], document: Document, layout: Layout) -> Iterator[Cue]:
+    """Each into the silence after it, though not past the recording's end."""
+    starts_ms, offset_ms = [cue.start_ms for cue in cues], to_ms(document.offset_s)
+    last_ms = to_ms(document.duration_s) if document.duration_s else math.inf
+    for index, cue in enumerate(paced(cues)):
+        # A cue of another channel may begin while this one's words go on.
+        following = bisect_left(starts_ms, cue.end_ms, index + 1)
+        if _is_cut_short(cue, cues[index + 1 : index + 2]):
+            end_ms: float = starts_ms[index + 1]
+        else:
+            next_ms = starts_ms[following] if following < len(cues) else math.inf
+            chars = sum(len(unit.space + unit.text) for unit in cue.units)
+            end_ms = _end_ms(cue.start_ms, cue.end_ms, chars, next_ms, layout)
+        end_ms = int(max(min(end_ms, max(last_ms, cue.end_ms)), cue.start_ms + 1))
+        yield Cue(cue.lines, cue.start_ms + offset_ms, end_ms + offset_ms)
+
+
+def _is_cut_short(cue: Cue, following: Sequence[Cue]) -> bool:
+    """By the next of its own channel, as words that have the spans of their frames may overlap."""
+    last, channel = cue.lines[-1][-1], cue.lines[0][0].words[0].channel
+    own = (other for other in following if other.lines[0][0].words[0].channel == channel)
+    return any(last.start_ms < other.start_ms < cue.end_ms for other in own)
+
+
+def _end_ms(start_ms: int, spoken_ms: int, chars: int, next_ms: float, layout: Layout) -> float:
+    """Of a cue whose words end at `spoken_ms`. It passes `max_cue_s` only if it has to."""
+    latest_ms = start_ms + to_ms(layout.max_cue_s)
+    reading_ms = max(math.ceil(1000 * chars / layout.max_cps), MIN_CUE_MS)
+    wanted_ms = max(min(max(spoken_ms + HOLD_MS, start_ms + reading_ms), latest_ms), spoken_ms)
+    if next_ms - wanted_ms >= OPEN_GAP_MS:
+        return wanted_ms
+    closed_ms, open_ms = max(next_ms - CLOSED_GAP_MS, spoken_ms), next_ms - OPEN_GAP_MS
+    return open_ms if closed_ms > latest_ms and open_ms >= spoken_ms else closed_ms
+
+
+class _Passage:
+    """Words that may share cues: one speaker's, with no long pause or line of the author's."""
+
+    def __init__(
+        self, units: Sequence[Unit], layout: Layout, indents: tuple[int, int], next_ms: float
+    ) -> None:
+        """`indents` are for labels: before the first cue, and before each of the others."""
+        self._units, self._layout, self._indents = units, layout, indents
+        self._width = layout.line_width or LINE_WIDTH
+        self._ends = list(accumulate((len(u.space + u.text) for u in units), initial=0))
+        self._next_ms = [*(unit.start_ms for unit in units[1:]), next_ms]
+
+    def cues(self, *, whole_if_it_fits: bool) -> list[Cue]:
+        units = self._units
+        best: list[Way] = [(math.inf, ())] * (len(units) + 1)
+        best[0] = 0.0, ()
+        for start in paced(range(len(units))):
+            for cost, edges in self._cues_from(start):
+                if best[start][0] + cost < best[edges[-1]][0]:
+                    best[edges[-1]] = best[start][0] + cost, edges
+            if whole_if_it_fits and not start and best[-1][1]:
+                break
+        cues, stop = [], len(units)
+        while stop:
+            edges = best[stop][1]
+            lines = [units[first:last] for first, last in pairwise(edges)]
+            end_ms = max(unit.end_ms for unit in units[edges[0] : stop])
+            cues.append(Cue(lines, units[stop := edges[0]].start_ms, end_ms))
+        return cues[::-1]
+
+    def _cues_from(self, start: int) -> Iterator[Way]:
+        """Each that may begin here, with the edges of its lines. One unit alone always may."""
+        units, layout, inner_cost = self._units, self._layout, 0.0
+        start_ms, spoken_ms = units[start].start_ms, 0
+        for stop, (lines_cost, edges) in self._lines_from(start).items():
+            last = units[stop - 1]
+            chars, spoken_ms = self._chars(start, stop), max(spoken_ms, last.end_ms)
+            next_ms = self._next_ms[stop - 1]
+            shown_ms = max(_end_ms(start_ms, spoken_ms, chars, next_ms, layout) - start_ms, 1)
+            if shown_ms <= to_ms(layout.max_cue_s) or stop == start + 1:
+                haste = 1000 * chars / shown_ms / layout.max_cps - 1
+                pace_cost = TOO_FAST_COST * (1 + min(haste, 1)) if haste > 0 else 0.0
+                pace_cost += BRIEF_COST * (shown_ms < MIN_CUE_MS)
+                yield CUE_COST + last.cost + lines_cost + inner_cost + pace_cost, edges
+            pause_s = max(next_ms - last.end_ms - FREE_PAUSE_MS, 0) / 1000
+            inner_cost += INNER_SENTENCE_COST * last.ends_sentence + PAUSE_COST_PER_S * pause_s
+
+    def _lines_from(self, start: int) -> dict[int, Way]:
+        """For each unit up to which a cue has room, in order, the best way to break its lines."""
+        limit, indent = min(start + MAX_CUE_UNITS, len(self._units)), self._indents[start > 0]
+        best: dict[int, Way] = {}
+        latest: dict[int, Way] = {start: (0.0, (start,))}
+        for _ in range(self._layout.lines):
+            longer: dict[int, Way] = {}
+            for first, (cost, edges) in latest.items():
+                if first > start:
+                    cost += LINE_COST + LINE_BREAK_SHARE * self._units[first - 1].cost
+                for stop in range(first + 1, limit + 1):
+                    fill = (self._chars(first, stop) + indent * (first == start)) / self._width
+                    if fill > 1 and stop > first + 1:
+                        break
+                    total = cost + RAGGEDNESS_COST * min(fill, 2) ** 2
+                    if stop not in longer or total < longer[stop][0]:
+                        longer[stop] = total, (*edges, stop)
+            best |= {stop: way for stop, way in longer.items() if way < best.get(stop, (math.inf,))}
+            latest = longer
+        return best
+
+    def _chars(self, start: int, stop: int) -> int:
+        return self._ends[stop] - self._ends[start] - len(self._units[start].space)
+
+
+def _line_edges(words: Sequence[Word], source_text: str | None) -> set[int]:
+    """Those of the author's own lines, which outlast corrections to the words."""
+    if not source_text:
+        return set()
+    lines, spelled = [*map(squeezed, source_text.splitlines())], [squeezed(w.word) for w in words]
+    old, new = "".join(lines), "".join(spelled)
+    if (edits := Levenshtein.distance(old, new, score_cutoff=MAX_EDITS)) > min(
+        MAX_EDITS, len(old) / 2
+    ):
+        return set()
+    blocks = Levenshtein.opcodes(old, new, score_hint=edits)
+    knots = [(0, 0), *((block.src_end, block.dest_end) for block in blocks)]
+    line_ends = np.interp(np.cumsum([*map(len, lines)]), *np.transpose(knots))
+    word_middles = np.cumsum(lengths := np.array([*map(len, spelled)])) - lengths / 2
+    return {0, *np.searchsorted(word_middles, line_ends).tolist()}
+
+
+def _passages(words: Sequence[Word], line_edges: set[int]) -> Iterable[tuple[int, int]]:
+    edges = {0, len(words), *line_edges}
+    for index, (word, following) in enumerate(pairwise(paced(words)), 1):
+        if word.speaker != following.speaker or to_ms(following.start - word.end) > MAX_PAUSE_MS:
+            edges.add(index)
+    return pairwise(sorted(edges))
+
+
+def _spaces(words: Sequence[Word], text: str) -> list[str]:
+    """Before each word: as they were typed, if the words are still that text."""
+    if text.isascii() or not spells(words, text):
+        pairs = ((a.word[-1], b.word[0]) for a, b in pairwise(paced(words)))
+        return ["", *(join(pair)[1:-1] for pair in pairs)]
+    spaced = set(counts_before(words, text.split()))
+    return [" " * (index in spaced) for index in range(len(words))]
+
+
+def _usual_width(sample: str) -> int:
+    wide = sum(east_asian_width(char) in "WF" and char.isalpha() for char in sample)
+    return WIDE_LINE_WIDTH if 3 * wide > len(sample) else LINE_WIDTH

@@ -1,0 +1,158 @@
+"""Reading an answer back, which may have been edited, or written by another program."""
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from itertools import groupby
+from typing import Annotated, Any
+
+import msgspec
+
+from wordspan.errors import OptionError
+from wordspan.formats.document import Document, by_channel, counts_before, spells, squeezed
+from wordspan.formats.reference import MAX_TEXT_CHARS
+from wordspan.options import MAX_NAME_CHARS, MAX_TIME_S, is_name
+from wordspan.pacing import paced
+from wordspan.words import segments
+from wordspan.words.records import Segment, Word
+from wordspan.words.word import MODEL_RATE
+
+Seconds = Annotated[float, msgspec.Meta(ge=0, le=MAX_TIME_S)]
+
+
+class NotATranscriptError(OptionError):
+    """Its option is the path of the value that is wrong."""
+
+
+class _Word(msgspec.Struct, gc=False):
+    """Making all the dataclasses at once would hold the GIL for a second."""
+
+    word: str
+    start: float
+    end: float
+    start_sample: int | None = None
+    end_sample: int | None = None
+    confidence: float | None = None
+    channel: int | None = None
+    speaker: str | None = None
+
+
+class _Segment(msgspec.Struct, gc=False):
+    text: str = ""
+    language: str | None = None
+
+
+class Saved(msgspec.Struct):
+    """msgspec skips other keys and stops at the first error, where pydantic would hold it all."""
+
+    words: list[_Word]
+    text: str = ""
+    language: Annotated[str, msgspec.Meta(max_length=100)] | None = None
+    model: str = ""
+    sample_rate: Annotated[int, msgspec.Meta(gt=0, le=10**7)] = MODEL_RATE
+    samples: int | None = None
+    duration: Seconds | None = None
+    offset: Seconds = 0.0
+    segments: list[_Segment] = []
+    warnings: list[str] = []
+    source_text: Annotated[str, msgspec.Meta(max_length=2 * MAX_TEXT_CHARS)] | None = None
+
+
+def decode(json: bytes | bytearray) -> Saved:
+    with _refusing():
+        return msgspec.json.decode(json, type=Saved, strict=False)
+
+
+def convert(answer: Mapping[str, Any]) -> Saved:
+    with _refusing():
+        return msgspec.convert(answer, Saved, strict=False)
+
+
+def to_document(saved: Saved) -> Document:
+    """Takes the words out of `saved`, so that each is freed as it is read."""
+    words, latest_s = list[Word](), dict[int | None, float]()
+    saved.words.reverse()
+    for index in paced(range(len(saved.words))):
+        word = saved.words.pop()
+        if complaint := _complaint(word):
+            raise _refusal(f"words.{index}", complaint)
+        if word.start < latest_s.get(word.channel, 0):
+            raise _refusal("", f"words.{index} starts earlier than the word before it")
+        latest_s[word.channel] = word.start
+        words.append(_completed(word, saved.sample_rate))
+    facts = saved.language, saved.duration, saved.offset, saved.source_text
+    return Document(words, saved.text, *facts)
+
+
+def transcript_fields(saved: Saved) -> dict[str, Any]:
+    document = to_document(saved)
+    duration_s = saved.duration or max((word.end for word in document.words), default=0.0)
+    return msgspec.structs.asdict(saved) | {
+        "text": document.running_text,
+        "samples": saved.samples or round(duration_s * saved.sample_rate),
+        "duration": duration_s,
+        "words": tuple(document.words),
+        "segments": tuple(_own_segments(saved, document) or _new_segments(document)),
+        "warnings": tuple(saved.warnings),
+    }
+
+
+def _own_segments(saved: Saved, document: Document) -> list[Segment]:
+    """As they were saved, if they still are the words."""
+    words, own = document.words, [s for s in saved.segments if squeezed(s.text)]
+    ends = list(counts_before(words, (segment.text for segment in own)))
+    if None in ends or not spells(words, "".join(segment.text for segment in own)):
+        return []
+    return [
+        segments.to_segment(list(run), segment.language)
+        for start, end, segment in zip([0, *ends], ends, paced(own), strict=False)
+        for _, run in groupby(words[start:end], lambda word: (word.channel, word.speaker))
+    ]
+
+
+def _new_segments(document: Document) -> list[Segment]:
+    language, channels = document.language, by_channel(document.words)
+    runs = [words[run] for words in channels for run in segments.split(words, language)]
+    return [segments.to_segment(run, language) for run in sorted(runs, key=lambda r: r[0].start)]
+
+
+def _completed(word: _Word, sample_rate: int) -> Word:
+    defaults: dict[str, Any] = {
+        "start_sample": round(word.start * sample_rate),
+        "end_sample": round(word.end * sample_rate),
+        "confidence": 1.0,
+    }
+    given = {name: v for name, v in msgspec.structs.asdict(word).items() if v is not None}
+    given["word"] = word.word.strip()
+    return Word(**defaults | given)
+
+
+def _complaint(word: _Word) -> str:
+    if len(word.word) > MAX_TEXT_CHARS:
+        return f"a word may have {MAX_TEXT_CHARS} characters at most"
+    if not word.word.strip() or word.word.splitlines() != [word.word]:
+        return "a word must be one line, and not blank"
+    if not 0 <= word.start <= word.end <= MAX_TIME_S:
+        return f"start and end must be in order, from 0 to {MAX_TIME_S:.0f} s"
+    if word.speaker is not None and not is_name(word.speaker):
+        return f"a speaker must be one line of 1 to {MAX_NAME_CHARS} characters"
+    return ""
+
+
+@contextmanager
+def _refusing() -> Iterator[None]:
+    try:
+        yield
+    except msgspec.ValidationError as error:
+        complaint, _, path = str(error).partition(" - at `$")
+        missing = re.findall("missing required field `(.+)`", complaint)
+        param = ".".join(re.findall(r"\w+", path) + missing)
+        raise _refusal(param, "Field required" if missing else complaint) from None
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise _refusal("", f"Invalid JSON: {error}") from None
+
+
+def _refusal(param: str, complaint: str) -> NotATranscriptError:
+    cause = f"{param}: {complaint}" if param else complaint
+    message = f"This is not a transcript as /transcribe gives it. {cause[:300]}."
+    return NotATranscriptError(message, param or None)

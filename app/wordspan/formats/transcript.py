@@ -1,0 +1,87 @@
+"""The answer as callers get it. It is public, and the schema of `POST /transcribe`."""
+
+import json
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import with_config
+
+from wordspan.errors import OptionError
+from wordspan.formats import saved
+from wordspan.formats.document import Document
+from wordspan.formats.layout import Layout, parse_layout
+from wordspan.formats.registry import FORMATS, format_named, write_whole
+from wordspan.words.records import Segment, Word, to_json
+
+
+@with_config(use_attribute_docstrings=True)
+@dataclass(frozen=True, kw_only=True)
+class Transcript:
+    """The words of one recording."""
+
+    text: str
+    language: str | None
+    """ISO 639-1, or null when unknown."""
+    model: str
+    sample_rate: int
+    """The recording's own rate. If it changes midway, the first one."""
+    samples: int
+    duration: float
+    """In seconds."""
+    offset: float = 0.0
+    """Seconds from the start of the file's timeline to its first sample. Only subtitles add it."""
+    words: tuple[Word, ...]
+    segments: tuple[Segment, ...]
+    warnings: tuple[str, ...]
+    """What may be missing, in plain words."""
+    source_text: str | None = field(default=None, compare=False)
+    """An aligned text with its line breaks, or the subtitles that it came as. Cues follow it."""
+
+    @classmethod
+    def from_dict(cls, answer: Mapping[str, Any]) -> Self:
+        """From what `to_dict` gave. Of an edited one, only `words` with their times must be left.
+
+        Raises `OptionError`, which names the first thing that is wrong.
+        """
+        return cls(**saved.transcript_fields(saved.convert(answer)))
+
+    def to_dict(self) -> dict[str, Any]:
+        """The body that `POST /transcribe` answers with."""
+        return to_json(self)
+
+    def render(
+        self,
+        format: str = "text",
+        *,
+        line_width: int | None = None,
+        lines: int = Layout.lines,
+        max_cue_s: float = Layout.max_cue_s,
+        max_cps: float = Layout.max_cps,
+        highlight: bool = Layout.highlight,
+    ) -> str:
+        """As `json`, `text`, `srt`, `vtt`, `ass`, `tsv`, `textgrid`, `audacity` or `rttm`.
+
+        The other arguments shape subtitles. Raises `OptionError`.
+        """
+        return render(self, format, parse_layout(line_width, lines, max_cue_s, max_cps, highlight))
+
+    def write(self, path: str | os.PathLike[str], format: str | None = None, **layout: Any) -> None:
+        """In UTF-8, and in the format that the file's ending names. `layout` is as for `render`."""
+        path = Path(path)
+        endings = {f".{form.suffix}".lower(): name for name, form in FORMATS.items()}
+        fitting = [ending for ending in endings if path.name.lower().endswith(ending)]
+        if not format and not fitting:
+            message = f"{path.name} ends in none of {', '.join(endings)}. Give format=."
+            raise OptionError(message, "format")
+        name = format or endings[max(fitting, key=len)]
+        write_whole(path, render(self, name, parse_layout(**layout), path.stem))
+
+
+def render(transcript: Transcript, format: str, layout: Layout, name: str = Document.name) -> str:
+    if not (write := format_named(format).write):
+        return json.dumps(transcript.to_dict(), ensure_ascii=False) + "\n"
+    facts = transcript.language, transcript.duration, transcript.offset, transcript.source_text
+    return write(Document(transcript.words, transcript.text, *facts, name), layout)

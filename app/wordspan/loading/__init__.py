@@ -1,0 +1,1 @@
+"""From a name to a model that works on this machine: candidates, self-check and fallback."""

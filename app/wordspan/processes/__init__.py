@@ -1,0 +1,1 @@
+"""A supervised child process, and calls to it."""

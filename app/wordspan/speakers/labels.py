@@ -1,0 +1,103 @@
+"""A recording's words, each with the name of its speaker."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import count, product
+from string import ascii_uppercase
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wordspan.arrays import Floats
+from wordspan.audio.windows import Window
+from wordspan.options import Options
+from wordspan.pacing import paced
+from wordspan.speakers.assignment import assign
+from wordspan.speakers.clustering import SAME_VOICE, Voices, unit, with_count
+from wordspan.speakers.phrases import Phrase
+from wordspan.words.word import TimedWord
+
+Channel = int | None
+Speaker = tuple[Channel, int]
+"""A voice's number, on its channel."""
+LEAST_S = 0.01
+
+
+class Diarizer:
+    """Takes each window's phrases, and keeps none of its audio."""
+
+    def __init__(self, options: Options, known: Mapping[str, Floats]) -> None:
+        """`known` has the embedding of each name."""
+        self._options, self._known, self.warnings = options, known, list[str]()
+        self._windows = defaultdict[Channel, list[list[Phrase]]](list)
+        self._seams = defaultdict[Channel, int](int)
+
+    def add(self, window: Window, phrases: Sequence[Phrase]) -> None:
+        """Where two windows overlap, each is trusted up to the middle."""
+        start, first = window.start, self._seams[window.channel]
+        last = self._seams[window.channel] = window.end - window.overlap // 2
+        shifted = (replace(p, start=start + p.start, end=start + p.end) for p in phrases)
+        if kept := [phrase for phrase in shifted if phrase.end > first and phrase.start < last]:
+            self._windows[window.channel].append(kept)
+
+    def label(self, channels: Sequence[Sequence[TimedWord]]) -> list[list[TimedWord]]:
+        """Letters go in the order of first speech."""
+        voices, channels = self._voices(), [words for words in channels if words]
+        numbers = [self._numbers(words, voices.get(words[0].channel)) for words in channels]
+        firsts: dict[Speaker, int] = {}
+        for words, own in zip(channels, numbers, strict=True):
+            for number, index in zip(*np.unique(own, return_index=True), strict=True):
+                firsts[words[0].channel, number] = words[index].start
+        names, letters = self._recognized(voices), _letters(self._known)
+        for speaker in sorted(firsts, key=firsts.__getitem__):
+            names[speaker] = names.get(speaker) or next(letters)
+        if 0 < len(firsts) < (least := self._options.speaker_range[0]):
+            self.warnings.append(f"{least} speakers were asked for, and {len(firsts)} found.")
+        return [
+            [
+                replace(w, speaker=names[w.channel, n])
+                for w, n in zip(paced(words), own, strict=True)
+            ]
+            for words, own in zip(channels, numbers, strict=True)
+        ]
+
+    def _voices(self) -> dict[Channel, Voices]:
+        found = []
+        for windows in self._windows.values():
+            phrases = [phrase for window in windows for phrase in window]
+            embeddings = np.stack([phrase.embedding for phrase in phrases])
+            speech_s = np.maximum([phrase.speech_s for phrase in phrases], LEAST_S)
+            known = np.reshape([*self._known.values()], (-1, embeddings.shape[1]))
+            found.append(Voices.find(embeddings, speech_s, known))
+        least, most = self._options.speaker_range
+        return dict(zip(self._windows, with_count(found, least, most), strict=True))
+
+    def _numbers(self, words: Sequence[TimedWord], voices: Voices | None) -> NDArray[np.intp]:
+        """Each word takes the voice of the nearest phrase."""
+        if voices is None:
+            return np.zeros(len(words), np.intp)
+        windows = self._windows[words[0].channel]
+        spans = np.array([(phrase.start, phrase.end) for window in windows for phrase in window])
+        borders = np.maximum.accumulate((spans[:-1, 1] + spans[1:, 0]) / 2)
+        return assign(windows, voices)[np.searchsorted(borders, [word.middle for word in words])]
+
+    def _recognized(self, voices: Mapping[Channel, Voices]) -> dict[Speaker, str]:
+        """The best matches first. A name goes to one speaker at most."""
+        matches = [
+            (float(centroid @ embedding), name, (channel, number))
+            for channel, own in voices.items()
+            for number, centroid in enumerate(unit(own.sums))
+            for name, embedding in self._known.items()
+        ]
+        names: dict[Speaker, str] = {}
+        for cosine, name, speaker in sorted(matches, key=lambda match: -match[0]):
+            if cosine >= SAME_VOICE and speaker not in names and name not in names.values():
+                names[speaker] = name
+        return names
+
+
+def _letters(taken: Collection[str]) -> Iterator[str]:
+    """A to Z, then AA, AB and so on."""
+    spellings = (product(ascii_uppercase, repeat=length) for length in count(1))
+    return (name for each in spellings for name in map("".join, each) if name not in taken)

@@ -1,0 +1,1 @@
+"""Languages, scripts, sentences, numbers and fillers. Knows nothing of audio or time."""

@@ -1,0 +1,62 @@
+"""The pieces of a model's vocabulary, as far as spelling goes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+from wordspan.text.characters import is_unspaced
+from wordspan.text.spelling import fold, is_spoken
+from wordspan.words.tokens import BYTE_PIECE, piece_text
+
+UNSPACED_LEAD_BYTES = range(0xE3, 0xEA)  # In UTF-8, those of kana and Han.
+
+
+@dataclass(frozen=True)
+class Piece:
+    """A piece of a vocabulary, as far as spelling goes."""
+
+    letters: bytes = b""
+    """Empty for punctuation, a lone space and a control token."""
+    spaced: bool = False
+    """Whether it begins with a space."""
+    opens: bool = False
+    closes: bool = False
+    """Whether a word may end just before it, and just after it."""
+
+    @classmethod
+    def of_text(cls, text: str) -> "Piece":
+        if not text:
+            return cls()
+        opens, closes = (not is_spoken(char) or is_unspaced(char) for char in (text[0], text[-1]))
+        return cls(fold(text), text[0].isspace(), opens, closes)
+
+    @property
+    def is_blank(self) -> bool:
+        return not self.letters and not self.opens
+
+
+EDGE = Piece(opens=True, closes=True)
+"""What lies before a window's first piece, and after its last."""
+
+
+def is_boundary(before: Piece, after: Piece) -> bool:
+    return before.closes or after.opens
+
+
+def piece_table(vocabulary: Sequence[str], classes: int) -> Sequence[Piece]:
+    """The piece of each class. A transducer's blank lies past the end of its vocabulary."""
+    return _piece_table((*vocabulary[:classes], *[""] * (classes - len(vocabulary))))
+
+
+@lru_cache(maxsize=8)
+def _piece_table(vocabulary: tuple[str, ...]) -> Sequence[Piece]:
+    return tuple(map(_piece, vocabulary))
+
+
+def _piece(entry: str) -> Piece:
+    if match := BYTE_PIECE.fullmatch(entry):
+        byte = bytes.fromhex(match[1])
+        if byte.isascii():
+            return Piece.of_text(byte.decode())
+        return Piece(byte, opens=byte[0] in UNSPACED_LEAD_BYTES)
+    return Piece.of_text(piece_text(entry))

@@ -1,0 +1,74 @@
+"""Clustering and labels, on made-up voices."""
+
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from wordspan.audio.windows import Window
+from wordspan.options import Options
+from wordspan.speakers import clustering
+from wordspan.speakers.clustering import Voices, unit
+from wordspan.speakers.labels import Diarizer
+from wordspan.speakers.phrases import Phrase, split
+from wordspan.words.word import TimedWord
+
+SECOND, WIDTH = 16_000, 192
+
+
+def embeddings(people, seed=0, noise=0.6):
+    rng = np.random.default_rng(seed)
+    voices, noises = (unit(rng.normal(size=(n, WIDTH))) for n in (max(people) + 1, len(people)))
+    return unit(voices[people] + noise * noises).astype(np.float32)
+
+
+def labels(people, speakers="auto", seed=0):
+    """Each phrase is one word of 2 s, in a window of its own."""
+    diarizer, words, silence = Diarizer(Options(speakers=speakers), {}), [], np.zeros(3 * SECOND)
+    for index, embedding in enumerate(embeddings(people, seed)):
+        phrase = Phrase(0, 2 * SECOND, embedding, 2.0, np.ones((1, 3), np.float32), 0)
+        diarizer.add(Window(start := 3 * SECOND * index, silence), [phrase])
+        words.append(TimedWord("word", start, start + 2 * SECOND, ()))
+    return [word.speaker for word in diarizer.label([words])[0]]
+
+
+@given(st.lists(st.integers(0, 7), min_size=1, max_size=40), st.integers(0, 99))
+def test_letters_go_to_people_in_the_order_of_first_speech(people, seed):
+    letters = dict(zip(dict.fromkeys(people), "ABCDEFGH", strict=False))
+    assert labels(people, seed=seed) == [letters[person] for person in people]
+
+
+@given(st.lists(st.integers(0, 5), min_size=1, max_size=20), st.integers(1, 8))
+def test_a_count_is_met_if_there_are_enough_phrases(people, count):
+    assert len(set(labels(people, str(count)))) == min(count, len(people))
+
+
+def test_letters_go_on_past_z():
+    assert labels(list(range(28)))[-3:] == ["Z", "AA", "AB"]
+
+
+def test_no_more_than_two_blocks_are_ever_linked_at_once(monkeypatch):
+    def link(sums, seconds, link=clustering._link, **options):
+        sizes.append(len(sums))
+        return link(sums, seconds, **options)
+
+    sizes, people = [], np.arange(3000) // 100 % 5
+    monkeypatch.setattr(clustering, "_link", link)
+    voices = Voices.find(embeddings(people), np.full(len(people), 2.0), np.zeros((0, WIDTH)))
+    assert (len(voices), max(sizes) <= 2 * clustering.BLOCK) == (5, True)
+
+
+def test_phrases_end_at_marks_pauses_and_where_the_segmenter_hears_another():
+    texts, local = (
+        ["So", "we", "went.", "And", "then", "yeah", "it", "rained"],
+        [0, 0, 0, 0, 0, 1, 0, 0],
+    )
+    starts = np.array([0, 1, 2, 3, 4, 5, 6, 9]) * SECOND // 4
+    words = [TimedWord(t, s, s + SECOND // 4, ()) for t, s in zip(texts, starts, strict=True)]
+    runs = split(words, np.eye(3, dtype=np.float32)[local][:, None])
+    assert [" ".join(texts[run]) for run in runs] == [
+        "So we went.",
+        "And then",
+        "yeah",
+        "it",
+        "rained",
+    ]
