@@ -30,7 +30,6 @@ from wordspan.loading.candidates import LoadOptions
 from wordspan.loading.prepare import prepare
 from wordspan.options import Options
 from wordspan.words.refine import (
-    BORROWED_SCORERS,
     LETTERS,
     SCORERS_PATH,
     EdgeFeatures,
@@ -218,7 +217,7 @@ def main() -> None:
     parser.add_argument("--judge", type=Path, nargs="*", default=[])
     args, fitted = parser.parse_args(), {}
     for name, manifest in catalogue().items():
-        if manifest.spec.decode.pipeline in BORROWED_SCORERS:
+        if manifest.spec.traits.edge_scorers != manifest.spec.decode.pipeline:  # It borrows them.
             continue
         model, rng = Model(prepare(LoadOptions(name)), usable_cores()), np.random.default_rng(0)
         sets = {path: list(read_clips(path, model)) for path in (args.train, *args.judge)}

@@ -79,7 +79,7 @@ def test_a_mac_has_one_worker_unless_more_are_asked_for(mac, tiny, asked, expect
     script = f"""
 from wordspan.serving import service
 from wordspan.settings import Settings
-from wordspan.inference import cores
+from wordspan.pipeline import cores
 cores.usable_cores = lambda: 16
 print(len(service.Service(Settings(model=[{str(tiny[1])!r}], workers={asked})).workers.workers))
 """

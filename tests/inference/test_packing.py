@@ -47,7 +47,9 @@ def test_packed_jobs_give_what_they_do_alone_in_fewer_passes(
     assert run(1, works) == alone
     assert all(alone)
     assert sizes[0] == len(works)
-    assert sizes.count(len(works)) > 1 or model.spec.is_ctc  # A transducer's steps are packed too.
+    assert (
+        sizes.count(len(works)) > 1 or model.spec.traits.can_align
+    )  # A transducer's steps are packed too.
 
 
 @pytest.mark.slow

@@ -53,7 +53,7 @@ def verify(
         if report:
             print_report(error.trials, [("model", "failed on every device")])
         raise
-    if bundle.spec.prompt_language(None) is None:
+    if not bundle.spec.traits.needs_language:
         utterances = [replace(utterance, language=None) for utterance in utterances]
     score = _score(Transcriber(Model(bundle, wanted.threads or usable_cores())), utterances)
     checks_wer = bool(corpus) or is_in_catalogue(bundle.manifest)

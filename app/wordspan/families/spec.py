@@ -4,9 +4,11 @@ These are the keys that every family has. A family subclasses the sections to ad
 """
 
 from abc import abstractmethod
-from typing import Literal, Self
+from typing import ClassVar, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt, model_validator
+
+from wordspan.families.traits import Traits
 
 MIN_WINDOW_S, MAX_WINDOW_S = 2, 120
 
@@ -56,6 +58,8 @@ class Decode(Section):
 
 
 class ModelSpec(Section):
+    traits: ClassVar[Traits]
+
     languages: tuple[str, ...] = ()
     """Empty when they are not known."""
     arch: Arch
@@ -89,15 +93,6 @@ class ModelSpec(Section):
     def state_names(self) -> tuple[str, ...]:
         """Of the tensors that a step graph takes and gives back."""
         return ()
-
-    @property
-    def is_ctc(self) -> bool:
-        return self.decode.pipeline == "ctc"
-
-    @property
-    def is_frame_synchronous(self) -> bool:
-        """Whether decoding walks through the frames, and so knows where it is in the audio."""
-        return self.decode.pipeline != "attention"
 
     def prompt_language(self, requested: str | None) -> str | None:
         """The language that the model is told. `None` for one that takes no prompt."""

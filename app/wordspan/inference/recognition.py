@@ -49,7 +49,7 @@ def _with_phrases(
 ) -> Hypothesis:
     words = [word for word in group(hypothesis.tokens)[1] if not word.is_speaker_label]
     words = refine(
-        words, Energy.of(window.samples, MODEL_RATE), fitted_scorers(spec.decode.pipeline)
+        words, Energy.of(window.samples, MODEL_RATE), fitted_scorers(spec.traits.edge_scorers)
     )
     return replace(hypothesis, phrases=models.phrases(window.samples, words))
 

@@ -48,7 +48,9 @@ def self_check(bundle: Bundle) -> Trial:
 
 def _misrecognition(model: Model) -> str | None:
     manifest = model.bundle.manifest
-    for repeats, tokens in (_repeated if model.spec.is_frame_synchronous else _padded)(model):
+    for repeats, tokens in (_repeated if model.spec.traits.is_frame_synchronous else _padded)(
+        model
+    ):
         text = "".join(token.text for token in tokens).strip()
         errors, words = word_errors(" ".join([sample.TEXT] * repeats), text)
         if is_in_catalogue(manifest) and errors > manifest.success.wer_max * words:

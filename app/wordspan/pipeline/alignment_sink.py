@@ -33,7 +33,7 @@ def check_can_align(name: str, spec: ModelSpec, options: Options) -> None:
         raise OptionError(
             f"An aligned text stays as it is typed, so {option} can't change it.", option
         )
-    if not spec.is_ctc:
+    if not spec.traits.can_align:
         message = f"Aligning needs a CTC model, such as {DEFAULT_MODEL}; {name} is not one."
         raise OptionError(message, "model")
 
@@ -84,7 +84,10 @@ class AlignmentSink:
         """Speech that is not in the text is refined too, so that no word spreads over it."""
         words = [*filter(None, placed), *unmatched(self._aligner.greedy, placed)]
         words.sort(key=lambda word: word.start)
-        starts, scorers = [word.start for word in words], fitted_scorers("ctc")
+        starts, scorers = (
+            [word.start for word in words],
+            fitted_scorers(self._spec.traits.edge_scorers),
+        )
         refined, covered = {}, 0
         for window, energy in paced(self._windows):
             inside = words[bisect_left(starts, window.start) : bisect_left(starts, window.stop)]

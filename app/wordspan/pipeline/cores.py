@@ -10,11 +10,11 @@ from typing import Self
 
 from wordspan.backends.machine import usable_cores, usable_memory_bytes
 from wordspan.bundles.source import locate_offline
+from wordspan.families.traits import Traits
 from wordspan.loading.candidates import LoadOptions, likely_backend
 
 MAX_WORKERS = 16
 MAX_THREADS = 16  # A window's products are too small to keep more busy.
-WORKER_BYTES, ATTENTION_WORKER_BYTES = 250e6, 1.5e9  # For each model, beside the shared weights.
 MEMORY_SHARE = 0.5
 
 
@@ -60,7 +60,7 @@ def plan_cores(wanted: Sequence[LoadOptions], workers: int | None, threads: int 
     if any(likely_backend(options).accelerators for options in wanted):
         workers = workers or 1
     sources = (locate_offline(options.model) for options in wanted)
-    is_small = (not source or source.manifest.spec.is_frame_synchronous for source in sources)
-    each_bytes = sum(WORKER_BYTES if small else ATTENTION_WORKER_BYTES for small in is_small)
+    manifests = [source.manifest if source else None for source in sources]
+    each_bytes = sum(m.spec.traits.worker_bytes if m else Traits.worker_bytes for m in manifests)
     fitting = int(MEMORY_SHARE * usable_memory_bytes() / each_bytes)
     return CorePlan.of(usable_cores(), workers, threads, min(max(fitting, 1), MAX_WORKERS))

@@ -63,11 +63,11 @@ class Result:
 
 
 def finalize(words: Sequence[TimedWord], spec: ModelSpec, options: Options) -> list[TimedWord]:
-    """The text as it was asked for. Cohere's own style without punctuation is lower case."""
+    """The text as it was asked for."""
     if options.punctuation:
         return list(words)
     texts = (strip_punctuation(word.text) for word in words)
-    if spec.prompt_language(options.language):
+    if spec.traits.drops_capitals_with_marks:
         typed = _typed_words(options.keywords)
         texts = (t if t in typed or t.startswith("[") else t.lower() for t in texts)
     return [replace(word, text=text) for word, text in zip(words, texts, strict=True)]

@@ -107,10 +107,12 @@ class Runner:
 
     def _retimer(self) -> str | None:
         """Attention times words only roughly. The first CTC model with the language does better."""
-        if self.bundle.spec.is_frame_synchronous:
+        if self.bundle.spec.traits.is_frame_synchronous:
             return None
         language = self.bundle.spec.prompt_language(self.options.language)
-        able = (b for b in self.executor.bundles if b.spec.is_ctc and language in b.languages)
+        able = (
+            b for b in self.executor.bundles if b.spec.traits.can_align and language in b.languages
+        )
         return next((bundle.name for bundle in able), None)
 
     def _timed_warnings(self, window: Window, hypothesis: Hypothesis) -> tuple[str, ...]:
@@ -157,7 +159,11 @@ def window_spec(spec: ModelSpec, longest_s: float = math.inf) -> WindowSpec:
     longest = round(min(spec.window_samples, longest_s * rate))
     overlap = min(round(OVERLAP_S * rate), longest // 6) // frame * frame
     return WindowSpec(
-        rate, longest, frame, overlap if spec.is_frame_synchronous else 0, spec.is_ctc
+        rate,
+        longest,
+        frame,
+        overlap if spec.traits.is_frame_synchronous else 0,
+        spec.traits.wants_lookahead,
     )
 
 

@@ -54,7 +54,7 @@ def possible_languages(spec: ModelSpec, options: Options) -> Sequence[str]:
 def new_stitcher(
     spec: ModelSpec, options: Options, first: Hypothesis, before: str | None = None
 ) -> Stitcher:
-    scorers = fitted_scorers(spec.decode.pipeline) if options.spans == "refined" else None
+    scorers = fitted_scorers(spec.traits.edge_scorers) if options.spans == "refined" else None
     typed = frozenset(word for keyword in options.keywords for word in keyword.split())
     rules = SentenceRules(possible_languages(spec, options), typed, first.is_cased)
     return Stitcher(spec.frame_samples, scorers, rules, before)

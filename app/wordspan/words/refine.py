@@ -38,8 +38,6 @@ FAR_STEPS = 60
 # Letters that sound alike at an edge, in the languages that use them. Other scripts have none.
 LETTERS = ("ao", "e", "iyj", "uw", "szxc", "fvh", "ptkq", "bdg", "mn", "l", "r")
 SCORERS_PATH = Path(__file__).parents[1] / "assets" / "edges.json"
-# A token that attention has placed has one frame inside its word, as a CTC spike does.
-BORROWED_SCORERS = {"attention": "ctc"}
 LONG_LEAD_STEPS = 25
 SHORTEST_WORD_STEPS = 3
 SHORTEST_PAUSE_STEPS = 4
@@ -181,8 +179,8 @@ def _matmul(features: Floats, weights: Floats) -> Floats:
 
 
 @cache
-def fitted_scorers(pipeline: str) -> Scorers:
-    sides = json.loads(SCORERS_PATH.read_bytes())[BORROWED_SCORERS.get(pipeline, pipeline)]
+def fitted_scorers(fit: str) -> Scorers:
+    sides = json.loads(SCORERS_PATH.read_bytes())[fit]
     return {
         side: Scorer(**{name: np.array(values, np.float32) for name, values in fields.items()})
         for side, fields in sides.items()

@@ -8,6 +8,7 @@ from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 from wordspan.families.base import BUCKETS, Configs
 from wordspan.families.fastconformer import SUBSAMPLING, FastConformerArch, FastConformerSpec
 from wordspan.families.spec import Decode, require
+from wordspan.families.traits import Traits
 
 LANES, MAX_LANES = 4, 16
 # Caches come in whole blocks. A longer neighbour then adds only whole vectors of zeros to a lane's
@@ -62,6 +63,14 @@ class AttentionDecode(Decode):
 
 
 class CohereSpec(FastConformerSpec):
+    traits = Traits(
+        is_frame_synchronous=False,
+        edge_scorers="ctc",  # Attention puts a token on one frame inside its word, as CTC does.
+        needs_language=True,
+        drops_capitals_with_marks=True,
+        worker_bytes=1.5e9,
+    )
+
     arch: CohereArch
     decode: AttentionDecode
 

@@ -6,6 +6,7 @@ from pydantic import NonNegativeInt, PositiveInt, model_validator
 
 from wordspan.families.base import Configs
 from wordspan.families.spec import Arch, Audio, Decode, ModelSpec, require
+from wordspan.families.traits import Traits
 
 LANGUAGES = ("en", "fr", "de", "es", "pt", "it", "ja")
 
@@ -29,6 +30,14 @@ class CtcDecode(Decode):
 
 
 class GraniteSpec(ModelSpec):
+    traits = Traits(
+        is_frame_synchronous=True,
+        edge_scorers="ctc",
+        can_align=True,
+        wants_lookahead=True,
+        can_start_in_mid_phrase=True,
+    )
+
     arch: GraniteArch
     audio: GraniteAudio
     decode: CtcDecode

@@ -7,6 +7,7 @@ from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 from wordspan.families.base import Configs
 from wordspan.families.fastconformer import FastConformerArch, FastConformerSpec
 from wordspan.families.spec import Decode, require, require_equal
+from wordspan.families.traits import Traits
 
 LANGUAGES = (
     "bg", "cs", "da", "de", "el", "en", "es", "et", "fi", "fr", "hr", "hu", "it",
@@ -35,6 +36,13 @@ class TransducerDecode(Decode):
 
 
 class ParakeetSpec(FastConformerSpec):
+    traits = Traits(
+        is_frame_synchronous=True,
+        edge_scorers="transducer",
+        predicts_durations=True,
+        guesses_at_edges=True,
+    )
+
     arch: ParakeetArch
     decode: TransducerDecode
 

@@ -18,7 +18,7 @@ def review(window: Window, first: Hypothesis, decode: Decode, spec: ModelSpec) -
         count = sum(word.start < len(samples) for word in words)
         first = replace(first, next_word=words[count].text if words[count:] else None)
         words = words[:count]
-    if spec.decode.pipeline == "transducer":
+    if spec.traits.guesses_at_edges:
         words = hallucination.without_false_start(words, samples, decode, spec)
         words = hallucination.without_false_end(words, samples, decode, spec)
     rescued = rescue(samples, with_words(first, words), decode, spec)

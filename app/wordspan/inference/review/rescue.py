@@ -44,7 +44,7 @@ STEP, EDGE, NEAR = (round(seconds * MODEL_RATE) for seconds in (STEP_S, 0.3, 0.8
 
 # The likeliest first. They fail on different clips.
 PADDINGS = (Padding(2.0), Padding(0.16), Padding(0.48, mirrored=True), Padding(0.48))
-CTC_PADDINGS = PADDINGS[1:3]  # Its features are not normalised, so more silence changes little.
+SHORT_PADDINGS = PADDINGS[1:3]  # Where features are not normalised, more silence changes little.
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,7 +97,7 @@ def rescue(samples: Floats, hypothesis: Hypothesis, decode: Decode, spec: ModelS
     if len(samples) < STEP:
         return hypothesis
     words, gaps, whole = group(hypothesis.tokens)[1], _Gaps(samples), (0, len(samples))
-    least_s = MIN_SPEECH_S if spec.is_frame_synchronous else MIN_ROUGH_SPEECH_S
+    least_s = MIN_SPEECH_S if spec.traits.is_frame_synchronous else MIN_ROUGH_SPEECH_S
     if not (pending := list(gaps.among(words, whole, least_s if words else MIN_LONE_SPEECH_S))):
         return hypothesis
     least = MIN_CONFIDENCE if words else MIN_LONE_CONFIDENCE
@@ -117,7 +117,7 @@ def _retries(
     gaps: _Gaps, spans: Sequence[Span], least_confidence: float, decode: Decode, spec: ModelSpec
 ) -> Iterator[Stretch]:
     """Those that gave words to be trusted."""
-    samples, paddings = gaps.samples, CTC_PADDINGS if spec.is_ctc else PADDINGS
+    samples, paddings = gaps.samples, PADDINGS if spec.audio.normalize else SHORT_PADDINGS
     pending, retries = deque((span, 0) for span in spans), 0
     while pending and retries < MAX_RETRIES:
         (start, end), attempt = pending.popleft()
@@ -165,11 +165,12 @@ def _merged(words: Sequence[TimedWord], found: Sequence[Stretch]) -> list[TimedW
 
 def _without_known(stretch: Stretch, words: Sequence[TimedWord], spec: ModelSpec) -> Stretch:
     """A stretch may begin or end inside a word that the window has already."""
-    if not spec.is_frame_synchronous:
+    if not spec.traits.is_frame_synchronous:
         return replace(stretch, words=[]) if _is_among(stretch.words, words) else stretch
     new, index = stretch.words, bisect_left([word.start for word in words], stretch.words[0].start)
     before, after = words[:index][-1:], words[index:][:1]
-    if spec.is_ctc and len(new) < SURE_WORDS:  # The rest of a neighbour, heard as some other word.
+    # A word or two may be the rest of a neighbour, heard as some other word.
+    if not spec.traits.predicts_durations and len(new) < SURE_WORDS:
         earliest = _widened(before[0]).end + EDGE if before else 0
         latest = _widened(after[0]).start - EDGE if after else math.inf
         return replace(stretch, words=[word for word in new if earliest <= word.middle <= latest])

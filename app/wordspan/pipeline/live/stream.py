@@ -281,7 +281,9 @@ class LiveStream:
         """Given up as soon as there is a final to work on."""
         self._partial_until = self._segmenter.end
         # A decoder with a state loses words where it starts in mid-phrase with so little audio.
-        draft = self._draft if self.config.bundle.spec.is_ctc else self._settled
+        draft = (
+            self._draft if self.config.bundle.spec.traits.can_start_in_mid_phrase else self._settled
+        )
         window = self._segmenter.since(draft.end - CONTEXT_SAMPLES)
         passing = self._extend(draft, [overlapping(window)], self.config, Priority.PARTIAL)
         task = asyncio.create_task(passing)

@@ -108,7 +108,7 @@ def _request(upload: Upload, bundle: Bundle, fields: Fields) -> RecordingRequest
 def _ctc_bundle(service: Service, fields: Fields) -> Bundle:
     if model := fields.one("model"):
         return service.bundle(model)
-    if able := [bundle for bundle in service.bundles if bundle.spec.is_ctc]:
+    if able := [bundle for bundle in service.bundles if bundle.spec.traits.can_align]:
         return best_for(able, [fields.one("language")])
     message = f"Aligning needs a CTC model, and this server has none. Add --model {DEFAULT_MODEL}."
     raise OptionError(message, "model")
