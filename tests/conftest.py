@@ -16,11 +16,12 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session", autouse=True)
 def own_cache(tmp_path_factory):
-    """Bundles are built afresh, away from the user's own. Downloads are shared."""
+    """Bundles are built afresh, away from the user's own, unless TEST_CACHE names a folder."""
+    cache = os.environ.get("TEST_CACHE") or tmp_path_factory.mktemp("cache")
     with pytest.MonkeyPatch.context() as patch:
         for name in [name for name in os.environ if name.startswith("WORDSPAN_")]:
             patch.delenv(name)
-        patch.setenv("WORDSPAN_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("WORDSPAN_CACHE", str(cache))
         patch.setenv("WORDSPAN_RUNTIME", "onnx")  # The others have tests of their own.
         patch.setenv("WORDSPAN_SPEAKER_MODEL", str(embedder_folder()))
         yield

@@ -15,8 +15,6 @@ Channels = Literal["mix", "split"]
 Numbers = Literal["spoken", "digits"]
 Track = int | str | None
 Number = str | float | None
-Part = tuple[float, float | None]
-"""Of a recording, in seconds. `None` is its end."""
 Value = TypeVar("Value", bound=str)
 
 DEFAULT_MODEL = "granite-5-ctc"
@@ -70,7 +68,7 @@ class Options:
     """`false` drops "um" and its like."""
 
     @property
-    def part(self) -> Part:
+    def part(self) -> tuple[float, float | None]:
         return self.start_s, self.end_s
 
     @property

@@ -28,7 +28,8 @@ def made(name):
 
 def read(content):
     with open_recording(content) as recording:
-        return sum(map(len, recording.blocks)) / recording.sample_rate, recording.warnings
+        seconds = sum(map(len, recording.blocks)) / recording.sample_rate
+        return seconds, list(map(str, recording.warnings))
 
 
 @pytest.mark.parametrize("name", FORMATS)

@@ -145,7 +145,7 @@ def test_damage_is_reported_and_leaves_the_clock_alone():
     whole = encode(speech(repeats=2), 16_000, "ipod", "aac")
     damaged = whole[:10_000] + b"\xff" * 2000 + whole[12_000:]
     [signal], info = read(damaged)
-    [warning] = info.warnings
+    [warning] = map(str, info.warnings)
     assert "damaged" in warning
     assert lag_and_likeness(signal[79_987:], speech())[0] == 0
 
@@ -155,7 +155,7 @@ def test_samples_that_are_not_numbers_count_as_silence():
     samples[[100, 200, 300, 400]] = np.nan, np.inf, 1e38, 1e9
     [signal], info = read(sndfile(samples, subtype="FLOAT"))
     assert np.allclose(signal, speech())
-    assert info.warnings[0].startswith("4 samples")
+    assert str(info.warnings[0]).startswith("4 samples")
 
 
 def test_floats_at_the_scale_of_integers_are_valid():

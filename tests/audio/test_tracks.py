@@ -20,7 +20,7 @@ def read(content, track=None):
 
 def test_the_default_track_is_used_and_the_others_are_listed():
     samples, recording = read(DUBBED)
-    [warning] = recording.warnings
+    [warning] = map(str, recording.warnings)
     assert len(samples) == 2 * SAMPLE_RATE
     assert "track 0 (eng), track 1 (fre), track 2 (deu). Only track 1 " in warning
 

@@ -180,7 +180,8 @@ def test_a_lane_that_loops_or_reaches_its_limit_is_reported(resources, clips):
     assert list(map(ids_of, found)) == [rambling[:limit], stuck[:3], recovered[:41], short[:2]]
     causes = f"limit of {limit} tokens", "repeats are left out", "repeats itself"
     for decoded, cause in zip(found, causes, strict=False):
-        assert [cause in warning for warning in decoded.warnings] == [True]
+        [warning] = decoded.warnings
+        assert cause in str(warning)
     assert found[3].warnings == ()
 
 

@@ -6,7 +6,6 @@ from functools import cache, lru_cache
 from itertools import count
 from unicodedata import category
 
-from wordspan.pacing import paced
 from wordspan.text.characters import is_unspaced, opens
 from wordspan.text.readings import readings, spoken_parts
 from wordspan.text.spelling import SIGNS, fold, is_spoken
@@ -71,7 +70,7 @@ def reference_words(words: Iterable[str], language: str) -> list[ReferenceWord]:
         spoken_in = language if is_spelled_out else None
         return ReferenceWord(word, spellings(word, spoken_in or ""), spoken_in)
 
-    return list(map(once, paced(words)))
+    return list(map(once, words))
 
 
 @lru_cache(maxsize=1024)  # They are too many to keep for every number of a long text.

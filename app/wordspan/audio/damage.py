@@ -2,9 +2,11 @@
 
 import re
 import struct
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from wordspan.audio.media_file import MediaFile
+from wordspan.warnings import Kind, TranscriptWarning
 
 # The length in these headers is counted, where that of other formats is guessed from the bit rate.
 EXACT_FORMATS = ("flac", "mov", "ogg", "wv")
@@ -22,6 +24,7 @@ SIZE_FIELDS = {
 MATROSKA, MATROSKA_SEGMENT = b"\x1a\x45\xdf\xa3", b"\x18\x53\x80\x67"
 UNKNOWN_SIZE = 0x7F00_0000  # A WAV that was piped has a size of zero, or of this or more.
 LONGEST_OGG_PAGE = 65_307
+NAMED_GAPS = 5
 TOLERANCE_S = 0.25  # An encoder's delay and padding, and a container's rounding.
 
 
@@ -36,24 +39,23 @@ class Damage:
     unfilled_s: float = 0.0
     """Of the gaps, how much no silence stands in for."""
 
-    def warnings(self, decoded_s: float) -> list[str]:
-        warnings = []
+    def warnings(self, decoded_s: float) -> Iterator[TranscriptWarning]:
         if self.gaps_at_s:
-            places = ", ".join(f"{at_s:.1f} s" for at_s in self.gaps_at_s[:5])
-            more = f" and {len(self.gaps_at_s) - 5} more places" * (len(self.gaps_at_s) > 5)
-            warnings.append(f"The file is damaged at {places}{more}; words may be missing there.")
+            first_s, last_s = self.gaps_at_s[0], self.gaps_at_s[-1]
+            yield TranscriptWarning(Kind.GAPS, first_s, last_s, facts={"places": self._places})
         if self.unfilled_s > TOLERANCE_S:
-            warnings.append(
-                f"A long gap was shortened: later times are {self.unfilled_s:.1f} s early."
-            )
+            yield TranscriptWarning(Kind.SHORTENED_GAP, facts={"lost_s": self.unfilled_s})
         if self.stated_s and decoded_s < self.stated_s - TOLERANCE_S:
-            warnings.append(
-                f"The file is cut off or damaged: it should last {self.stated_s:.1f} s, "
-                f"but only {decoded_s:.1f} s could be read. Times past the loss may be early."
-            )
+            lengths = {"stated_s": self.stated_s, "decoded_s": decoded_s}
+            yield TranscriptWarning(Kind.SHORTER_THAN_STATED, facts=lengths)
         elif self.is_cut_off:
-            warnings.append(f"The file is cut off at {decoded_s:.1f} s; the rest is missing.")
-        return warnings
+            yield TranscriptWarning(Kind.CUT_OFF, decoded_s, decoded_s)
+
+    @property
+    def _places(self) -> str:
+        named = ", ".join(f"{at_s:.1f} s" for at_s in self.gaps_at_s[:NAMED_GAPS])
+        more = len(self.gaps_at_s) - NAMED_GAPS
+        return f"{named} and {more} more places" if more > 0 else named
 
 
 def is_cut_off(file: MediaFile) -> bool:

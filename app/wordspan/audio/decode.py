@@ -15,9 +15,9 @@ from wordspan.arrays import Floats
 from wordspan.audio import tracks
 from wordspan.audio.damage import EXACT_FORMATS, Damage, is_cut_off
 from wordspan.audio.media_file import MediaFile
-from wordspan.audio.recording import BLOCK_SAMPLES, Recording, check_layout
+from wordspan.audio.recording import BLOCK_SAMPLES, Recording, Track, check_layout
 from wordspan.errors import AudioError
-from wordspan.options import Track
+from wordspan.warnings import TranscriptWarning
 
 # These name other files or addresses instead of holding audio.
 PLAYLIST_FORMATS = {"concat", "dash", "hls", "imf", "sdp"}
@@ -141,7 +141,7 @@ def _samples(
     rate: int,
     layout: av.AudioLayout,
     damage: Damage,
-    warnings: list[str],
+    warnings: list[TranscriptWarning],
 ) -> Iterator[Floats]:
     """Float samples at one rate and layout. Silence stands in for a gap, to keep the clock."""
     audio = silence = 0

@@ -11,10 +11,10 @@ from wordspan.arrays import Floats
 from wordspan.audio.crosstalk import Crosstalk
 from wordspan.audio.level import levelled_window
 from wordspan.audio.mix import Mixer
-from wordspan.audio.recording import Recording
+from wordspan.audio.recording import Part, Recording
 from wordspan.audio.windows import Window, Windower, WindowSpec
 from wordspan.errors import OptionError
-from wordspan.options import Part
+from wordspan.warnings import Kind, TranscriptWarning
 
 MAX_AMPLITUDE = 2.0**31  # Floats may be scaled like integers. Anything larger would overflow.
 OUTLIER_FACTOR = 100.0  # A sample this far past both full scale and its neighbours is corrupt.
@@ -26,7 +26,7 @@ class AudioInfo:
 
     sample_rate: int
     samples: int
-    warnings: tuple[str, ...] = ()
+    warnings: tuple[TranscriptWarning, ...] = ()
     offset_s: float = 0.0
     part: Part = (0.0, None)
 
@@ -63,8 +63,8 @@ class WindowReader:
     @property
     def info(self) -> AudioInfo:
         warnings = list(self._recording.warnings)
-        if count := self._invalid:
-            warnings.append(f"{count} samples are not usable numbers, and count as silence.")
+        if self._invalid:
+            warnings.append(TranscriptWarning(Kind.INVALID_SAMPLES, facts={"count": self._invalid}))
         rate, offset_s = self._recording.sample_rate, self._recording.offset_s
         return AudioInfo(rate, self._samples, tuple(warnings), offset_s, self._part)
 

@@ -10,10 +10,15 @@ from numpy.typing import NDArray
 
 from wordspan.arrays import Floats
 from wordspan.errors import AudioError, OptionError
+from wordspan.warnings import TranscriptWarning
 
 MIN_RATE_HZ, MAX_RATE_HZ = 1_000, 768_000
 MAX_CHANNELS = 64
 BLOCK_SAMPLES = 32_768
+Track = int | str | None
+"""A number, a language, or the file's default."""
+Part = tuple[float, float | None]
+"""Of a recording, in seconds. `None` is its end."""
 
 
 @dataclass(frozen=True)
@@ -24,7 +29,7 @@ class Recording:
     """Each is `[samples, channels]`, with full scale at 1."""
     expected_s: float | None
     """What the header claims. Good for a progress bar, and for nothing else."""
-    warnings: list[str] = field(default_factory=list)
+    warnings: list[TranscriptWarning] = field(default_factory=list)
     """What may be missing. Complete once `blocks` is exhausted."""
     layout: tuple[str, ...] = ()
     """FFmpeg's name for each channel's position, where the file has them."""

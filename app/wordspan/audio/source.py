@@ -12,9 +12,8 @@ from typing import IO, Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from wordspan.audio.recording import Recording, from_array
+from wordspan.audio.recording import Recording, Track, from_array
 from wordspan.errors import AudioError, OptionError
-from wordspan.options import Track
 
 AudioInput: TypeAlias = str | os.PathLike[str] | bytes | IO[bytes] | NDArray[Any] | list[float]
 

@@ -8,13 +8,17 @@ from av.container import InputContainer
 from av.stream import Disposition
 from langcodes import Language
 
+from wordspan.audio.recording import Track
 from wordspan.errors import AudioError, OptionError
-from wordspan.options import Track, language_code
+from wordspan.options import language_code
+from wordspan.warnings import Kind, TranscriptWarning
 
 MAX_LISTED, MAX_LABEL_CHARS = 16, 40
 
 
-def choose(container: InputContainer, track: Track) -> tuple[av.AudioStream, list[str]]:
+def choose(
+    container: InputContainer, track: Track
+) -> tuple[av.AudioStream, list[TranscriptWarning]]:
     """The track, and a warning if the choice was not the caller's alone."""
     tracks = container.streams.audio
     if not tracks:
@@ -25,11 +29,10 @@ def choose(container: InputContainer, track: Track) -> tuple[av.AudioStream, lis
         raise OptionError(message, "track")
     # As players do. A track that can't be decoded is the last resort.
     chosen = max(candidates, key=lambda s: (s.codec_context is not None, _is_default(s)))
-    warning = (
-        f"The file has {len(tracks)} audio tracks: {_listed(tracks)}. Only track "
-        f"{tracks.index(chosen)} was used; the option track picks another."
-    )
-    return chosen, [warning] if len(candidates) > 1 else []
+    if len(candidates) == 1:
+        return chosen, []
+    facts = {"count": len(tracks), "tracks": _listed(tracks), "used": tracks.index(chosen)}
+    return chosen, [TranscriptWarning(Kind.OTHER_TRACKS, facts=facts)]
 
 
 def offset_s(container: InputContainer, stream: av.AudioStream, first: av.AudioFrame) -> float:

@@ -15,6 +15,7 @@ from wordspan.families.spec import ModelSpec
 from wordspan.graph import Graph, Weights
 from wordspan.options import Options
 from wordspan.speakers.phrases import Phrase
+from wordspan.warnings import TranscriptWarning
 from wordspan.words.binding import Binding
 from wordspan.words.clock import Span
 from wordspan.words.pieces import Piece, piece_table
@@ -62,8 +63,8 @@ class Hypothesis:
     """What the model was told, or tagged the window as."""
     log_probs: Floats | None = None
     """`[frames, classes]`, for the classes that were asked for."""
-    warnings: tuple[str, ...] = ()
-    """What may be missing from this window. Each is read after "From 12.0 to 41.5 s, "."""
+    warnings: tuple[TranscriptWarning, ...] = ()
+    """What may be missing from this window. The runner gives each its place."""
     missed: tuple[Span, ...] = ()
     """The speech that gave no words, however it was tried."""
     next_word: str | None = None

@@ -17,7 +17,9 @@ from wordspan.options import DEFAULT_MODEL, Options
 from wordspan.pacing import paced
 from wordspan.pipeline.result import Progress
 from wordspan.text.characters import join
+from wordspan.warnings import Kind, TranscriptWarning
 from wordspan.words import clock
+from wordspan.words.doubts import placed
 from wordspan.words.pieces import piece_table
 from wordspan.words.refine import Energy, fitted_scorers, refine
 from wordspan.words.word import TimedWord
@@ -48,7 +50,7 @@ class AlignmentSink:
         self._aligner = ForcedAligner(words, language, pieces, spec.frame_samples)
         self._spec, self._spans, self._words = spec, options.spans, self._aligner.words
         self._windows: list[tuple[range, Energy]] = []
-        self.classes, self.warnings = self._aligner.classes, list[str]()
+        self.classes, self.warnings = self._aligner.classes, list[TranscriptWarning]()
 
     def add(self, window: Window, hypothesis: Hypothesis) -> Progress:
         rate = self._spec.audio.sample_rate
@@ -65,7 +67,7 @@ class AlignmentSink:
         if self._spans == "refined":
             placed = self._refined(placed)
         words = place_unspoken(self._words, placed, samples, self._spec.frame_samples)
-        self.warnings += self._missing(words)
+        self.warnings += self._unheard(words)
         return [words]
 
     def _check_length(self, samples: int) -> None:
@@ -99,13 +101,21 @@ class AlignmentSink:
                     refined[old] = new.shifted(window.start)
         return [word and refined.get(word, word) for word in placed]
 
-    def _missing(self, words: Sequence[TimedWord]) -> Iterator[str]:
-        spoken = (w for w, typed in zip(words, self._words, strict=True) if typed.spellings)
-        runs = [list(run) for sure, run in groupby(spoken, lambda w: w.confidence > 0) if not sure]
-        runs = [run for run in runs if len(run) >= min(MISSING_RUN_WORDS, len(words))]
-        for run in runs[:MAX_WARNINGS]:
+    def _unheard(self, words: Sequence[TimedWord]) -> Iterator[TranscriptWarning]:
+        spoken = (word for word, typed in zip(words, self._words, strict=True) if typed.spellings)
+        runs = (list(run) for is_unheard, run in groupby(spoken, _is_unheard) if is_unheard)
+        long_runs = [run for run in runs if len(run) >= min(MISSING_RUN_WORDS, len(words))]
+        for run in long_runs[:MAX_WARNINGS]:
             opening = join(word.text for word in run[:MISSING_RUN_WORDS])
-            at_s = run[0].start / self._spec.audio.sample_rate
-            yield f"Near {at_s:.1f} s, {len(run)} words of the text were not heard: {opening}…"
-        if more := runs[MAX_WARNINGS:]:
-            yield f"Later, {sum(map(len, more))} more words of the text were not heard."
+            yield _warning(Kind.UNHEARD_TEXT, run, opening=opening)
+        if rest := [word for run in long_runs[MAX_WARNINGS:] for word in run]:
+            yield _warning(Kind.MORE_UNHEARD_TEXT, rest)
+
+
+def _is_unheard(word: TimedWord) -> bool:
+    return word.confidence == 0
+
+
+def _warning(kind: Kind, words: Sequence[TimedWord], **facts: str) -> TranscriptWarning:
+    warning = TranscriptWarning(kind, facts={"count": len(words), **facts})
+    return placed(warning, (words[0].start, words[-1].end), channel=None)

@@ -10,6 +10,7 @@ from wordspan.formats.transcript import Transcript
 from wordspan.options import LANGUAGE_NAMES, Options
 from wordspan.pacing import paced
 from wordspan.text.characters import strip_punctuation
+from wordspan.warnings import Kind, TranscriptWarning
 from wordspan.words import clock, segments, written
 from wordspan.words.records import to_word
 from wordspan.words.word import TimedWord
@@ -34,7 +35,7 @@ class Result:
     audio: AudioInfo
     segments: Sequence[Sequence[TimedWord]]
     segment_languages: Sequence[str | None]
-    warnings: tuple[str, ...]
+    warnings: tuple[TranscriptWarning, ...]
     source_text: str | None = None
 
     @property
@@ -57,7 +58,7 @@ class Result:
             offset=self.audio.offset_s,
             words=tuple(word for run in runs for word in run),
             segments=tuple(map(segments.to_segment, runs, self.segment_languages)),
-            warnings=self.warnings,
+            warnings=tuple(map(str, self.warnings)),
             source_text=self.source_text,
         )
 
@@ -108,10 +109,10 @@ def as_written(
     return words
 
 
-def missing_rules(languages: Iterable[str | None], options: Options) -> Iterator[str]:
+def missing_rules(languages: Iterable[str | None], options: Options) -> Iterator[TranscriptWarning]:
     for language in dict.fromkeys(languages):
         name = LANGUAGE_NAMES.get(language or "", "").title() or "an unknown language"
         if not options.fillers and language not in written.FILLERS:
-            yield f"Fillers are kept in {name}, for which there are no rules."
+            yield TranscriptWarning(Kind.FILLERS_KEPT, facts={"language": name})
         if options.numbers == "digits" and language not in written.NUMBER_LANGUAGES:
-            yield f"Numbers stay as the model wrote them in {name}, for which there are no rules."
+            yield TranscriptWarning(Kind.NUMBERS_KEPT, facts={"language": name})

@@ -40,7 +40,8 @@ from wordspan.pipeline.transcript_sink import TranscriptSink, possible_languages
 from wordspan.speakers.labels import Diarizer
 from wordspan.text.characters import join
 from wordspan.text.language import identify, identify_each
-from wordspan.words.doubts import place
+from wordspan.warnings import TranscriptWarning
+from wordspan.words.doubts import placed
 
 OVERLAP_S = 1.6
 
@@ -115,9 +116,11 @@ class Runner:
         )
         return next((bundle.name for bundle in able), None)
 
-    def _timed_warnings(self, window: Window, hypothesis: Hypothesis) -> tuple[str, ...]:
-        where = place((window.start, window.end), window.channel)
-        return tuple(f"{where}, {warning}" for warning in hypothesis.warnings)
+    def _timed_warnings(
+        self, window: Window, hypothesis: Hypothesis
+    ) -> tuple[TranscriptWarning, ...]:
+        span = window.start, window.end
+        return tuple(placed(warning, span, window.channel) for warning in hypothesis.warnings)
 
     async def _run_recording(
         self, source: Source, sink: RecordingSink, report: Report[Progress]

@@ -7,6 +7,7 @@ from wordspan.audio.reader import AudioInfo
 from wordspan.audio.windows import Window
 from wordspan.families.base import Hypothesis
 from wordspan.pipeline.result import Progress
+from wordspan.warnings import TranscriptWarning
 from wordspan.words.word import TimedWord
 
 Update_co = TypeVar("Update_co", covariant=True)
@@ -21,7 +22,7 @@ class Sink(Protocol[Update_co]):
 
 
 class RecordingSink(Sink[Progress], Protocol):
-    warnings: list[str]
+    warnings: list[TranscriptWarning]
 
     def finish(self, audio: AudioInfo) -> list[Sequence[TimedWord]]:
         """Each channel's words, on the model's clock."""

@@ -16,6 +16,8 @@ class Source(Protocol):
     """Set once the last window has been read."""
     expected_s: float | None
     """What the header claims. Set with the first window."""
+    sample_rate: int
+    """The recording's own. Set with the first window."""
 
     def windows(self, spec: WindowSpec, options: Options) -> AsyncGenerator[Window]: ...
 
@@ -24,7 +26,6 @@ class LocalSource:
     info: AudioInfo
     expected_s: float | None = None
     sample_rate: int
-    """The recording's own. Set with the first window."""
 
     def __init__(self, audio: AudioInput, sample_rate: int | None = None) -> None:
         self._audio, self._sample_rate = audio, sample_rate

@@ -21,6 +21,7 @@ from wordspan.pipeline.sink import RecordingSink
 from wordspan.pipeline.source import Source
 from wordspan.speakers.clustering import unit
 from wordspan.speakers.labels import Diarizer
+from wordspan.warnings import TranscriptWarning
 from wordspan.words.word import TimedWord
 
 REFERENCES = "known_speaker_references"
@@ -32,7 +33,7 @@ class SpeakerSink:
 
     def __init__(self, inner: RecordingSink, diarizer: Diarizer) -> None:
         self._inner, self._diarizer = inner, diarizer
-        self.classes, self.warnings = inner.classes, list[str]()
+        self.classes, self.warnings = inner.classes, list[TranscriptWarning]()
 
     def add(self, window: Window, hypothesis: Hypothesis) -> Progress:
         self._diarizer.add(window, hypothesis.phrases)

@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from wordspan.audio.recording import Track
 from wordspan.audio.source import AudioInput, read_data_url
 from wordspan.bundles.speaker_models import check_folder
 from wordspan.errors import WordspanError
@@ -15,7 +16,7 @@ from wordspan.formats.transcript import Transcript
 from wordspan.inference.model import Model
 from wordspan.loading.candidates import LoadOptions
 from wordspan.loading.prepare import prepare
-from wordspan.options import DEFAULT_MODEL, Channels, Numbers, Spans, Track, parse_options
+from wordspan.options import DEFAULT_MODEL, Channels, Numbers, Spans, parse_options
 from wordspan.pipeline.cores import CorePlan, plan_cores
 from wordspan.pipeline.executor import LocalExecutor, run_sync
 from wordspan.pipeline.finished import finished_segments

@@ -10,6 +10,7 @@ from wordspan.families.base import Hypothesis
 from wordspan.families.spec import ModelSpec
 from wordspan.options import Options
 from wordspan.pipeline.result import Progress
+from wordspan.warnings import TranscriptWarning
 from wordspan.words.clock import Span
 from wordspan.words.doubts import doubts
 from wordspan.words.punctuation import SentenceRules
@@ -27,7 +28,7 @@ class TranscriptSink:
         self._channels: dict[int | None, Stitcher] = {}
         self._missed = defaultdict[int | None, list[Span]](list)
         self._reported = Counter[int | None]()
-        self.warnings: list[str] = []
+        self.warnings: list[TranscriptWarning] = []
 
     def add(self, window: Window, hypothesis: Hypothesis) -> Progress:
         if window.channel not in self._channels:

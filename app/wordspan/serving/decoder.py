@@ -11,11 +11,10 @@ from uuid import UUID, uuid4
 
 from wordspan.arrays import Floats
 from wordspan.audio.reader import AudioInfo, WindowReader
-from wordspan.audio.recording import Recording
+from wordspan.audio.recording import Part, Recording, Track
 from wordspan.audio.source import open_recording
 from wordspan.audio.windows import Window, WindowSpec
 from wordspan.errors import AudioError, TooLongError
-from wordspan.options import Part, Track
 from wordspan.pacing import paced
 from wordspan.processes.isolation import Descriptor
 from wordspan.serving.sliced import Sliced
@@ -46,6 +45,7 @@ class Decoded:
     info: AudioInfo | None = None
     """Once the file is done."""
     expected_s: float | None = None
+    sample_rate: int = 0
 
 
 class MediaDecoder:
@@ -98,7 +98,13 @@ def _windows(recording: Recording, request: DecodeRequest) -> Iterator[Decoded]:
     limited = replace(recording, blocks=_limited(recording, request.max_duration_s))
     reader = WindowReader(limited, request.spec, split=request.split, part=request.part)
     for index, window in enumerate(reader):
-        yield Decoded(window if len(window.samples) else None, index, None, recording.expected_s)
+        yield Decoded(
+            window if len(window.samples) else None,
+            index,
+            None,
+            recording.expected_s,
+            recording.sample_rate,
+        )
     yield Decoded(info=reader.info)
 
 

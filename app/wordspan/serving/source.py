@@ -17,6 +17,7 @@ from wordspan.serving.supervisor import Pool
 class PoolSource:
     info: AudioInfo
     expected_s: float | None = None
+    sample_rate: int
 
     def __init__(self, file: IO[bytes], decoder: Pool, max_duration_s: float) -> None:
         self._file, self._decoder, self._max_duration_s = file, decoder, max_duration_s
@@ -35,7 +36,7 @@ class PoolSource:
                     return
                 if step.window:
                     first, attempts = step.index + 1, Attempts()
-                    self.expected_s = step.expected_s
+                    self.expected_s, self.sample_rate = step.expected_s, step.sample_rate
                     yield step.window
         except ChildDiedError as error:
             raise AudioError(HANGS) from error

@@ -16,6 +16,7 @@ from wordspan.pacing import paced
 from wordspan.speakers.assignment import assign
 from wordspan.speakers.clustering import SAME_VOICE, Voices, unit, with_count
 from wordspan.speakers.phrases import Phrase
+from wordspan.warnings import Kind, TranscriptWarning
 from wordspan.words.word import TimedWord
 
 Channel = int | None
@@ -29,7 +30,7 @@ class Diarizer:
 
     def __init__(self, options: Options, known: Mapping[str, Floats]) -> None:
         """`known` has the embedding of each name."""
-        self._options, self._known, self.warnings = options, known, list[str]()
+        self._options, self._known, self.warnings = options, known, list[TranscriptWarning]()
         self._windows = defaultdict[Channel, list[list[Phrase]]](list)
         self._seams = defaultdict[Channel, int](int)
 
@@ -53,7 +54,8 @@ class Diarizer:
         for speaker in sorted(firsts, key=firsts.__getitem__):
             names[speaker] = names.get(speaker) or next(letters)
         if 0 < len(firsts) < (least := self._options.speaker_range[0]):
-            self.warnings.append(f"{least} speakers were asked for, and {len(firsts)} found.")
+            counts = {"asked": least, "found": len(firsts)}
+            self.warnings.append(TranscriptWarning(Kind.FEWER_SPEAKERS, facts=counts))
         return [
             [
                 replace(w, speaker=names[w.channel, n])

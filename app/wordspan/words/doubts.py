@@ -2,12 +2,14 @@
 
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
 
 from wordspan.audio.energy import runs
 from wordspan.text.readings import digit_names
+from wordspan.warnings import Kind, TranscriptWarning
 from wordspan.words.clock import Span
 from wordspan.words.word import MODEL_RATE, TimedWord
 
@@ -15,35 +17,40 @@ RUN_WORDS, MIN_RUN_WORDS = 8, 3  # A shorter recording is one run. Fewer words s
 MIN_CONFIDENCE, WEAK_WORD_CONFIDENCE = 0.7, 0.9
 JOIN_S, MAX_WARNINGS = 3.0, 20
 
-MISSED = "there seems to be speech, but no words were recognised."
-UNSURE = (
-    "the words are probably wrong: the model's confidence is low. The speech may be unclear, or in "
-    "a language that the model lacks."
-)
-
 
 def doubts(
     words: Sequence[TimedWord],
     missed: Sequence[Span],
     languages: Iterable[str],
     channel: int | None,
-) -> list[str]:
+) -> list[TranscriptWarning]:
     """For one channel, on the model's clock. `missed` is the speech that gave no words."""
-    middles = [word.middle for word in words]
-    # A window that overlaps another may have found what that one missed.
-    empty = [(a, b) for a, b in missed if bisect_left(middles, b) - bisect_left(middles, a) < 2]
+    found = [(span, Kind.MISSED_SPEECH) for span in _joined(_still_empty(missed, words))]
     unsure = _unsure(words, _numerals(tuple(languages)))
-    found = sorted([(s, MISSED) for s in _joined(empty)] + [(s, UNSURE) for s in _joined(unsure)])
-    warnings = [f"{place(span, channel)}, {doubt}" for span, doubt in found[:MAX_WARNINGS]]
-    if more := found[MAX_WARNINGS:]:
-        where = place((more[0][0][0], max(end for (_, end), _ in more)), channel)
-        warnings.append(f"{where}, words are missing or unsure in {len(more)} more places.")
+    found += [(span, Kind.LOW_CONFIDENCE) for span in _joined(unsure)]
+    found.sort(key=lambda pair: pair[0])
+
+    warnings = [
+        placed(TranscriptWarning(kind), span, channel) for span, kind in found[:MAX_WARNINGS]
+    ]
+    if more := [span for span, _ in found[MAX_WARNINGS:]]:
+        rest = TranscriptWarning(Kind.MORE_DOUBTS, facts={"count": len(more)})
+        warnings.append(placed(rest, (more[0][0], max(end for _, end in more)), channel))
     return warnings
 
 
-def place(span: Span, channel: int | None) -> str:
-    on_channel = "" if channel is None else f" on channel {channel}"
-    return f"From {span[0] / MODEL_RATE:.1f} to {span[1] / MODEL_RATE:.1f} s{on_channel}"
+def placed(warning: TranscriptWarning, span: Span, channel: int | None) -> TranscriptWarning:
+    """`span` is on the model's clock."""
+    start, end = span
+    return replace(warning, start_s=start / MODEL_RATE, end_s=end / MODEL_RATE, channel=channel)
+
+
+def _still_empty(missed: Iterable[Span], words: Sequence[TimedWord]) -> Iterator[Span]:
+    """A window that overlaps another may have found what that one missed."""
+    middles = [word.middle for word in words]
+    for start, end in missed:
+        if bisect_left(middles, end) - bisect_left(middles, start) < 2:
+            yield start, end
 
 
 def _unsure(words: Sequence[TimedWord], numerals: frozenset[str]) -> Iterator[Span]:

@@ -7,7 +7,6 @@ from statistics import fmean
 
 import sentencex
 
-from wordspan.pacing import paced
 from wordspan.text.characters import join, leans_back, strip_punctuation
 from wordspan.words.records import Segment, Word
 from wordspan.words.tokens import SPEAKER_LABELS
@@ -44,7 +43,7 @@ def split(words: Sequence[Word], language: str | None = None) -> list[slice]:
 def sentence_ends(words: Sequence[Word], language: str | None) -> list[bool]:
     """For each word. A closing mark that stands alone takes the end over from the word before."""
     ends = [False] * len(words)
-    for index, word in enumerate(paced(words)):
+    for index, word in enumerate(words):
         if index and ends[index - 1] and leans_back(word.word) and word.word not in DASHES:
             ends[index - 1], ends[index] = False, True
         elif ends_sentence(word.word):

@@ -17,14 +17,11 @@ from wordspan.families.fastconformer import encode_samples
 from wordspan.keywords.bonus import KeywordBonus
 from wordspan.keywords.tree import keyword_tree
 from wordspan.options import Options
+from wordspan.warnings import Kind, TranscriptWarning
 
 # The model hallucinates on silence, so any more than an utterance usually has is trimmed.
 USUAL_SILENCE_S = 0.6
 KEPT_SILENCE_S = 0.32  # A word's edge may be too soft to be detected.
-
-CUT_SHORT = "the model reached its limit of {limit} tokens, so the last words may be missing."
-STUCK = "the model got stuck repeating itself. The repeats are left out, and words may be missing."
-REPEATS = "the model repeats itself at length, which may not be what was said."
 
 
 class AttentionDriver:
@@ -106,14 +103,15 @@ class AttentionDriver:
         return Hypothesis(tokens, language, warnings=warnings)
 
 
-def _usable(lane: Lane) -> tuple[int, tuple[str, ...]]:
+def _usable(lane: Lane) -> tuple[int, tuple[TranscriptWarning, ...]]:
     """How many of a lane's tokens to keep, and what to warn of."""
     loop, count = find_loop(lane.ids), len(lane.ids)
+    repeats = (TranscriptWarning(Kind.REPEATS),) if loop else ()
     if lane.finish_reason == "eos":
-        return count, (REPEATS,) if loop else ()
+        return count, repeats
     if loop and loop.end == count:
-        return loop.start + loop.period, (STUCK,)
-    return count, (*((REPEATS,) if loop else ()), CUT_SHORT.format(limit=lane.limit))
+        return loop.start + loop.period, (TranscriptWarning(Kind.STUCK),)
+    return count, (*repeats, TranscriptWarning(Kind.TOKEN_LIMIT, facts={"limit": lane.limit}))
 
 
 def _trimmed(samples: Floats, spec: CohereSpec) -> Window:

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from wordspan.errors import WordspanError
+from wordspan.warnings import TranscriptWarning
 from wordspan.words.word import TimedWord
 
 
@@ -41,7 +42,7 @@ class Partial:
 @dataclass(frozen=True)
 class Final:
     words: Sequence[TimedWord]
-    warnings: Sequence[str] = ()
+    warnings: Sequence[TranscriptWarning] = ()
     ends_turn: bool = False
 
 

@@ -12,6 +12,7 @@ from wordspan.pipeline.executor import Executor, Priority
 from wordspan.pipeline.live.events import Final
 from wordspan.pipeline.live.sink import LiveSink
 from wordspan.pipeline.runner import Runner
+from wordspan.warnings import TranscriptWarning
 from wordspan.words.word import TimedWord
 
 # A partial encodes this much again. Words before its middle stay as the last partial had them.
@@ -25,7 +26,7 @@ class Pass:
     sink: LiveSink
     words: Sequence[TimedWord] = ()
     """Those that the sink has let go of."""
-    warnings: Sequence[str] = ()
+    warnings: Sequence[TranscriptWarning] = ()
     tags: Sequence[str] = ()
     errors: Sequence[WordspanError] = ()
     end: int = 0

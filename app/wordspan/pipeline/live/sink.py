@@ -14,6 +14,7 @@ from wordspan.pipeline.live.events import Final
 from wordspan.pipeline.live.turns import VadOptions
 from wordspan.pipeline.result import finalize
 from wordspan.pipeline.transcript_sink import new_stitcher, possible_languages
+from wordspan.warnings import TranscriptWarning
 from wordspan.words import clock
 from wordspan.words.doubts import doubts
 from wordspan.words.stitching import Stitcher
@@ -71,7 +72,9 @@ class LiveSink:
         fork._stitcher = self._stitcher and self._stitcher.fork()
         return fork
 
-    def _final(self, words: Sequence[TimedWord], warnings: Sequence[str] = ()) -> Final:
+    def _final(
+        self, words: Sequence[TimedWord], warnings: Sequence[TranscriptWarning] = ()
+    ) -> Final:
         config, bounds = self.config, (self._final_until, self._decoded_until)
         words = clock.at_rate(words, self._rate, bounds, overlap=config.options.spans == "frames")
         self._final_until = max((word.end for word in words), default=self._final_until)

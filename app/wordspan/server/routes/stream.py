@@ -108,5 +108,5 @@ async def _send_event(socket: WebSocket, live: LiveStream, with_speech: bool, ev
         }
         if isinstance(event, Final):
             message["end_of_turn"] = event.ends_turn
-            message |= {"warnings": event.warnings} if event.warnings else {}
+            message |= {"warnings": list(map(str, event.warnings))} if event.warnings else {}
         await send(socket, message)

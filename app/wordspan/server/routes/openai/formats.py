@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field
 from wordspan.options import LANGUAGE_NAMES
 from wordspan.pipeline.result import Result
 from wordspan.text.characters import join, strip_punctuation
+from wordspan.warnings import TranscriptWarning
 from wordspan.words.records import to_word
 from wordspan.words.segments import to_segment
 from wordspan.words.tokens import Token
@@ -106,7 +107,7 @@ def transcription(
     words: Sequence[TimedWord],
     language: str | None,
     duration_s: float,
-    warnings: Sequence[str],
+    warnings: Sequence[TranscriptWarning],
     *,
     logprobs: bool,
 ) -> Transcription:
@@ -114,7 +115,7 @@ def transcription(
         text=_continuation(words),
         languages=[Language(code=language)] if language else None,
         usage=Usage(seconds=math.ceil(duration_s)),
-        warnings=list(warnings) or None,
+        warnings=list(map(str, warnings)) or None,
         logprobs=list(_logprobs(words)) if logprobs else None,
     )
 
@@ -127,7 +128,7 @@ def verbose_transcription(result: Result, granularities: Collection[str]) -> Ver
         segments=list(_segments(result)) if "segment" in granularities else None,
         words=list(_words(result)) if "word" in granularities else None,
         usage=Usage(seconds=math.ceil(result.duration_s)),
-        warnings=list(result.warnings) or None,
+        warnings=list(map(str, result.warnings)) or None,
     )
 
 
@@ -143,7 +144,7 @@ def diarized_transcription(result: Result) -> DiarizedTranscription:
             for i, s in segments
         ],
         usage=Usage(seconds=math.ceil(result.duration_s)),
-        warnings=list(result.warnings) or None,
+        warnings=list(map(str, result.warnings)) or None,
     )
 
 

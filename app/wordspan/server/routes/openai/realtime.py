@@ -21,6 +21,7 @@ from wordspan.server.routes.openai import formats
 from wordspan.server.routes.openai.session import Session
 from wordspan.server.sockets import accept, close, receive, send, websocket_session
 from wordspan.serving.service import Service
+from wordspan.warnings import TranscriptWarning
 from wordspan.words.word import TimedWord
 
 Value = TypeVar("Value")
@@ -43,7 +44,7 @@ class Item:
 
     id: str = field(default_factory=lambda: new_id("item"))
     words: list[TimedWord] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
+    warnings: list[TranscriptWarning] = field(default_factory=list)
     error: WordspanError | None = None
 
 
