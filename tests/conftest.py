@@ -22,18 +22,29 @@ def own_cache(tmp_path_factory):
         for name in [name for name in os.environ if name.startswith("WORDSPAN_")]:
             patch.delenv(name)
         patch.setenv("WORDSPAN_CACHE", str(cache))
-        patch.setenv("WORDSPAN_RUNTIME", "onnx")  # The others have tests of their own.
         patch.setenv("WORDSPAN_SPEAKER_MODEL", str(embedder_folder()))
         yield
 
 
 @pytest.fixture(scope="session")
 def transcriber(own_cache):
-    return wordspan.load(runtime="onnx")
+    """On the runtime that `auto` picks, as every fixture is unless its name says another."""
+    return wordspan.load()
 
 
 @pytest.fixture(scope="session")
 def parakeet_transcriber(own_cache):
+    need_weights(PARAKEET)
+    return wordspan.load(PARAKEET)
+
+
+@pytest.fixture(scope="session")
+def onnx_transcriber(own_cache):
+    return wordspan.load(runtime="onnx")
+
+
+@pytest.fixture(scope="session")
+def onnx_parakeet_transcriber(own_cache):
     need_weights(PARAKEET)
     return wordspan.load(PARAKEET, runtime="onnx")
 

@@ -13,7 +13,7 @@ import pytest
 import wordspan
 from support.checkpoints import digits, digits_cohere, expected_rows, random_granite
 from support.models import Bucketed, needs_native, on_onnx
-from support.servers import run_cli, running_server, wait_for
+from support.servers import python_path, run_cli, running_server, wait_for
 from support.speech import SUPPORT
 from wordspan.audio.sample import PATH, TEXT
 from wordspan.backends.base import PredictionError
@@ -117,15 +117,15 @@ def cold(tmp_path):
 
 
 def test_kernels_that_crash_give_way_to_onnx_runtime_with_a_line_in_the_log(cold):
-    done = cold(PYTHONPATH=str(SUPPORT / "bad_kernels"))
+    done = cold(PYTHONPATH=python_path(SUPPORT / "bad_kernels"))
     assert done.returncode == 0, done.stderr
     assert "toy on native in int8 failed" in done.stderr
     assert done.stdout == cold("--runtime", "onnx").stdout
 
 
-def test_a_cache_with_only_the_onnx_build_still_serves_offline(transcriber, tmp_path):
+def test_a_cache_with_only_the_onnx_build_still_serves_offline(onnx_transcriber, tmp_path):
     """As after `pull` on another processor."""
-    folder = transcriber._model.bundle.folder
+    folder = onnx_transcriber._model.bundle.folder
     shutil.copytree(folder, tmp_path / folder.name)
     env = {"WORDSPAN_CACHE": str(tmp_path), "HF_HUB_CACHE": str(tmp_path), "HF_HUB_OFFLINE": "1"}
     done = run_cli("transcribe", PATH, "--runtime", "native", env=env)

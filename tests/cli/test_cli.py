@@ -102,8 +102,8 @@ def test_a_wrong_variable_is_named():
     assert "WORDSPAN_PORT is 'eighty'" in done.stderr
 
 
-def test_models_lists_what_is_cached(tmp_path):
-    assert "yes (onnx int8" in run_cli("models").stdout
+def test_models_lists_what_is_cached(transcriber, tmp_path):
+    assert f"{transcriber._model.bundle.runtime} int8" in run_cli("models").stdout
     listing = run_cli("models", env={"WORDSPAN_CACHE": str(tmp_path)}).stdout
     assert "yes (" not in listing
     assert all(fact in listing for fact in ("granite-5-ctc", "en fr de", "948 MB", "ONNX Runtime"))

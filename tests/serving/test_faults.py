@@ -11,7 +11,7 @@ import pytest
 
 from support.live import failure, open_stream, pcm, turns
 from support.media import sndfile, speech
-from support.servers import refusal, running_server, wait_for
+from support.servers import python_path, refusal, running_server, wait_for
 from support.speech import SUPPORT
 
 CLIP = sndfile(speech())
@@ -21,7 +21,7 @@ TWO_WINDOWS = sndfile(np.concatenate([speech(), np.zeros(30 * 16_000), speech()]
 @pytest.fixture(scope="module")
 def faulty(toy, tmp_path_factory):
     lock = tmp_path_factory.mktemp("faulty") / "lock"
-    env = {"PYTHONPATH": str(SUPPORT / "faults"), "FAULTS_LOCK": str(lock)}
+    env = {"PYTHONPATH": python_path(SUPPORT / "faults"), "FAULTS_LOCK": str(lock)}
     with running_server("--model", toy, "--workers", 1, env=env) as server:
         server.lock, server.expected = lock, server.transcribe(CLIP)
         yield server

@@ -21,6 +21,12 @@ COMMAND = (sys.executable, "-m", "wordspan")
 HAPROXY = shutil.which("haproxy") or shutil.which("haproxy", path="/usr/sbin")
 
 
+def python_path(*folders):
+    """A `PYTHONPATH` with these folders before those that it has."""
+    paths = [*map(str, folders), os.environ.get("PYTHONPATH")]
+    return os.pathsep.join(filter(None, paths))
+
+
 def run_cli(*args, stdin=b"", env=None, command=COMMAND, cwd=None):
     done = subprocess.run(
         [*command, *map(str, args)],
@@ -187,8 +193,7 @@ def on_a_mac(log, **settings):
     support = Path(__file__).parent
     log.touch()
     return {
-        "PYTHONPATH": os.pathsep.join(map(str, [support / "mac", support.parent])),
+        "PYTHONPATH": python_path(support / "mac", support.parent),
         "PATH": f"{support / 'mac' / 'bin'}{os.pathsep}{os.environ['PATH']}",
-        "WORDSPAN_RUNTIME": "auto",
         "STAND_IN_LOG": str(log),
     } | {f"STAND_IN_{name.upper()}": str(value) for name, value in settings.items()}

@@ -117,29 +117,32 @@ def test_wrong_routes_fail_in_the_same_envelope(server):
     assert "GET /transcribe" in refusal(server.client.get("/transcribe"), 405)["message"]
 
 
-def test_the_probes_and_the_log_say_what_is_served(server):
+def test_the_probes_and_the_log_say_what_is_served(server, transcriber):
+    runtime = transcriber._model.bundle.runtime
     assert server.client.get("/health").json() == {"status": "ok"}
     ready = server.client.get("/ready").json()
     assert list(ready) == ["status", "models", "workers"]
-    served = {"name": "granite-5-ctc", "runtime": "onnx", "precision": "int8"}
+    served = {"name": "granite-5-ctc", "runtime": runtime, "precision": "int8"}
     served["languages"] = ["en", "fr", "de", "es", "pt", "it", "ja"]
     assert ready["models"][0].pop("speeds")["5.12"] > 0
     served["placement"] = {"cpu": 1}
     assert ready["models"] == [served | {"device": "cpuOnly", "fallbacks": []}]
     assert {worker["pid"] for worker in ready["workers"]} < {c.pid for c in server.children()}
     assert "Listening on http://127.0.0.1:" in server.log
-    assert "granite-5-ctc on onnx in int8" in server.log
+    assert f"granite-5-ctc on {runtime} in int8" in server.log
 
 
 @pytest.mark.skipif(not psutil.LINUX, reason="reads the process's memory maps")
 def test_the_servers_own_process_holds_no_model_and_no_decoder(server):
     def libraries(process):
         paths = " ".join(region.path for region in process.memory_maps())
-        return set(re.findall("onnxruntime|libavcodec", paths))
+        return set(re.findall(r"onnxruntime|\.weights|libavcodec", paths))
 
     server.transcribe(CLIP)
     assert libraries(psutil.Process(server.process.pid)) == set()
-    assert set().union(*map(libraries, server.children())) == {"onnxruntime", "libavcodec"}
+    in_children = set().union(*map(libraries, server.children()))
+    assert "libavcodec" in in_children
+    assert in_children & {"onnxruntime", ".weights"}
 
 
 def test_metrics_count_exactly(server):
