@@ -1,6 +1,7 @@
 import pytest
 
 from support.tokens import FRAME, assemble, tokens
+from wordspan.words.segments import split
 
 
 def spoken(text, frames_a_word=4):
@@ -41,3 +42,9 @@ def test_a_segment_spans_its_words_and_averages_their_confidence():
     sure, unsure = tokens(" a", probability=0.9), tokens("", " b", probability=0.5)
     [segment] = assemble((0, sure + unsure)).segments
     assert (segment.start_sample, segment.end_sample, segment.confidence) == (0, 2 * FRAME, 0.7)
+
+
+def test_a_caller_may_ask_for_shorter_segments():
+    words = spoken("la " * 8 + "_ " + "da " * 8).words
+    assert split(words) == [slice(0, 16)]
+    assert split(words, longest_s=4.0) == [slice(0, 8), slice(8, 16)]

@@ -32,12 +32,17 @@ DASHES = ("-", "–", "—")  # They open a line of dialogue.
 CONTEXT_CHARS = 30
 
 
-def split(words: Sequence[Word], language: str | None = None) -> list[slice]:
+def split(
+    words: Sequence[Word], language: str | None = None, longest_s: float = MAX_SEGMENT_S
+) -> list[slice]:
     """Break at sentence ends, pauses and new speakers, and wherever that leaves a run too long."""
     ends = sentence_ends(words, language)
     breaks = [i for i in range(1, len(words)) if _ends_segment(words[i - 1], words[i], ends[i - 1])]
     edges = [0, *breaks, len(words)] if words else []
-    return [run for start, end in pairwise(edges) for run in _shortened(words, start, end)]
+    runs: list[slice] = []
+    for start, stop in pairwise(edges):
+        runs += _shortened(words, start, stop, longest_s)
+    return runs
 
 
 def sentence_ends(words: Sequence[Word], language: str | None) -> list[bool]:
@@ -100,10 +105,10 @@ def _is_speaker_label(word: Word) -> bool:
     return word.word.startswith(tuple(SPEAKER_LABELS.values()))
 
 
-def _shortened(words: Sequence[Word], start: int, stop: int) -> Iterator[slice]:
+def _shortened(words: Sequence[Word], start: int, stop: int, longest_s: float) -> Iterator[slice]:
     """Cut at the longest gap in the second half of each stretch that would be too long."""
     for end in range(start + 1, stop):
-        if words[end].end - words[start].start > MAX_SEGMENT_S:
+        if words[end].end - words[start].start > longest_s:
             cuts = range(end, (start + end) // 2, -1)
             cut = max(cuts, key=lambda i: words[i].start_sample - words[i - 1].end_sample)
             yield slice(start, cut)
