@@ -10,13 +10,13 @@ import weakref
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from uuid import uuid4
 
 from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
 
 from wordspan.bundles import integrity
 from wordspan.errors import ModelError
+from wordspan.files import renamed_when_whole, write_whole
 
 log = logging.getLogger(__name__)
 
@@ -62,7 +62,7 @@ def create_once(folder: Path, fill: Callable[[Path], None], origin: Mapping[str,
         return
     with _locked(folder):
         if not folder.is_dir():
-            write_whole(folder, fill_and_label)
+            write_folder(folder, fill_and_label)
 
 
 def lock_for(folder: Path) -> FileLock:
@@ -103,24 +103,17 @@ def discard_if_damaged(folder: Path, *, in_full: bool = False) -> None:
             shutil.rmtree(folder)
 
 
-def write_whole(folder: Path, fill: Callable[[Path], None]) -> None:
-    """Write under another name and rename, so that an interruption leaves no half of it."""
+def write_folder(folder: Path, fill: Callable[[Path], None]) -> None:
+    """Whole or not at all, and with its checksums."""
     partial = partial_for(folder)
-    shutil.rmtree(partial, ignore_errors=True)  # Left by a process that was killed.
-    partial.mkdir()
-    try:
+    with renamed_when_whole(partial, folder):
+        partial.mkdir()
         fill(partial)
         integrity.record(partial)
-        for path in filter(Path.is_file, partial.rglob("*")):
-            with path.open("rb") as file:
-                os.fsync(file)
-        partial.rename(folder)
-    finally:
-        shutil.rmtree(partial, ignore_errors=True)
 
 
-def write_file(path: Path, text: str) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{uuid4().hex}")
-    partial.write_text(text, "utf-8")
-    partial.replace(path)
+def write_note(path: Path, text: str) -> None:
+    """A small entry that only saves work later, so a read-only cache does without it."""
+    with suppress(OSError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_whole(path, text)

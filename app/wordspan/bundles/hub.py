@@ -29,8 +29,7 @@ def cached(repository: str, file: str, revision: str | None = None) -> Path | No
 def download(repository: str, file: str, revision: str | None, model: str) -> Path:
     """Shows progress. At a pinned revision, a file that is cached costs no network call."""
     # The hub's cache is shared. Should this be killed, the note says that the remains are ours.
-    with suppress(OSError):
-        cache.write_file(_note(repository), repository)
+    cache.write_note(_note(repository), repository)
     try:
         return Path(hf_hub_download(repository, file, revision=revision))
     except RemoteEntryNotFoundError as error:

@@ -19,8 +19,9 @@ from wordspan.cli.common import print_error
 from wordspan.cli.inputs import STDIN, Input, find_inputs, without_repeats
 from wordspan.cli.progress import ProgressBar
 from wordspan.errors import AudioError, ModelError, OptionError, WordspanError
+from wordspan.files import write_whole
 from wordspan.formats.layout import Layout
-from wordspan.formats.registry import format_named, write_whole
+from wordspan.formats.registry import format_named
 from wordspan.formats.transcript import Transcript, render
 
 Work = Callable[..., Transcript]

@@ -108,7 +108,7 @@ def build(
     checkpoint = source.fetch(model)
     try:
         out.parent.mkdir(parents=True, exist_ok=True)
-        cache.write_whole(out, partial(write_bundle, manifest, checkpoint))
+        cache.write_folder(out, partial(write_bundle, manifest, checkpoint))
     except OSError as error:
         raise WordspanError(f"Can't write {out}: {error.strerror or error}.") from error
     print(out)

@@ -3,8 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
-from uuid import uuid4
 
 from wordspan.formats import subtitles, tables
 from wordspan.formats.document import Document
@@ -45,17 +43,3 @@ FORMATS = {
 
 def format_named(name: str) -> Format:
     return FORMATS[one_of("format", name.lower(), list(FORMATS))]
-
-
-def write_whole(path: Path, text: str) -> None:
-    """Under another name first, so that an interruption leaves no half of it."""
-    if path.exists() and not path.is_file():  # A pipe or a device can't be replaced.
-        path.write_text(text, "utf-8")
-        return
-    path = path.resolve()
-    unfinished = path.with_name(f".{uuid4().hex}.partial")
-    try:
-        unfinished.write_text(text, "utf-8")
-        unfinished.replace(path)
-    finally:
-        unfinished.unlink(missing_ok=True)

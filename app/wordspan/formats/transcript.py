@@ -10,10 +10,11 @@ from typing import Any, Self
 from pydantic import with_config
 
 from wordspan.errors import OptionError
+from wordspan.files import write_whole
 from wordspan.formats import saved
 from wordspan.formats.document import Document
 from wordspan.formats.layout import Layout, parse_layout
-from wordspan.formats.registry import FORMATS, format_named, write_whole
+from wordspan.formats.registry import FORMATS, format_named
 from wordspan.words.records import Segment, Word, to_json
 
 

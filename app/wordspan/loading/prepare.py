@@ -76,11 +76,10 @@ def prepare(options: LoadOptions, *, check_again: bool = False, in_full: bool = 
     source = locate(options.model)
     bundles = candidates(source, options)
     bundle = _fastest(bundles, tuple(_trials(source, bundles, options, {})))
-    # A build may fail for want of memory, and so is tried again. A cache may be read-only.
+    # A build may fail for want of memory, and so is tried again.
     if all(tried.folder.is_dir() for tried in bundles[: len(bundle.trials)]):
         record = _Record(str(bundle.folder), integrity.stamp(bundle.folder), bundle.trials)
-        with suppress(OSError):
-            cache.write_file(_record_path(source, bundles), msgspec.json.encode(record).decode())
+        cache.write_note(_record_path(source, bundles), msgspec.json.encode(record).decode())
     for removed in pruning.prune(repositories(), older_releases=False):
         log.info("Removed %s, which is no longer needed.", removed.path)
     return bundle
