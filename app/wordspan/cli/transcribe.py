@@ -21,7 +21,7 @@ from wordspan.cli.common import (
 )
 from wordspan.errors import OptionError
 from wordspan.formats.layout import Layout, parse_layout
-from wordspan.formats.reference import MAX_TEXT_CHARS, read_reference
+from wordspan.formats.reference import read_reference
 from wordspan.formats.registry import FORMATS
 from wordspan.options import Options, parse_options
 from wordspan.pipeline.alignment_sink import check_can_align
@@ -29,6 +29,7 @@ from wordspan.pipeline.cores import MAX_WORKERS
 from wordspan.pipeline.speakers import REFERENCES
 from wordspan.pipeline.transcriber import load_with
 from wordspan.settings import read_settings
+from wordspan.text.decoding import read_text_file
 
 Flags = dict[str, Any]
 MODEL_FLAGS = "runtime", "precision", "compute_units", "threads"
@@ -88,7 +89,7 @@ def transcribe(
     speaker_model: SpeakerModel = None,
 ) -> None:
     """Transcribe files, or folders of them."""
-    listed = _read(keywords_file, "keywords").splitlines() if keywords_file else []
+    listed = read_text_file(keywords_file, "keywords").splitlines() if keywords_file else []
     flags = locals() | {"keywords": [*(keywords or ()), *listed]}
     options = _options(flags)
     batch = Batch(
@@ -124,7 +125,7 @@ def align(
 ) -> None:
     """Time the words of a known text, or retime subtitles. All formats but text hold the times."""
     flags = dict(locals())
-    read_reference(text := _read(text_file, "text"))
+    read_reference(text := read_text_file(text_file, "text"))
     if Path(file).is_dir():
         raise OptionError(f"{file} is a directory; a text is aligned with one recording.")
     options = _options(flags | {"text": text}) | {"text": text}
@@ -178,16 +179,3 @@ def _work(method: str, options: Flags, flags: Flags) -> tuple[Work, int]:
     wanted = load_options(flags["model"] or None, *map(flags.get, MODEL_FLAGS))
     transcriber = load_with(wanted, settings.speaker_model)
     return partial(getattr(transcriber, method), **options), min(usable_cores(), MAX_WORKERS) + 1
-
-
-def _read(path: Path, option: str) -> str:
-    try:
-        with path.open(encoding="utf-8-sig") as file:
-            text = file.read(MAX_TEXT_CHARS + 1)
-    except OSError as error:
-        raise OptionError(f"Can't read {path}: {error.strerror}.", option) from error
-    except UnicodeDecodeError as error:
-        raise OptionError(f"{path} is not UTF-8 text; save it as UTF-8.", option) from error
-    if "\0" in text:  # As UTF-16 has between its letters.
-        raise OptionError(f"{path} holds NUL characters; save it as plain UTF-8.", option)
-    return text

@@ -21,6 +21,7 @@ from wordspan.loading.check import word_errors
 from wordspan.loading.prepare import SelfCheckError, prepare
 from wordspan.options import DEFAULT_MODEL
 from wordspan.pipeline.transcriber import Transcriber
+from wordspan.text.decoding import read_text_file
 
 
 @dataclass(frozen=True)
@@ -119,11 +120,7 @@ def _score(transcriber: Transcriber, utterances: list[Utterance]) -> Score:
 
 def read_corpus(path: Path) -> list[Utterance]:
     """Paths are relative to the file. Blank lines, and rows that have no text, are passed over."""
-    try:
-        lines = path.read_text("utf-8-sig").split("\n")
-    except (OSError, UnicodeDecodeError) as error:
-        reason = error.strerror if isinstance(error, OSError) else "it is not UTF-8"
-        raise OptionError(f"Can't read {path}: {reason}.", "corpus") from error
+    lines = read_text_file(path, "corpus").split("\n")
     rows = [_row(path, number, line) for number, line in enumerate(lines, 1) if line.strip()]
     if not any(row.text for row in rows):
         raise OptionError(f"{path} has no row with a `text` to compare against.", "corpus")

@@ -25,6 +25,7 @@ from wordspan.server.messages import parse
 from wordspan.server.slow_response import Filler, SlowResponse
 from wordspan.server.sse import EventStream, Producer
 from wordspan.settings import Settings
+from wordspan.text.decoding import decode_text
 
 MIB = 1 << 20
 MAX_FIELDS, MAX_FIELDS_BYTES = 2 * MAX_KEYWORDS, 2 * MIB
@@ -141,16 +142,26 @@ def needing_disk() -> Iterator[None]:
 
 
 class _FormParser(MultiPartParser):
-    """Limits the text fields together, as well as each on its own."""
+    """Decodes the text fields as files are, and limits them together as well as one by one."""
 
     text_bytes = url_bytes = 0
 
     def on_part_end(self) -> None:
         super().on_part_end()
         name, value = self.items[-1]
-        size = len(value) if isinstance(value, str) else 0
-        self.url_bytes += size * _is_reference(name)
-        self.text_bytes += len(name) + size * (not _is_reference(name))
+        if isinstance(value, str):
+            # Starlette would take whatever is not UTF-8 for Latin-1.
+            option = name[:100]
+            value = decode_text(self._current_part.data, f"The field {option!r}", option)
+            self.items[-1] = name, value
+        self._count(name, len(value) if isinstance(value, str) else 0)
+
+    def _count(self, name: str, size: int) -> None:
+        self.text_bytes += len(name)
+        if _is_reference(name):
+            self.url_bytes += size
+        else:
+            self.text_bytes += size
         if self.url_bytes > MAX_URLS_BYTES:
             raise MultiPartException(f"Its data URLs exceed {MAX_URLS_BYTES // MIB} MiB.")
         if self.text_bytes > MAX_FIELDS_BYTES:
@@ -203,12 +214,10 @@ async def _text(name: str, value: str | UploadFile) -> str | UploadFile:
     if name != "text":
         message = f"The field {name[:100]!r} is a file; only 'file' may be one."
         raise OptionError(message, name[:100])
-    if len(content := await value.read(MAX_FIELDS_BYTES + 1)) > MAX_FIELDS_BYTES:
+    content = await value.read(MAX_FIELDS_BYTES + 1)
+    if len(content) > MAX_FIELDS_BYTES:
         raise OptionError(f"The text is larger than {MAX_FIELDS_BYTES // MIB} MiB.", name)
-    try:
-        return content.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        raise OptionError("The text is not UTF-8; save it as UTF-8.", name) from None
+    return decode_text(content, "The text", name)
 
 
 class _InputAudio(BaseModel):

@@ -32,7 +32,21 @@ def test_the_text_may_come_as_a_file(server):
         return server.client.post("/align", files={"file": PATH.read_bytes(), "text": content})
 
     assert send(f"\ufeff{TEXT}\r\n".encode()).json()["text"] == TEXT
-    assert "not UTF-8" in refusal(send(TEXT.encode("utf-16")), 400)["message"]
+    assert send(TEXT.encode("utf-16")).json()["text"] == TEXT
+    assert "not UTF-8" in refusal(send("été".encode("cp1252")), 400)["message"]
+
+
+def test_a_text_field_is_decoded_as_a_file_is(server):
+    """As `curl -F 'text=<chapter.txt'` sends it."""
+
+    def send(content):
+        parts = {"file": PATH.read_bytes(), "text": (None, content)}
+        return server.client.post("/align", files=parts)
+
+    assert send(TEXT.encode("utf-16")).json()["text"] == TEXT
+    error = refusal(send("Привет".encode("cp1251")), 400)
+    assert error["param"] == "text"
+    assert "not UTF-8" in error["message"]
 
 
 @pytest.mark.parametrize(

@@ -80,14 +80,23 @@ export function requireText(button) {
   throw new Error(`Paste the text to align, and then press ${button}.`);
 }
 
+/** As the server reads a text. `file.text()` would ignore the byte order mark of UTF-16. */
+function readText(file) {
+  return new Promise((resolve, reject) => {
+    const reader = new FileReader();
+    reader.onload = () => resolve(reader.result);
+    reader.onerror = () => reject(reader.error);
+    reader.readAsText(file, "utf-8");
+  });
+}
+
 export async function useTextFile(file) {
-  const bytes = new Uint8Array(await file.arrayBuffer());
-  const encoding = { "255,254": "utf-16le", "254,255": "utf-16be" }[bytes.slice(0, 2)] ?? "utf-8";
-  try {
-    text.value = new TextDecoder(encoding, { fatal: true }).decode(bytes);
-  } catch {
+  const content = await readText(file);
+  // U+FFFD stands for bytes that are no character. UTF-16 without its mark gives NULs.
+  if (content.includes("\ufffd") || content.includes("\0")) {
     throw new Error(`${file.name} is not UTF-8. Save it as UTF-8, or paste its text.`);
   }
+  text.value = content;
   form.elements.task.value = "align";
   byId("options").open = true;
   offerLanguages();

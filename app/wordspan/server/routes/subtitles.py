@@ -1,7 +1,5 @@
 """`POST /subtitles`."""
 
-import codecs
-
 from fastapi import FastAPI, Request, Response
 from starlette.requests import ClientDisconnect
 
@@ -14,6 +12,7 @@ from wordspan.server.errors import ErrorBody, RequestError
 from wordspan.server.fields import Fields
 from wordspan.server.routes.transcribe import OTHER_CONTENT, OUTPUT_NAMES, SCHEMAS
 from wordspan.server.uploads import UploadReceiver
+from wordspan.text.decoding import decode_text
 
 MAX_BODY_MB = 32  # The transcript of twelve hours is about half of this.
 TOO_LARGE = f"The transcript is larger than {MAX_BODY_MB} MiB."
@@ -55,7 +54,7 @@ def _converted(body: bytearray, name: str, layout: Layout) -> str:
     """Empties `body`."""
     if body.count(b"{") > MAX_OBJECTS:
         raise RequestError(413, f"The transcript has more than {MAX_OBJECTS} words and segments.")
-    answer = saved.decode(body.removeprefix(codecs.BOM_UTF8))
+    answer = saved.decode(decode_text(body, "The transcript").encode())
     body.clear()
     if write := format_named(name).write:
         return write(saved.to_document(answer), layout)
