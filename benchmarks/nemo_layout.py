@@ -18,8 +18,8 @@ from wordspan.backends.onnx.emitter_int8 import quantize_weight
 from wordspan.bundles.build import open_weights
 from wordspan.bundles.checkpoint import read_vocabulary
 from wordspan.bundles.source import WEIGHTS_FILE, locate
-from wordspan.families.conformer import linear
 from wordspan.families.fastconformer import fastconformer
+from wordspan.families.layers import linear
 from wordspan.families.parakeet.network import _lstm_cell
 from wordspan.graph import Tensor, Weights
 

@@ -49,11 +49,11 @@ def test_a_builds_key_follows_the_code_that_shapes_it_and_no_other(tmp_path):
     first = run_cli(command=(sys.executable, "-c", KEY)).stdout
     assert first.startswith("granite-5-ctc-onnx-int8-")
     assert key_after("families/conformer.py", "encoders share.", "encoders have.") == first
-    assert key_after("families/conformer.py", "# Finite,", "# It is finite,") == first
+    assert key_after("families/layers.py", "# Finite,", "# It is finite,") == first
     assert key_after("models/granite-5-ctc.json", '"verified": "', '"verified": "So: ') == first
     keys = [
         first,
-        key_after("families/conformer.py", "EPSILON = 1e-5", "EPSILON = 1e-6"),
+        key_after("families/layers.py", "EPSILON = 1e-5", "EPSILON = 1e-6"),
         key_after("backends/onnx/emitter_int8.py", "1e-14", "1e-13"),
     ]
     assert len(set(filter(None, keys))) == 3

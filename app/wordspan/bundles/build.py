@@ -20,15 +20,17 @@ from wordspan.graph import Graph, Weights
 
 def build(manifest: Manifest, checkpoint: Path, folder: Path) -> None:
     """Fill `folder` with everything that `manifest` declares."""
-    weights, host = open_weights(checkpoint / WEIGHTS_FILE), manifest.artifacts.host
+    weights = open_weights(checkpoint / WEIGHTS_FILE)
+    family = manifest.model_family
+    host = manifest.artifacts.host
 
     def network(role: str, mel_frames: int | None, g: Graph) -> None:
-        manifest.model_family.networks[role](g, manifest.spec, weights, mel_frames)
+        family.networks[role](g, manifest.spec, weights, mel_frames)
 
     for role, graph in manifest.graphs(folder).items():
         manifest.backend_of(role).emit(partial(network, role), graph)
-    if host.embed and (tensor := manifest.model_family.embedding):
-        weights[tensor].astype("<f2").tofile(folder / host.embed)
+    if host.embed and family.embedding:
+        weights[family.embedding].astype("<f2").tofile(folder / host.embed)
     shutil.copyfile(checkpoint / host.tokenizer, folder / host.tokenizer)
     (folder / MANIFEST_FILE).write_text(json.dumps(manifest.fields(), indent=2) + "\n")
 

@@ -4,7 +4,7 @@ import ast
 import hashlib
 import inspect
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable
 from functools import cache as memoize
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
@@ -13,10 +13,12 @@ from wordspan.backends.base import Backend
 from wordspan.backends.machine import machine_key
 from wordspan.bundles import cache, integrity
 from wordspan.bundles.manifest import Manifest
+from wordspan.families.spec import ModelSpec
 
 PACKAGE = Path(__file__).parents[1]
-SHARED_SOURCES = ("graph/*.py", "families/*conformer.py", "families/spec.py", "bundles/build.py")
-FAMILY_SOURCES, BACKEND_SOURCES = ("network.py", "spec.py"), ("__init__.py", "emitter*.py")
+SHARED_SOURCES = ("graph/*.py", "families/layers.py", "families/*conformer.py", "bundles/build.py")
+FAMILY_SOURCES = ("network.py", "spec.py")
+BACKEND_SOURCES = ("__init__.py", "emitter*.py", "names.py")
 SHAPING_KEYS = ("name", "source", "revision", "arch", "audio", "decode", "artifacts")
 
 
@@ -27,7 +29,7 @@ def build_entry(manifest: Manifest, checkpoint_fingerprint: str) -> Path:
     shape = json.dumps([fields.get(key) for key in SHAPING_KEYS], sort_keys=True)
     tools = map(installed_version, manifest.backend.build_tools)
     label = f"{manifest.name}-{manifest.backend.name}-{manifest.encoder.precision}"
-    code = map(_code_digest, sorted(set(sources(manifest))))
+    code = map(_code_digest, sorted(sources(manifest)))
     return cache.entry(label, shape, checkpoint_fingerprint, *tools, *code)
 
 
@@ -37,14 +39,26 @@ def compiled_entry(label: str, bundle: Path, role: str, backend: Backend) -> Pat
     return cache.entry(label, integrity.identity(bundle), role, machine_key(), runtime)
 
 
-def sources(manifest: Manifest) -> Iterator[Path]:
+def sources(manifest: Manifest) -> set[Path]:
     """The code that decides what this model's graphs hold, on its backends."""
-    family = Path(inspect.getfile(manifest.model_family.spec)).parent
-    patterns = [(PACKAGE, SHARED_SOURCES), (family, FAMILY_SOURCES)] + [
-        (Path(inspect.getfile(type(manifest.backend_of(role)))).parent, BACKEND_SOURCES)
-        for role in manifest.model_family.networks
-    ]
-    return (path for folder, globs in patterns for glob in globs for path in folder.glob(glob))
+    family = manifest.model_family
+    paths = _matching(PACKAGE, SHARED_SOURCES)
+    # A family that uses a shared decoder inherits that decoder's spec.
+    for spec in family.spec.__mro__:
+        if issubclass(spec, ModelSpec):
+            paths |= _matching(_folder_of(spec), FAMILY_SOURCES)
+    for role in family.networks:
+        backend = manifest.backend_of(role)
+        paths |= _matching(_folder_of(type(backend)), BACKEND_SOURCES)
+    return paths
+
+
+def _folder_of(cls: type) -> Path:
+    return Path(inspect.getfile(cls)).parent
+
+
+def _matching(folder: Path, patterns: Iterable[str]) -> set[Path]:
+    return {path for pattern in patterns for path in folder.glob(pattern)}
 
 
 @memoize

@@ -9,21 +9,8 @@ from functools import partial
 import numpy as np
 
 from wordspan.arrays import Floats
+from wordspan.families.layers import EPSILON, as_matrix, linear
 from wordspan.graph import Size, Tensor, Weights
-
-EPSILON = 1e-5
-MASKED_SCORE = -1e4  # Finite, so a wholly padded row gives no NaN, and within float16's range.
-
-
-def linear(x: Tensor, w: Weights, *, scale: float = 1.0, sensitive: bool = False) -> Tensor:
-    """A dense layer or a pointwise convolution, with `scale` folded into its weights."""
-    weight, bias = _matrix(w["weight"]), w.get("bias")
-    scaled_bias = None if bias is None else bias * scale
-    return x.graph.linear(x, weight * scale, scaled_bias, sensitive=sensitive)
-
-
-def layer_norm(x: Tensor, w: Weights) -> Tensor:
-    return x.graph.layer_norm(x, w["weight"], w["bias"], EPSILON)
 
 
 def half_feed_forward(x: Tensor, w: Weights) -> Tensor:
@@ -33,7 +20,7 @@ def half_feed_forward(x: Tensor, w: Weights) -> Tensor:
 def _glu(x: Tensor, w: Weights) -> Tensor:
     """A linear layer whose second half gates its first."""
     g, bias = x.graph, w.get("bias")
-    weights = np.split(_matrix(w["weight"]), 2)
+    weights = np.split(as_matrix(w["weight"]), 2)
     biases = [None, None] if bias is None else np.split(bias, 2)
     return g.linear(x, weights[0], biases[0]) * g.sigmoid(g.linear(x, weights[1], biases[1]))
 
@@ -43,7 +30,7 @@ def _depthwise_conv(x: Tensor, conv: Weights, norm: Weights, stride: int = 1) ->
     scale = norm["weight"] / np.sqrt(norm["running_var"] + EPSILON)
     bias = conv.get("bias")
     mean = norm["running_mean"] if bias is None else norm["running_mean"] - bias
-    weight = _matrix(conv["weight"]) * scale[:, None]
+    weight = as_matrix(conv["weight"]) * scale[:, None]
     return x.graph.depthwise_conv(x, weight, norm["bias"] - mean * scale, stride)
 
 
@@ -55,11 +42,6 @@ def convolution(
     depthwise = partial(_depthwise_conv, conv=w / "depthwise_conv", norm=w / "norm", stride=stride)
     x = x.graph.separately(depthwise, [x], step)
     return linear(x.graph.silu(x), w / f"{pointwise}2")
-
-
-def key_bias(mask: Tensor) -> Tensor:
-    """What to add to attention scores so that padded keys get no weight."""
-    return (mask + -1.0) * -MASKED_SCORE
 
 
 def by_position(queries: Tensor, table: Floats, heads: int, frames: Size) -> Tensor:
@@ -75,7 +57,3 @@ def by_position(queries: Tensor, table: Floats, heads: int, frames: Size) -> Ten
     scores = g.matmul_columns(queries, np.roll(table, 1, -1), middle - frames, middle + frames)
     scores = g.slice(g.reshape(scores, [-1, heads, 2 * frames, frames]), 2, 1, 2 * frames)
     return g.slice(g.reshape(scores, [-1, heads, frames, 2 * frames - 1]), 3, 0, frames)
-
-
-def _matrix(weight: Floats) -> Floats:
-    return weight.reshape(len(weight), -1)

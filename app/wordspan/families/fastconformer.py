@@ -8,14 +8,8 @@ import numpy as np
 from wordspan.arrays import Floats
 from wordspan.backends.base import Session
 from wordspan.families.base import encode
-from wordspan.families.conformer import (
-    by_position,
-    convolution,
-    half_feed_forward,
-    key_bias,
-    layer_norm,
-    linear,
-)
+from wordspan.families.conformer import by_position, convolution, half_feed_forward
+from wordspan.families.layers import key_bias, layer_norm, linear
 from wordspan.families.mel import NemoAudio, nemo_features
 from wordspan.families.spec import Arch, ModelSpec
 from wordspan.graph import Graph, Tensor, Weights
@@ -47,11 +41,10 @@ def encode_samples(samples: Floats, spec: FastConformerSpec, encoder: Session) -
 
 def fastconformer(g: Graph, spec: FastConformerSpec, w: Weights, mel_frames: int | None) -> Tensor:
     """`features`, zero where their `mask` is, to `[ceil(mel_frames / 8), enc_hidden]`."""
-    arch, mel = spec.arch, g.input("features", [mel_frames, spec.audio.n_mels])
-    mask, scale = (
-        g.input("mask", [mel_frames, 1]),
-        arch.enc_hidden**0.5 if arch.scale_input else 1.0,
-    )
+    arch = spec.arch
+    mel = g.input("features", [mel_frames, spec.audio.n_mels])
+    mask = g.input("mask", [mel_frames, 1])
+    scale = arch.enc_hidden**0.5 if arch.scale_input else 1.0
     subsample = partial(_subsample, layers=w / "subsampling" / "layers", mels=spec.audio.n_mels)
     x = linear(g.separately(subsample, [mel, mask], 1), w / "subsampling" / "linear", scale=scale)
     mask = g.separately(partial(_every, step=SUBSAMPLING), [mask], 1)

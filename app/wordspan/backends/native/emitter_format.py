@@ -4,7 +4,7 @@ A panel holds the weights of 16 outputs, in the order in which `linear.c` reads 
 """
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -56,8 +56,6 @@ class Package:
     program: Program
     constants: dict[str, Stored | int]
     packs: bool
-    version: Literal[1] = 1
-    """A change to these files needs a new one, in case somebody has copied them from the cache."""
 
 
 def padded(array: Floats, axis: int, multiple: int) -> Floats:

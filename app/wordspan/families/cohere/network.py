@@ -7,8 +7,8 @@ writes them to its caches, and hands those to the next step.
 from dataclasses import dataclass
 
 from wordspan.families.cohere.spec import CohereArch, CohereSpec
-from wordspan.families.conformer import key_bias, layer_norm, linear
 from wordspan.families.fastconformer import fastconformer
+from wordspan.families.layers import key_bias, layer_norm, linear
 from wordspan.graph import Dimension, Graph, Tensor, Weights
 
 # From NeMo's names for the encoder's tensors to transformers'.

@@ -3,15 +3,9 @@
 from functools import partial
 
 from wordspan.arrays import Floats
-from wordspan.families.conformer import (
-    by_position,
-    convolution,
-    half_feed_forward,
-    key_bias,
-    layer_norm,
-    linear,
-)
+from wordspan.families.conformer import by_position, convolution, half_feed_forward
 from wordspan.families.granite.spec import GraniteArch, GraniteSpec
+from wordspan.families.layers import key_bias, layer_norm, linear
 from wordspan.graph import Graph, Tensor, Weights
 
 # A short clip's one block is shorter too. In whole vectors, its sums round as a full block's do.

@@ -1,7 +1,7 @@
 """Parakeet's two graphs: the encoder, and one step of the prediction network and the joint."""
 
-from wordspan.families.conformer import linear
 from wordspan.families.fastconformer import fastconformer
+from wordspan.families.layers import linear
 from wordspan.families.parakeet.spec import ParakeetSpec
 from wordspan.graph import Dimension, Graph, Tensor, Weights
 
