@@ -1,5 +1,7 @@
 """The errors that a user can cause or fix. Each message is one line that names the cause."""
 
+from collections.abc import Sequence
+
 
 class WordspanError(Exception):
     """The base of every error that Wordspan raises on purpose."""
@@ -33,3 +35,11 @@ class UnknownModelError(OptionError):
 
 class ModelError(WordspanError):
     """A model could not be downloaded, built or loaded."""
+
+
+def one_of(option: str, value: str, choices: Sequence[str]) -> str:
+    """For choices that a registry or the machine decides, and that no field can list."""
+    if value not in choices:
+        message = f"{option} must be {' or '.join(choices)}, not {str(value)[:100]!r}."
+        raise OptionError(message, option)
+    return value

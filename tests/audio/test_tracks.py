@@ -5,7 +5,7 @@ from support.media import SAMPLE_RATE, encode, film, noise, sndfile, speech
 from wordspan import OptionError
 from wordspan.audio.pcm import PcmFormat, PcmReader
 from wordspan.audio.source import open_recording
-from wordspan.options import parse_track
+from wordspan.options import Options
 
 # Each track is as many seconds long as its number, and one more.
 DUBBED = film(
@@ -14,7 +14,7 @@ DUBBED = film(
 
 
 def read(content, track=None):
-    with open_recording(content, track=parse_track(track)) as recording:
+    with open_recording(content, track=Options(track=track).track) as recording:
         return np.concatenate(list(recording.blocks)), recording
 
 

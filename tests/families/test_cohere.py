@@ -34,7 +34,7 @@ from wordspan.families.cohere.driver import USUAL_SILENCE_S, AttentionDriver
 from wordspan.families.cohere.spec import prompt_ids
 from wordspan.families.mel import nemo_features, seeded_noise
 from wordspan.inference.model import Model
-from wordspan.options import Options, parse_options
+from wordspan.options import Options
 from wordspan.processes.isolation import run_isolated
 from wordspan.words.tokens import Token, render
 
@@ -82,9 +82,11 @@ def test_the_real_tokenizer_gives_the_published_prompts_text_and_speakers():
 def test_the_fourteen_languages_go_by_name_and_no_other_is_taken():
     languages = catalogue()[COHERE].spec.languages
     names = "Arabic", "chinese", "Korean", "vietnamese", "zh-TW"
-    assert [parse_options(languages, n).language for n in names] == ["ar", "zh", "ko", "vi", "zh"]
+    assert [Options(language=n).language for n in names] == ["ar", "zh", "ko", "vi", "zh"]
+    for name in names:
+        Options(language=name).require_language(languages)
     with pytest.raises(wordspan.OptionError, match="no language 'ru'"):
-        parse_options(languages, "ru")
+        Options(language="ru").require_language(languages)
 
 
 @pytest.fixture(scope="module")

@@ -1,8 +1,8 @@
 import pytest
 
 from support.tokens import GRANITE, tokens
-from wordspan.options import language_code
 from wordspan.text.language import identify
+from wordspan.text.language_names import language_code
 from wordspan.words.tokens import tagged
 
 VOCABULARY = ["<|ru|>", "<|pnc|>", "<|fr|>", "<|de|>"]

@@ -10,7 +10,7 @@ from langcodes import Language
 
 from wordspan.audio.recording import Track
 from wordspan.errors import AudioError, OptionError
-from wordspan.options import language_code
+from wordspan.text.language_names import language_code
 from wordspan.warnings import Kind, TranscriptWarning
 
 MAX_LISTED, MAX_LABEL_CHARS = 16, 40

@@ -24,11 +24,11 @@ from wordspan.cli.common import (
     printable,
     refuse_flags,
 )
-from wordspan.errors import OptionError, WordspanError
+from wordspan.errors import OptionError, WordspanError, one_of
 from wordspan.inference import voices
 from wordspan.loading.candidates import AUTO, LoadOptions, check_precision
 from wordspan.loading.prepare import build_portable, prepare
-from wordspan.options import DEFAULT_MODEL, one_of
+from wordspan.options import DEFAULT_MODEL
 from wordspan.settings import read_settings
 
 TARGETS = [name for name, backend in BACKENDS.items() if not isinstance(backend, TunedBackend)]

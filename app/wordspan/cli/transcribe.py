@@ -1,6 +1,7 @@
 """`wordspan transcribe` and `wordspan align`. A wrong call is refused before any weights load."""
 
-from dataclasses import fields
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -19,20 +20,20 @@ from wordspan.cli.common import (
     load_options,
     refuse_flags,
 )
+from wordspan.cli.flags import Given, field_flags, option_flags, with_flags
 from wordspan.errors import OptionError
-from wordspan.formats.layout import Layout, parse_layout
+from wordspan.formats.layout import Layout
 from wordspan.formats.reference import read_reference
 from wordspan.formats.registry import FORMATS
-from wordspan.options import Options, parse_options
+from wordspan.loading.candidates import LoadOptions
+from wordspan.option_set import Use
+from wordspan.options import Options
 from wordspan.pipeline.alignment_sink import check_can_align
 from wordspan.pipeline.cores import MAX_WORKERS
 from wordspan.pipeline.speakers import REFERENCES
 from wordspan.pipeline.transcriber import load_with
 from wordspan.settings import read_settings
 from wordspan.text.decoding import read_text_file
-
-Flags = dict[str, Any]
-MODEL_FLAGS = "runtime", "precision", "compute_units", "threads"
 
 
 def flag(text: str, *names: str) -> Any:
@@ -41,141 +42,133 @@ def flag(text: str, *names: str) -> Any:
 
 Formats = Annotated[list[str] | None, flag(f"{', '.join(FORMATS)}. Repeatable.", "--format")]
 OutputDir = Annotated[Path | None, flag("Write files here, and mirror a folder's layout.")]
-ModelFlag = Annotated[str | None, flag("A name, hub id or folder.")]
-Language = Annotated[str | None, flag("ISO 639-1, such as en.")]
-Spans = Annotated[str, flag("refined, or the encoder's frames.")]
-Track = Annotated[str | None, flag("An audio track's number, from 0, or language.")]
-StartS = Annotated[float | None, flag("Where to start. Times still count from the file's start.")]
-EndS = Annotated[float | None, flag("Where to stop.")]
-Speakers = Annotated[str | None, flag("Say who spoke: auto, a count, or a range such as 2-4.")]
 Speaker = Annotated[list[str] | None, flag("A known voice, as NAME=clip.wav. Repeatable.")]
-LineWidth = Annotated[int | None, flag("Characters in a subtitle's line: 42, or 16 in Japanese.")]
-Lines = Annotated[int, flag("Lines in a subtitle.")]
-MaxCueS = Annotated[float, flag("The longest that a subtitle stays.")]
-MaxCps = Annotated[float, flag("The reading speed to stay under, in characters a second.")]
-Highlight = Annotated[bool, flag("Mark each word of a subtitle as it is spoken.")]
-Server = Annotated[list[str] | None, flag("Send the work to a running server. Repeatable.")]
+FROM_SPEAKER_FLAG = ["known_speaker_names"]
 
 
+@dataclass(frozen=True)
+class Engine:
+    """What does the work: a model in this process, or running servers."""
+
+    model: Annotated[str | None, flag("A name, hub id or folder.")] = None
+    server: Annotated[list[str] | None, flag("Send the work to a running server. Repeatable.")] = (
+        None
+    )
+    runtime: Runtime = None
+    precision: Precision = None
+    compute_units: ComputeUnits = None
+    threads: Threads = None
+    speaker_model: SpeakerModel = None
+
+    def check(self, options: Options, *, aligns: bool = False) -> None:
+        """A server checks them against its own models."""
+        if self.server:
+            return
+        model = self._load_options().model
+        spec = locate(model).manifest.spec
+        options.require_language(spec.languages)
+        if aligns:
+            check_can_align(model, spec, options)
+
+    def start(self, method: str, arguments: Given) -> tuple[Work, int]:
+        """The work, and how many files it takes to keep it busy."""
+        settings = read_settings(speaker_model=self.speaker_model)
+        if not self.server:
+            transcriber = load_with(self._load_options(), settings.speaker_model)
+            work = partial(getattr(transcriber, method), **arguments)
+            return work, min(usable_cores(), MAX_WORKERS) + 1
+
+        from wordspan.cli.remote import FILES_PER_SERVER, Servers  # Slow to import.
+
+        local = asdict(self) | {"model": None, "server": None}
+        refuse_flags("with --server, which has its own settings", **local)
+        api_key = settings.api_key.get_secret_value() if settings.api_key else None
+        work = partial(
+            Servers(self.server, api_key).send, method, arguments | {"model": self.model}
+        )
+        return work, FILES_PER_SERVER * len(self.server)
+
+    def _load_options(self) -> LoadOptions:
+        flags = self.runtime, self.precision, self.compute_units, self.threads
+        return load_options(self.model or None, *flags)
+
+
+@with_flags(
+    given=option_flags(Options, Use.TRANSCRIPTION, without=FROM_SPEAKER_FLAG),
+    layout=option_flags(Layout),
+    where=field_flags(Engine),
+)
 def transcribe(
     files: Annotated[list[str], typer.Argument(help="Files or folders; - is standard input.")],
+    *,
     formats: Formats = None,
     output_dir: OutputDir = None,
     skip_existing: Annotated[bool, flag("Keep results that exist.", "--skip-existing")] = False,
-    model: ModelFlag = None,
-    language: Language = None,
-    spans: Spans = "refined",
-    channels: Annotated[str, flag("mix, or split to take each alone.")] = "mix",
-    keywords: Annotated[list[str] | None, flag("A name or phrase to favour. Repeatable.")] = None,
-    keywords_file: Annotated[Path | None, flag("More, one a line, in UTF-8.")] = None,
-    punctuation: Annotated[bool, flag("Write punctuation and capitals.")] = True,
-    numbers: Annotated[str, flag("spoken, as the model writes them, or digits.")] = "spoken",
-    fillers: Annotated[bool, flag('Keep "um" and its like.')] = True,
-    track: Track = None,
-    start_s: StartS = None,
-    end_s: EndS = None,
-    speakers: Speakers = None,
+    given: Given,
+    keywords_file: Annotated[Path | None, flag("More keywords, one a line.")] = None,
     speaker: Speaker = None,
-    line_width: LineWidth = None,
-    lines: Lines = Layout.lines,
-    max_cue_s: MaxCueS = Layout.max_cue_s,
-    max_cps: MaxCps = Layout.max_cps,
-    highlight: Highlight = False,
-    server: Server = None,
-    runtime: Runtime = None,
-    precision: Precision = None,
-    compute_units: ComputeUnits = None,
-    threads: Threads = None,
-    speaker_model: SpeakerModel = None,
+    layout: Given,
+    where: Given,
 ) -> None:
     """Transcribe files, or folders of them."""
-    listed = read_text_file(keywords_file, "keywords").splitlines() if keywords_file else []
-    flags = locals() | {"keywords": [*(keywords or ()), *listed]}
-    options = _options(flags)
+    if keywords_file:
+        listed = read_text_file(keywords_file, "keywords").splitlines()
+        given["keywords"] = [*(given["keywords"] or ()), *listed]
+    options, arguments = _request(given, speaker or ())
+    engine = Engine(**where)
+    engine.check(options)
+
     batch = Batch(
-        files, formats or ["text"], _layout(flags), output_dir, skip_existing=skip_existing
+        files, formats or ["text"], Layout.parse(layout), output_dir, skip_existing=skip_existing
     )
-    batch.run(*_work("transcribe", options, flags))
+    batch.run(*engine.start("transcribe", arguments))
 
 
+@with_flags(
+    given=option_flags(Options, Use.ALIGNMENT, without=FROM_SPEAKER_FLAG),
+    layout=option_flags(Layout),
+    where=field_flags(Engine),
+)
 def align(
     file: Annotated[str, typer.Argument(help="An audio or video file; - is standard input.")],
-    text_file: Annotated[Path, flag("What is said in it, in UTF-8: plain, SRT or VTT.")],
+    text_file: Annotated[Path, flag("What is said in it: plain text, SRT or VTT.")],
+    *,
     formats: Formats = None,
     output_dir: OutputDir = None,
-    model: ModelFlag = None,
-    language: Language = None,
-    spans: Spans = "refined",
-    track: Track = None,
-    start_s: StartS = None,
-    end_s: EndS = None,
-    speakers: Speakers = None,
+    given: Given,
     speaker: Speaker = None,
-    line_width: LineWidth = None,
-    lines: Lines = Layout.lines,
-    max_cue_s: MaxCueS = Layout.max_cue_s,
-    max_cps: MaxCps = Layout.max_cps,
-    highlight: Highlight = False,
-    server: Server = None,
-    runtime: Runtime = None,
-    precision: Precision = None,
-    compute_units: ComputeUnits = None,
-    threads: Threads = None,
-    speaker_model: SpeakerModel = None,
+    layout: Given,
+    where: Given,
 ) -> None:
     """Time the words of a known text, or retime subtitles. All formats but text hold the times."""
-    flags = dict(locals())
-    read_reference(text := read_text_file(text_file, "text"))
+    text = read_text_file(text_file, "text")
+    read_reference(text)
     if Path(file).is_dir():
         raise OptionError(f"{file} is a directory; a text is aligned with one recording.")
-    options = _options(flags | {"text": text}) | {"text": text}
-    batch = Batch([file], formats or ["text"], _layout(flags), output_dir, skip_existing=False)
-    if any(
-        path.exists() and path.samefile(text_file)
-        for path in batch.targets(batch.inputs[0]).values()
-    ):
-        raise OptionError(f"The result would be written over the text, {text_file}.")
-    batch.run(*_work("align", options, flags))
+    options, arguments = _request(given, speaker or ())
+    engine = Engine(**where)
+    engine.check(options, aligns=True)
+
+    batch = Batch(
+        [file], formats or ["text"], Layout.parse(layout), output_dir, skip_existing=False
+    )
+    for target in batch.targets(batch.inputs[0]).values():
+        if target.exists() and target.samefile(text_file):
+            raise OptionError(f"The result would be written over the text, {text_file}.")
+    batch.run(*engine.start("align", arguments | {"text": text}))
 
 
-def _options(flags: Flags) -> Flags:
-    """Those of the request, checked as far as they can be here."""
-    known = [_known_speaker(given) for given in flags["speaker"] or ()]
-    options = {field.name: flags[field.name] for field in fields(Options) if field.name in flags}
-    options["known_speaker_names"] = [name for name, _ in known]
-    if flags["server"]:
-        parse_options((), **{name: v for name, v in options.items() if name != "language"})
-    else:
-        model = load_options(flags["model"] or None, *map(flags.get, MODEL_FLAGS)).model
-        spec = locate(model).manifest.spec
-        parsed = parse_options(spec.languages, **options)
-        if "text" in flags:
-            check_can_align(model, spec, parsed)
-    return options | {REFERENCES: [clip for _, clip in known]}
+def _request(given: Given, speakers: Sequence[str]) -> tuple[Options, Given]:
+    """The options, and the arguments that ask a transcriber or a server for them."""
+    known = list(map(_known_speaker, speakers))
+    options = Options.parse(given | {"known_speaker_names": [name for name, _ in known]})
+    clips = [clip for _, clip in known]
+    return options, options.model_dump(exclude_defaults=True) | {REFERENCES: clips}
 
 
 def _known_speaker(given: str) -> tuple[str, str]:
     name, _, clip = given.partition("=")
-    if not clip or not (path := Path(clip).expanduser()).is_file():
+    path = Path(clip).expanduser()
+    if not clip or not path.is_file():
         raise OptionError(f"--speaker must be a name, =, and a file that exists, not {given!r}.")
     return name, str(path)
-
-
-def _layout(flags: Flags) -> Layout:
-    return parse_layout(*(flags[field.name] for field in fields(Layout)))
-
-
-def _work(method: str, options: Flags, flags: Flags) -> tuple[Work, int]:
-    """And how many files it takes to keep it busy."""
-    settings = read_settings(speaker_model=flags["speaker_model"])
-    if urls := flags["server"]:
-        from wordspan.cli.remote import FILES_PER_SERVER, Servers  # Slow to import.
-
-        local = {name: flags[name] for name in (*MODEL_FLAGS, "speaker_model")}
-        refuse_flags("with --server, which has its own settings", **local)
-        servers = Servers(urls, settings.api_key.get_secret_value() if settings.api_key else None)
-        work = partial(servers.send, method, options | {"model": flags["model"]})
-        return work, FILES_PER_SERVER * len(urls)
-    wanted = load_options(flags["model"] or None, *map(flags.get, MODEL_FLAGS))
-    transcriber = load_with(wanted, settings.speaker_model)
-    return partial(getattr(transcriber, method), **options), min(usable_cores(), MAX_WORKERS) + 1

@@ -3,7 +3,7 @@
 import math
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from unicodedata import east_asian_width
 
@@ -55,10 +55,8 @@ def lay_out(document: Document, layout: Layout, *, with_labels: bool) -> list[Cu
     """In order, and with the offset. `with_labels` leaves room for a new speaker's name."""
     sample = text_of(document.words[:SAMPLE_WORDS])[: 10 * SAMPLE_WORDS]
     language = document.language or identify(sample, [*LEADING_WORDS, "ja", "zh"])
-    layout, cues = (
-        replace(layout, line_width=layout.line_width or _usual_width(sample)),
-        list[Cue](),
-    )
+    layout = layout.model_copy(update={"line_width": layout.line_width or _usual_width(sample)})
+    cues: list[Cue] = []
     for words in document.channels:
         is_alone, speaker = len(words) == len(document.words), None
         spaces = _spaces(words, document.text if is_alone else "")

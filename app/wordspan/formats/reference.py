@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from wordspan.errors import OptionError
 from wordspan.formats.cue_text import is_subtitles, read_cues
-from wordspan.options import check_encodable
+from wordspan.text.characters import check_encodable
 from wordspan.text.spelling import is_spoken
 
 MAX_TEXT_CHARS = 1_000_000  # About twenty hours of reading.

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
+from wordspan.errors import one_of
 from wordspan.formats import subtitles, tables
 from wordspan.formats.document import Document
 from wordspan.formats.layout import Layout
-from wordspan.options import one_of
 
 Writer = Callable[[Document, Layout], str]
 

@@ -13,8 +13,9 @@ from wordspan.errors import OptionError
 from wordspan.files import write_whole
 from wordspan.formats import saved
 from wordspan.formats.document import Document
-from wordspan.formats.layout import Layout, parse_layout
+from wordspan.formats.layout import Layout
 from wordspan.formats.registry import FORMATS, format_named
+from wordspan.option_set import takes
 from wordspan.words.records import Segment, Word, to_json
 
 
@@ -53,22 +54,15 @@ class Transcript:
         """The body that `POST /transcribe` answers with."""
         return to_json(self)
 
-    def render(
-        self,
-        format: str = "text",
-        *,
-        line_width: int | None = None,
-        lines: int = Layout.lines,
-        max_cue_s: float = Layout.max_cue_s,
-        max_cps: float = Layout.max_cps,
-        highlight: bool = Layout.highlight,
-    ) -> str:
+    @takes(Layout)
+    def render(self, format: str = "text", **layout: Any) -> str:
         """As `json`, `text`, `srt`, `vtt`, `ass`, `tsv`, `textgrid`, `audacity` or `rttm`.
 
         The other arguments shape subtitles. Raises `OptionError`.
         """
-        return render(self, format, parse_layout(line_width, lines, max_cue_s, max_cps, highlight))
+        return render(self, format, Layout.parse(layout))
 
+    @takes(Layout)
     def write(self, path: str | os.PathLike[str], format: str | None = None, **layout: Any) -> None:
         """In UTF-8, and in the format that the file's ending names. `layout` is as for `render`."""
         path = Path(path)
@@ -78,7 +72,7 @@ class Transcript:
             message = f"{path.name} ends in none of {', '.join(endings)}. Give format=."
             raise OptionError(message, "format")
         name = format or endings[max(fitting, key=len)]
-        write_whole(path, render(self, name, parse_layout(**layout), path.stem))
+        write_whole(path, render(self, name, Layout.parse(layout), path.stem))
 
 
 def render(transcript: Transcript, format: str, layout: Layout, name: str = Document.name) -> str:

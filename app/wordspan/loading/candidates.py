@@ -8,8 +8,8 @@ from wordspan.backends.base import Backend, TunedBackend
 from wordspan.bundles.bundle import Bundle, in_cache
 from wordspan.bundles.manifest import Manifest
 from wordspan.bundles.source import ModelSource, locate_offline, served_name
-from wordspan.errors import OptionError
-from wordspan.options import CHECK_S, one_of
+from wordspan.errors import OptionError, one_of
+from wordspan.options import CHECK_S
 
 AUTO = "auto"
 WITH_DEVICES = [backend for backend in BACKENDS.values() if len(backend.devices) > 1]

@@ -13,6 +13,7 @@ from wordspan.bundles.bundle import Bundle
 from wordspan.errors import OptionError
 from wordspan.families.base import Hypothesis
 from wordspan.families.spec import ModelSpec
+from wordspan.option_set import Use
 from wordspan.options import DEFAULT_MODEL, Options
 from wordspan.pacing import paced
 from wordspan.pipeline.result import Progress
@@ -30,11 +31,7 @@ MIN_WORD_SAMPLES = 160  # Even punctuation that stands alone needs a span.
 
 
 def check_can_align(name: str, spec: ModelSpec, options: Options) -> None:
-    if options.numbers != Options.numbers or not options.fillers:
-        option = "numbers" if options.fillers else "fillers"
-        raise OptionError(
-            f"An aligned text stays as it is typed, so {option} can't change it.", option
-        )
+    options.require_use(Use.ALIGNMENT, "an aligned text, which stays as it is typed")
     if not spec.traits.can_align:
         message = f"Aligning needs a CTC model, such as {DEFAULT_MODEL}; {name} is not one."
         raise OptionError(message, "model")

@@ -7,9 +7,10 @@ from functools import lru_cache
 from wordspan.audio.reader import AudioInfo
 from wordspan.families.spec import ModelSpec
 from wordspan.formats.transcript import Transcript
-from wordspan.options import LANGUAGE_NAMES, Options
+from wordspan.options import Options
 from wordspan.pacing import paced
 from wordspan.text.characters import strip_punctuation
+from wordspan.text.language_names import language_name
 from wordspan.warnings import Kind, TranscriptWarning
 from wordspan.words import clock, segments, written
 from wordspan.words.records import to_word
@@ -111,7 +112,7 @@ def as_written(
 
 def missing_rules(languages: Iterable[str | None], options: Options) -> Iterator[TranscriptWarning]:
     for language in dict.fromkeys(languages):
-        name = LANGUAGE_NAMES.get(language or "", "").title() or "an unknown language"
+        name = language_name(language) if language else "an unknown language"
         if not options.fillers and language not in written.FILLERS:
             yield TranscriptWarning(Kind.FILLERS_KEPT, facts={"language": name})
         if options.numbers == "digits" and language not in written.NUMBER_LANGUAGES:

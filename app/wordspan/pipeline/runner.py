@@ -75,7 +75,7 @@ class Runner:
         reference = await self.executor.offload(partial(read_reference, text))
         text = reference.text
         language = await self.executor.offload(partial(self.language, text, Counter()))
-        options = replace(self.options, language=language)
+        options = self.options.model_copy(update={"language": language})
         sink = await self.executor.offload(partial(AlignmentSink, self.bundle, options, text))
         result = await replace(self, options=options)._run_recording(source, sink, report)
         return replace(result, text=text, source_text=reference.source_text)
@@ -85,7 +85,7 @@ class Runner:
     ) -> Counter[str]:
         """Recognise the windows into the sink. Returns how many had each language tag."""
         # Segments end at marks, so a model always writes them. `finalize` takes them off.
-        options = replace(self.options, punctuation=True)
+        options = self.options.model_copy(update={"punctuation": True})
         files = await self.executor.speaker_files() if options.needs_voices else None
         task = Recognition(
             self.bundle.name, options, sink.classes, self._retimer(), files, self.is_draft
@@ -131,7 +131,7 @@ class Runner:
             ends_s = filter(None, (source.expected_s, options.end_s))
             await report(replace(progress, total_s=min(ends_s, default=None)))
 
-        if options.speakers or self.references:
+        if options.wants_speakers or self.references:
             known = await enrol(self.executor, spec, options.known_speaker_names, self.references)
             sink = SpeakerSink(sink, Diarizer(options, known))
         async with aclosing(source.windows(spec, options)) as windows:

@@ -2,13 +2,12 @@
 
 import logging
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
-from wordspan.audio.recording import Track
 from wordspan.audio.source import AudioInput, read_data_url
 from wordspan.bundles.speaker_models import check_folder
 from wordspan.errors import WordspanError
@@ -16,7 +15,8 @@ from wordspan.formats.transcript import Transcript
 from wordspan.inference.model import Model
 from wordspan.loading.candidates import LoadOptions
 from wordspan.loading.prepare import prepare
-from wordspan.options import DEFAULT_MODEL, Channels, Numbers, Spans, parse_options
+from wordspan.option_set import Use, takes
+from wordspan.options import DEFAULT_MODEL, Options
 from wordspan.pipeline.cores import CorePlan, plan_cores
 from wordspan.pipeline.executor import LocalExecutor, run_sync
 from wordspan.pipeline.finished import finished_segments
@@ -39,67 +39,59 @@ class Transcriber:
     ) -> None:
         self._executor = LocalExecutor(model, plan=plan, speaker_model=speaker_model)
 
+    @takes(Options, Use.TRANSCRIPTION)
     def transcribe(
         self,
         audio: AudioInput,
         *,
         sample_rate: int | None = None,
-        language: str | None = None,
-        spans: Spans = "refined",
-        channels: Channels = "mix",
-        keywords: Iterable[str] = (),
-        punctuation: bool = True,
-        track: Track = None,
-        start_s: float | None = None,
-        end_s: float | None = None,
-        speakers: str | int | None = None,
-        known_speaker_names: Iterable[str] = (),
         known_speaker_references: Iterable[AudioInput] = (),
-        numbers: Numbers = "spoken",
-        fillers: bool = True,
         progress: ProgressCallback | None = None,
+        **options: Any,
     ) -> Transcript:
         """Transcribe a path, bytes, a binary file, or an array or list with its `sample_rate`.
 
-        `progress` is called after each window with the seconds done, and the seconds that the
-        file's header claims, if it does. Raises `AudioError` or `OptionError`.
+        The options are those of `POST /transcribe`. `progress` is called after each window with
+        the seconds done, and the seconds that the file's header claims, if it does. Raises
+        `AudioError` or `OptionError`.
         """
-        runner = self._runner(sample_rate, **_options(locals()))
+        runner = self._runner(options, known_speaker_references, sample_rate)
         source = LocalSource(audio, sample_rate)
         return run_sync(runner.transcribe(source, _reporter(progress))).to_transcript()
 
+    @takes(Options, Use.TRANSCRIPTION)
     def segments(
-        self, audio: AudioInput, *, sample_rate: int | None = None, **options: Any
+        self,
+        audio: AudioInput,
+        *,
+        sample_rate: int | None = None,
+        known_speaker_references: Iterable[AudioInput] = (),
+        **options: Any,
     ) -> Iterator[Segment]:
         """Those of `transcribe`, each as soon as it is finished. Leaving off stops the work.
 
-        It takes the same options, but for `progress`. With `speakers`, all come at the end.
+        With `speakers`, all come at the end. Warnings are logged.
         """
-        runner = self._runner(sample_rate, **options)
+        runner = self._runner(options, known_speaker_references, sample_rate)
         return finished_segments(runner, LocalSource(audio, sample_rate))
 
+    @takes(Options, Use.ALIGNMENT)
     def align(
         self,
         audio: AudioInput,
         text: str,
         *,
         sample_rate: int | None = None,
-        language: str | None = None,
-        spans: Spans = "refined",
-        track: Track = None,
-        start_s: float | None = None,
-        end_s: float | None = None,
-        speakers: str | int | None = None,
-        known_speaker_names: Iterable[str] = (),
         known_speaker_references: Iterable[AudioInput] = (),
         progress: ProgressCallback | None = None,
+        **options: Any,
     ) -> Transcript:
         """Time the words of `text`, exactly as typed. Those not spoken get a low confidence.
 
         The text may be SubRip or WebVTT. It needs a CTC model, as the default is. The rest is as
         for `transcribe`.
         """
-        runner = self._runner(sample_rate, **_options(locals()))
+        runner = self._runner(options, known_speaker_references, sample_rate)
         source = LocalSource(audio, sample_rate)
         return run_sync(runner.align(source, text, _reporter(progress))).to_transcript()
 
@@ -120,22 +112,14 @@ class Transcriber:
         return next(iter(self._executor.models.values()))
 
     def _runner(
-        self,
-        sample_rate: int | None,
-        known_speaker_references: Iterable[AudioInput] = (),
-        **options: Any,
+        self, given: Mapping[str, Any], clips: Iterable[AudioInput], sample_rate: int | None
     ) -> Runner:
-        bundle, clips = self._model.bundle, known_speaker_references
-        is_one = isinstance(clips, str | bytes | os.PathLike)
-        references = [_reference(clip, sample_rate) for clip in ([clips] if is_one else clips)]  # type: ignore[arg-type]
-        return Runner(
-            self._executor, bundle, parse_options(bundle.languages, **options), references
-        )
-
-
-def _options(arguments: dict[str, Any]) -> dict[str, Any]:
-    others = "self", "audio", "text", "sample_rate", "progress"
-    return {name: value for name, value in arguments.items() if name not in others}
+        bundle, options = self._model.bundle, Options.parse(given)
+        options.require_language(bundle.languages)
+        if isinstance(clips, str | bytes | os.PathLike):
+            clips = [clips]
+        references = [_reference(clip, sample_rate) for clip in clips]
+        return Runner(self._executor, bundle, options, references)
 
 
 def _reference(clip: AudioInput, sample_rate: int | None) -> LocalSource:

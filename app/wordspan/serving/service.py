@@ -17,7 +17,7 @@ from wordspan.bundles.speaker_models import check_folder
 from wordspan.errors import OptionError, UnknownModelError, WordspanError
 from wordspan.loading.candidates import LoadOptions
 from wordspan.loading.prepare import find_prepared, load_intact, prepare, prepare_another
-from wordspan.options import Options, language_code
+from wordspan.options import Options
 from wordspan.pipeline.cores import CorePlan, plan_cores
 from wordspan.pipeline.live.sink import StreamConfig
 from wordspan.pipeline.live.stream import LiveStream
@@ -31,6 +31,7 @@ from wordspan.serving.supervisor import Backoff, Pool
 from wordspan.serving.threads import Threads
 from wordspan.settings import Settings
 from wordspan.text.language import identify
+from wordspan.text.language_names import language_code
 
 log = logging.getLogger(__name__)
 

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable
 from unicodedata import category, east_asian_width, name
 
+from wordspan.errors import OptionError
+
 SURROGATE, CONTROLS = re.compile("[\ud800-\udfff]"), re.compile("[\0-\x1f\x7f-\x9f]")
 
 APOSTROPHES = "'’＇"
@@ -55,6 +57,14 @@ def is_unspaced(char: str) -> bool:
 def visible(text: str) -> str:
     """A control character could end a player's line, or command a terminal."""
     return CONTROLS.sub("\N{REPLACEMENT CHARACTER}", text)
+
+
+def check_encodable(text: str, option: str) -> str:
+    """JSON can spell half a character, and so can a command line in the wrong encoding."""
+    if found := SURROGATE.search(text):
+        message = f"{option} holds {found[0]!r}, which is no character. Send it as UTF-8."
+        raise OptionError(message, option)
+    return text
 
 
 def join(words: Iterable[str]) -> str:

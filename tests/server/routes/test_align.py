@@ -56,7 +56,7 @@ def test_a_text_field_is_decoded_as_a_file_is(server):
         ({"text": " \n"}, "text", "is empty"),
         ({"text": TEXT * 50}, "text", "too long for the audio"),
         ({"text": TEXT, "language": "ru"}, "language", "en, fr"),
-        ({"text": TEXT, "keywords": "word"}, "keywords", "Unknown option"),
+        ({"text": TEXT, "keywords": "word"}, "keywords", "doesn't apply"),
     ],
 )
 def test_a_wrong_request_names_its_cause(server, fields, param, cause):

@@ -12,15 +12,14 @@ from fastapi.responses import StreamingResponse
 from starlette.types import Receive, Scope, Send
 
 from wordspan.audio.windows import WindowSpec
-from wordspan.options import parse_options
+from wordspan.options import Options
 from wordspan.server.errors import error_responses
 from wordspan.server.fields import AUDIO, Fields, form_content
-from wordspan.server.routes.transcribe import SCHEMAS
 from wordspan.server.uploads import MIB, UploadReceiver, needing_disk
 from wordspan.serving.service import Service
 
 FOR_LISTENING = WindowSpec(24_000, max_samples=1, frame_samples=1, is_verbatim=True)
-FIELDS = {"track": SCHEMAS["track"]}
+FIELDS = {"track": Options.schemas()["track"]}
 
 
 def add_routes(api: FastAPI, service: Service, uploads: UploadReceiver) -> None:
@@ -33,7 +32,7 @@ def add_routes(api: FastAPI, service: Service, uploads: UploadReceiver) -> None:
     async def audio(request: Request) -> StreamingResponse:
         """Any recording as a mono WAV file at 24 kHz, on the clock of its transcript."""
         async with uploads.receive(request) as upload:
-            options = parse_options((), track=Fields(upload.fields, FIELDS).one("track"))
+            options = Fields(upload.fields, FIELDS).parse(Options)
             windows = service.source(upload.file).windows(FOR_LISTENING, options)
             # On disk first, as its header has its length, and a failure needs its status.
             file = upload.stack.enter_context(tempfile.TemporaryFile(buffering=0))  # noqa: SIM115

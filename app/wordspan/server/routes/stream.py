@@ -1,16 +1,15 @@
 """`WS /stream`."""
 
-from dataclasses import replace
 from functools import partial
 from typing import Literal
 
 from fastapi import FastAPI, WebSocket
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from wordspan.audio.pcm import Encoding, PcmFormat
 from wordspan.audio.recording import MAX_RATE_HZ, MIN_RATE_HZ
-from wordspan.errors import OptionError
-from wordspan.options import one_of
+from wordspan.option_set import OptionSet, Use
+from wordspan.options import Options
 from wordspan.pipeline.live.events import Event, Failed, Final, Partial, SpeechEvent, SpeechStarted
 from wordspan.pipeline.live.sink import StreamConfig
 from wordspan.pipeline.live.stream import LiveStream
@@ -24,11 +23,22 @@ from wordspan.serving.service import Service
 from wordspan.text.characters import join
 from wordspan.words.records import to_json, to_word
 
-OPTIONS = (
-    "sample_rate", "encoding", "model", "language", "keywords", "spans", "punctuation",
-    "silence_ms", "threshold", "partials", "events",
-)  # fmt: skip
 ENCODINGS: dict[str, Encoding] = {"pcm16": "s16", "mulaw": "ulaw", "alaw": "alaw"}
+
+
+class StreamOptions(OptionSet):
+    """Those that the pipeline's own `Options` leave out."""
+
+    sample_rate: int = Field(ge=MIN_RATE_HZ, le=MAX_RATE_HZ)
+    encoding: Literal["pcm16", "mulaw", "alaw"] = "pcm16"
+    model: str = ""
+    silence_ms: float = Field(default=VadOptions.silence_ms, ge=0, le=MAX_SILENCE_MS)
+    threshold: float = Field(default=VadOptions.threshold, ge=0, le=1)
+    partials: bool = True
+    events: bool = False
+
+
+NAMES = [*StreamOptions.fields(), *Options.fields(Use.STREAM)]
 
 
 class Control(BaseModel):
@@ -39,9 +49,10 @@ def add_routes(api: FastAPI, service: Service, admission: Admission) -> None:
     @api.websocket("/stream")
     async def stream(socket: WebSocket) -> None:
         async with websocket_session(socket, admission, _error_message) as place:
-            fields = Fields(socket.query_params.multi_items(), OPTIONS)
-            live = service.open_stream(_config(fields, service))
-            emit = partial(_send_event, socket, live, fields.flag("events", default=False))
+            fields = Fields(socket.query_params.multi_items(), NAMES)
+            wanted = fields.parse(StreamOptions)
+            live = service.open_stream(_config(service, wanted, fields.parse(Options)))
+            emit = partial(_send_event, socket, live, wanted.events)
             await live.run(_receive_audio(socket, live, admission, place), emit)
             await send(socket, {"type": "done"})
 
@@ -50,24 +61,12 @@ def _error_message(error: RequestError) -> dict[str, object]:
     return {"type": "error", **error.body}
 
 
-def _config(fields: Fields, service: Service) -> StreamConfig:
-    rate = fields.number("sample_rate", MIN_RATE_HZ, MAX_RATE_HZ)
-    if rate is None or not rate.is_integer():
-        message = "sample_rate must be given in whole Hz, as in /stream?sample_rate=16000."
-        raise OptionError(message, "sample_rate")
-    silence_ms = fields.number("silence_ms", 0, MAX_SILENCE_MS)
-    vad = VadOptions() if silence_ms is None else VadOptions(silence_ms=round(silence_ms))
-    if (threshold := fields.number("threshold", 0, 1)) is not None:
-        vad = replace(vad, threshold=threshold)
-    encoding = ENCODINGS[one_of("encoding", fields.one("encoding") or "pcm16", list(ENCODINGS))]
-    bundle = service.bundle(fields.one("model"), [fields.one("language")])
-    return StreamConfig(
-        bundle,
-        fields.options(bundle),
-        PcmFormat(int(rate), encoding),
-        vad,
-        partials=fields.flag("partials", default=True),
-    )
+def _config(service: Service, wanted: StreamOptions, options: Options) -> StreamConfig:
+    bundle = service.bundle(wanted.model, [options.language])
+    options.require_language(bundle.languages)
+    pcm = PcmFormat(wanted.sample_rate, ENCODINGS[wanted.encoding])
+    vad = VadOptions(threshold=wanted.threshold, silence_ms=round(wanted.silence_ms))
+    return StreamConfig(bundle, options, pcm, vad, wanted.partials)
 
 
 async def _receive_audio(

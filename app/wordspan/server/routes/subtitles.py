@@ -9,18 +9,19 @@ from wordspan.formats.registry import format_named
 from wordspan.formats.transcript import Transcript, render
 from wordspan.server.admission import interrupted
 from wordspan.server.errors import ErrorBody, RequestError
-from wordspan.server.fields import Fields
-from wordspan.server.routes.transcribe import OTHER_CONTENT, OUTPUT_NAMES, SCHEMAS
+from wordspan.server.fields import Fields, in_query
+from wordspan.server.routes.transcribe import OTHER_CONTENT, Output
 from wordspan.server.uploads import UploadReceiver
 from wordspan.text.decoding import decode_text
 
 MAX_BODY_MB = 32  # The transcript of twelve hours is about half of this.
 TOO_LARGE = f"The transcript is larger than {MAX_BODY_MB} MiB."
 MAX_OBJECTS = 350_000  # As many real words would fill the body.
-QUERY = {name: SCHEMAS[name] for name in OUTPUT_NAMES}
-QUERY["format"] = QUERY["format"] | {"default": "srt"}
+DEFAULT_FORMAT = "srt"
+QUERY = Output.schemas()
+QUERY["format"]["default"] = DEFAULT_FORMAT
 REQUEST_SCHEMA = {
-    "parameters": [{"name": name, "in": "query", "schema": s} for name, s in QUERY.items()],
+    "parameters": in_query(QUERY),
     "requestBody": {
         "required": True,
         "content": {"application/json": {"schema": {"$ref": "#/components/schemas/Transcript"}}},
@@ -40,7 +41,8 @@ def add_routes(api: FastAPI, uploads: UploadReceiver) -> None:
     async def subtitles(request: Request) -> Response:
         """Send an answer, edited or not, or any `words` with `start` and `end`. Get any format."""
         fields = Fields(request.query_params.multi_items(), QUERY)
-        name, layout = fields.one("format") or "srt", fields.layout()
+        layout = Output.parse({"format": DEFAULT_FORMAT} | fields.given(Output))
+        name = layout.format
         form, admission, body = format_named(name), uploads.admission, bytearray()
         async with admission.admit(admission.requests, request):
             async for part in uploads.body(request, MAX_BODY_MB, TOO_LARGE):

@@ -1,24 +1,25 @@
 """`POST /transcribe` and `POST /align`, which answer alike."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
 from functools import partial
+from typing import Annotated, Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.responses import JSONResponse
-from pydantic import with_config
+from pydantic import Field, field_validator
 
 from wordspan.bundles.bundle import Bundle
-from wordspan.errors import OptionError
+from wordspan.errors import OptionError, one_of
 from wordspan.formats.layout import Layout
-from wordspan.formats.registry import FORMATS, format_named
+from wordspan.formats.registry import FORMATS
 from wordspan.formats.transcript import Transcript, render
+from wordspan.option_set import Use
 from wordspan.options import DEFAULT_MODEL, Options
 from wordspan.pipeline.result import Progress, Result
 from wordspan.pipeline.runner import Report, ignore
 from wordspan.pipeline.speakers import REFERENCES
 from wordspan.server.errors import error_responses
-from wordspan.server.fields import AUDIO, Fields, field_schemas, form_content
+from wordspan.server.fields import AUDIO, REFERENCES_SCHEMA, Fields, form_content, in_query
 from wordspan.server.sse import SendEvent
 from wordspan.server.uploads import Upload, UploadReceiver
 from wordspan.serving.service import RecordingRequest, Service, best_for
@@ -26,12 +27,20 @@ from wordspan.serving.service import RecordingRequest, Service, best_for
 Work = Callable[[Report[Progress]], Awaitable[Result]]
 
 
-@with_config(use_attribute_docstrings=True)
-@dataclass(frozen=True)
-class RouteOptions:
+class Output(Layout):
+    format: Annotated[str, Field(json_schema_extra={"enum": [*FORMATS]})] = "json"
+    """Of the answer."""
+
+    @field_validator("format")
+    @classmethod
+    def _is_registered(cls, name: str) -> str:
+        return one_of("format", name.lower(), [*FORMATS])
+
+
+class RouteOptions(Output):
     """Those that the pipeline's own `Options` leave out."""
 
-    text: str
+    text: Annotated[str, Use.ALIGNMENT] = ""
     """What is said. Its words come back as typed."""
     model: str = ""
     """A served model. Empty means the first that can do the job."""
@@ -39,19 +48,14 @@ class RouteOptions:
     """Server-sent events: progress, then the answer."""
 
 
-SCHEMAS = field_schemas(Options, RouteOptions, Layout)
-SCHEMAS["format"] = {"enum": list(FORMATS), "default": "json"}
-SCHEMAS[REFERENCES] = {"type": "array", "items": AUDIO, "description": "Each a file or a data URL."}
-OUTPUT_NAMES = "format", *field_schemas(Layout)
-SHARED_NAMES = (
-    "model", "language", "spans", "track", "start_s", "end_s", "speakers", "known_speaker_names",
-    REFERENCES, "numbers", "fillers", *OUTPUT_NAMES, "stream",
-)  # fmt: skip
-TRANSCRIBE_FIELDS = {n: SCHEMAS[n] for n in (*SHARED_NAMES, "channels", "keywords", "punctuation")}
-ALIGN_FIELDS = {name: SCHEMAS[name] for name in ("text", *SHARED_NAMES)}
+def _schemas(use: Use) -> dict[str, Any]:
+    return Options.schemas(use) | {REFERENCES: REFERENCES_SCHEMA} | RouteOptions.schemas(use)
+
+
+TRANSCRIBE_FIELDS, ALIGN_FIELDS = _schemas(Use.TRANSCRIPTION), _schemas(Use.ALIGNMENT)
 OTHER_CONTENT = {f.media_type: {"schema": {"type": "string"}} for f in FORMATS.values() if f.write}
 TRANSCRIBE_REQUEST = {
-    "parameters": [{"name": n, "in": "query", "schema": s} for n, s in TRANSCRIBE_FIELDS.items()],
+    "parameters": in_query(TRANSCRIBE_FIELDS),
     "requestBody": {
         "required": True,
         "content": form_content(TRANSCRIBE_FIELDS)
@@ -73,23 +77,24 @@ def add_routes(api: FastAPI, service: Service, uploads: UploadReceiver) -> None:
         """Send a form with the audio in `file`, or a raw body with the options in the URL."""
         async with uploads.receive(request) as upload:
             fields = Fields(upload.fields, TRANSCRIBE_FIELDS)
-            bundle = service.bundle(fields.one("model"), [fields.one("language")])
-            work = partial(service.transcribe, _request(upload, bundle, fields))
-            return await answer(work, upload, fields)
+            options, wanted = fields.parse(Options), fields.parse(RouteOptions)
+            bundle = service.bundle(wanted.model, [options.language])
+            work = partial(service.transcribe, _request(upload, bundle, options))
+            return await answer(work, upload, wanted)
 
     @post("/align", openapi_extra=ALIGN_REQUEST)
     async def align(request: Request) -> Response:
         """Time the words of a known text. Those that were not said get a low confidence."""
         async with uploads.receive(request) as upload:
-            fields = Fields(upload.fields, ALIGN_FIELDS)
-            bundle, text = _ctc_bundle(service, fields), fields.one("text") or ""
-            work = partial(service.align, _request(upload, bundle, fields), text)
-            return await answer(work, upload, fields)
+            fields = Fields(upload.fields, ALIGN_FIELDS | TRANSCRIBE_FIELDS)
+            options, wanted = fields.parse(Options), fields.parse(RouteOptions)
+            bundle = _aligner(service, wanted.model, options.language)
+            work = partial(service.align, _request(upload, bundle, options), wanted.text)
+            return await answer(work, upload, wanted)
 
-    async def answer(work: Work, upload: Upload, fields: Fields) -> Response:
-        name, layout = fields.one("format") or "json", fields.layout()
-        form = format_named(name)
-        if fields.flag("stream", default=RouteOptions.stream):
+    async def answer(work: Work, upload: Upload, wanted: RouteOptions) -> Response:
+        form = FORMATS[wanted.format]
+        if wanted.stream:
             if form.write:
                 raise OptionError("stream needs the format json. /subtitles converts it.", "stream")
             return uploads.event_stream(upload, partial(_send_events, service, work))
@@ -97,19 +102,20 @@ def add_routes(api: FastAPI, service: Service, uploads: UploadReceiver) -> None:
         await upload.stack.aclose()  # Finished work is answered, even past the drain's deadline.
         if not form.write:
             return await service.offload(lambda: JSONResponse(result.to_transcript().to_dict()))
-        text = await service.offload(lambda: render(result.to_transcript(), name, layout))
+        text = await service.offload(lambda: render(result.to_transcript(), wanted.format, wanted))
         return Response(text, media_type=form.content_type)
 
 
-def _request(upload: Upload, bundle: Bundle, fields: Fields) -> RecordingRequest:
-    return RecordingRequest(upload.file, bundle, fields.options(bundle), upload.references)
+def _request(upload: Upload, bundle: Bundle, options: Options) -> RecordingRequest:
+    options.require_language(bundle.languages)
+    return RecordingRequest(upload.file, bundle, options, upload.references)
 
 
-def _ctc_bundle(service: Service, fields: Fields) -> Bundle:
-    if model := fields.one("model"):
+def _aligner(service: Service, model: str, language: str | None) -> Bundle:
+    if model:
         return service.bundle(model)
     if able := [bundle for bundle in service.bundles if bundle.spec.traits.can_align]:
-        return best_for(able, [fields.one("language")])
+        return best_for(able, [language])
     message = f"Aligning needs a CTC model, and this server has none. Add --model {DEFAULT_MODEL}."
     raise OptionError(message, "model")
 

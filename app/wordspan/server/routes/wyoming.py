@@ -18,8 +18,9 @@ from wyoming.ping import Pong
 from wordspan import __version__
 from wordspan.audio.pcm import Encoding, PcmFormat
 from wordspan.bundles.bundle import Bundle
+from wordspan.bundles.source import catalogue
 from wordspan.errors import WordspanError
-from wordspan.options import LANGUAGE_NAMES, check_encodable, parse_options
+from wordspan.options import Options
 from wordspan.pipeline.live import events
 from wordspan.pipeline.live.sink import StreamConfig
 from wordspan.pipeline.live.stream import LiveStream
@@ -30,7 +31,7 @@ from wordspan.server.errors import RequestError, to_request_error, validating
 from wordspan.server.messages import Names
 from wordspan.server.metrics import Metrics
 from wordspan.server.sockets import MAX_MESSAGE_BYTES
-from wordspan.text.characters import join
+from wordspan.text.characters import check_encodable, join
 
 Data = TypeVar("Data", bound=BaseModel)
 
@@ -168,7 +169,8 @@ class Wyoming:
         service = self.admission.service
         bundle = service.bundle(request.name, [request.language])
         keywords = [*(request.transcript_names or ()), *(request.transcript_terms or ())]
-        options = parse_options(bundle.languages, request.language, keywords=keywords)
+        options = Options.parse({"language": request.language, "keywords": keywords})
+        options.require_language(bundle.languages)
         config = StreamConfig(bundle, options, PcmFormat(16_000), None, self.partials)
         live = service.open_stream(config)
         finals, language = list[str](), options.language
@@ -221,7 +223,7 @@ def _describe(bundles: Sequence[Bundle]) -> Info:
             installed=True,
             description=str(bundle),
             version=bundle.manifest.revision or None,
-            languages=list(bundle.languages or LANGUAGE_NAMES),
+            languages=list(bundle.languages) or _usual_languages(),
         )
         for bundle in bundles
     ]
@@ -235,6 +237,11 @@ def _describe(bundles: Sequence[Bundle]) -> Info:
         supports_transcript_streaming=True,
     )
     return Info(asr=[program])
+
+
+def _usual_languages() -> list[str]:
+    """For a checkpoint that doesn't name its own. Home Assistant offers only what is listed."""
+    return sorted({code for manifest in catalogue().values() for code in manifest.spec.languages})
 
 
 def _home(bundle: Bundle) -> str:

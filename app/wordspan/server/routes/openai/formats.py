@@ -8,9 +8,9 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
-from wordspan.options import LANGUAGE_NAMES
 from wordspan.pipeline.result import Result
 from wordspan.text.characters import join, strip_punctuation
+from wordspan.text.language_names import language_name
 from wordspan.warnings import TranscriptWarning
 from wordspan.words.records import to_word
 from wordspan.words.segments import to_segment
@@ -122,7 +122,7 @@ def transcription(
 
 def verbose_transcription(result: Result, granularities: Collection[str]) -> VerboseTranscription:
     return VerboseTranscription(
-        language=LANGUAGE_NAMES.get(result.language or "", result.language or ""),
+        language=language_name(result.language).lower() if result.language else "",
         duration=result.duration_s,
         text=result.text,
         segments=list(_segments(result)) if "segment" in granularities else None,

@@ -3,7 +3,6 @@
 import re
 import time
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Literal
 
 from fastapi import FastAPI
@@ -12,7 +11,8 @@ from pydantic import BaseModel
 from wordspan.bundles.bundle import Bundle
 from wordspan.errors import OptionError
 from wordspan.keywords.prompt import prompt_keywords
-from wordspan.options import MAX_KEYWORDS, Options, parse_options
+from wordspan.option_set import OptionSet
+from wordspan.options import MAX_KEYWORDS, Options
 from wordspan.server.errors import RequestError
 from wordspan.serving.service import Service
 
@@ -40,38 +40,54 @@ def own_name(service: Service, model: str | None) -> str | None:
     return None if is_theirs else model
 
 
-def read_options(
-    service: Service,
-    model: str | None,
-    language: str | None,
-    languages: Sequence[str],
-    keywords: Sequence[str],
-    prompt: str | None,
+class OpenAIOptions(OptionSet):
+    """What OpenAI's protocols say in their own way."""
+
+    model: str | None = None
+    """A served model. OpenAI's own names mean the default."""
+    languages: tuple[str, ...] = ()
+    """Those that the speech may be in. Of several, the answer names the one that fits its text."""
+    prompt: str = ""
+    """Its names and listed terms become keywords."""
+
+
+def translate_options(
+    service: Service, theirs: OpenAIOptions, options: Options
 ) -> tuple[Bundle, Options]:
     """A model that must be told its language is told the first of those that it has."""
-    bundle = service.bundle(own_name(service, model), [language, *languages])
-    codes = _language_codes(bundle, language, languages)
-    room = max(MAX_KEYWORDS - len(keywords), 0)
-    keywords = [*keywords, *prompt_keywords(prompt or "")[:room]]
-    options = parse_options(codes, next(iter(codes), None), keywords=keywords)
-    return bundle, replace(options, languages=codes)
+    bundle = service.bundle(own_name(service, theirs.model), [options.language, *theirs.languages])
+    codes = _languages_of(bundle, options, theirs.languages)
+    room = MAX_KEYWORDS - len(options.keywords)
+    changes = {
+        "language": next(iter(codes), None),
+        "languages": codes,
+        "keywords": [*options.keywords, *prompt_keywords(theirs.prompt)[:room]],
+    }
+    return bundle, Options.parse(dict(options) | changes)
 
 
-def _language_codes(
-    bundle: Bundle, language: str | None, languages: Sequence[str]
-) -> tuple[str, ...]:
-    codes, refusal = [], None
-    for given in filter(None, [language, *languages]):
-        try:
-            codes.append(parse_options(bundle.languages, given).language)
-        except OptionError as error:
-            param = "language" if given == language else "languages"
-            refusal = RequestError(400, str(error), param, "invalid_language_format")
-            if given == language:
-                raise refusal from None
-    if refusal and not codes:
+def _languages_of(bundle: Bundle, options: Options, others: Sequence[str]) -> list[str]:
+    """The model must have the request's `language`. Of the `others`, any one will do."""
+    if refusal := _language_refusal(bundle, options, "language"):
         raise refusal
-    return tuple(dict.fromkeys(filter(None, codes)))
+    codes, refusal = [options.language], None
+    for other in (Options(language=given) for given in others):
+        if lacking := _language_refusal(bundle, other, "languages"):
+            refusal = lacking
+        else:
+            codes.append(other.language)
+    known = list(dict.fromkeys(filter(None, codes)))
+    if refusal and not known:
+        raise refusal
+    return known
+
+
+def _language_refusal(bundle: Bundle, options: Options, param: str) -> RequestError | None:
+    try:
+        options.require_language(bundle.languages)
+    except OptionError as error:
+        return RequestError(400, str(error), param, "invalid_language_format")
+    return None
 
 
 def add_routes(api: FastAPI, service: Service) -> None:

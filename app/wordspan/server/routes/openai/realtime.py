@@ -4,13 +4,13 @@ import base64
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 from fastapi import FastAPI, WebSocket
 from pydantic import BaseModel
 
 from wordspan.errors import TooLongError, WordspanError
-from wordspan.options import one_of
+from wordspan.option_set import OptionSet
 from wordspan.pipeline.live import events
 from wordspan.server.access_log import new_id
 from wordspan.server.admission import Admission, Place
@@ -29,6 +29,11 @@ Value = TypeVar("Value")
 BUFFER, TRANSCRIPTION = "input_audio_buffer", "conversation.item.input_audio_transcription"
 CLIENT_EVENTS = ("session.update", f"{BUFFER}.append", f"{BUFFER}.commit", f"{BUFFER}.clear")
 SHORTEST_COMMIT_S = 0.1
+
+
+class Query(OptionSet):
+    intent: Literal["transcription"] = "transcription"
+    model: str | None = None
 
 
 class ClientEvent(BaseModel):
@@ -62,9 +67,8 @@ def add_routes(api: FastAPI, service: Service, admission: Admission) -> None:
 
 class Realtime:
     def __init__(self, socket: WebSocket, service: Service) -> None:
-        fields = Fields(socket.query_params.multi_items(), ("intent", "model"))
-        one_of("intent", fields.one("intent") or "transcription", ["transcription"])
-        wanted = {"transcription": {"model": fields.one("model")}}
+        query = Fields(socket.query_params.multi_items(), Query.fields()).parse(Query)
+        wanted = {"transcription": {"model": query.model}}
         self._session = Session(id=new_id("sess")).updated({"audio": {"input": wanted}})
         self._socket, self._service = socket, service
         self._live = service.open_stream(self._session.config(service))

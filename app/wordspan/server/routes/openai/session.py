@@ -5,11 +5,12 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field
 
 from wordspan.audio.pcm import PcmFormat
+from wordspan.options import Options
 from wordspan.pipeline.live.sink import StreamConfig
 from wordspan.pipeline.live.turns import MAX_SILENCE_MS, VadOptions
 from wordspan.server.errors import validating
 from wordspan.server.messages import Names
-from wordspan.server.routes.openai.models import read_options
+from wordspan.server.routes.openai.models import OpenAIOptions, translate_options
 from wordspan.serving.service import Service
 
 PCM_FORMATS = {
@@ -120,9 +121,10 @@ class Session(_Strict):
 
     def config(self, service: Service) -> StreamConfig:
         audio, wanted = self.audio.input, self.audio.input.transcription
-        given = wanted.model, wanted.language, wanted.languages or (), wanted.keywords or ()
+        theirs = OpenAIOptions.parse(wanted.model_dump(include={*OpenAIOptions.fields()}))
+        ours = Options.parse(wanted.model_dump(include={*Options.fields()}))
         return StreamConfig(
-            *read_options(service, *given, wanted.prompt),
+            *translate_options(service, theirs, ours),
             PCM_FORMATS[audio.format.type],
             audio.turn_detection.options if audio.turn_detection else None,
             partials=False,  # A delta can't be taken back.

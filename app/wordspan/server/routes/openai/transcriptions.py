@@ -1,23 +1,25 @@
 """`POST /v1/audio/transcriptions`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
-from typing import Literal, get_args
+from typing import Literal
 
 from fastapi import FastAPI, Request, Response
 from fastapi.responses import JSONResponse, PlainTextResponse
+from pydantic import Field
 
 from wordspan.errors import OptionError
-from wordspan.options import Options, one_of, parse_options, parse_track
+from wordspan.option_set import OptionSet, Use
+from wordspan.options import Options
 from wordspan.pipeline.result import Result
 from wordspan.pipeline.runner import ignore
 from wordspan.pipeline.speakers import REFERENCES
 from wordspan.server.errors import RequestError, error_responses
-from wordspan.server.fields import Fields, field_schemas, form_content
+from wordspan.server.fields import REFERENCES_SCHEMA, Fields, form_content
 from wordspan.server.routes.openai import formats
-from wordspan.server.routes.openai.models import read_options
-from wordspan.server.routes.transcribe import SCHEMAS, Work
+from wordspan.server.routes.openai.models import OpenAIOptions, translate_options
+from wordspan.server.routes.transcribe import Work
 from wordspan.server.slow_response import Filler
 from wordspan.server.sse import SendEvent
 from wordspan.server.uploads import Upload, UploadReceiver
@@ -25,25 +27,23 @@ from wordspan.serving.service import RecordingRequest, Service
 from wordspan.words.word import TimedWord
 
 Format = Literal["json", "text", "srt", "vtt", "verbose_json", "diarized_json"]
-Granularity = Literal["word", "segment"]
-Include = Literal["logprobs"]
 
 
-@dataclass(frozen=True)
-class ResponseOptions:
+class ResponseOptions(OptionSet):
     response_format: Format = "json"
-    timestamp_granularities: Sequence[Granularity] = ("segment",)
-    include: Sequence[Include] = ()
+    timestamp_granularities: tuple[Literal["word", "segment"], ...] = ("segment",)
+    include: tuple[Literal["logprobs"], ...] = ()
     stream: bool = False
+    temperature: float = Field(default=0, ge=0, le=1)
+    """Has no effect."""
+    chunking_strategy: str = ""
+    """Has no effect."""
 
 
-FOR_SPEAKERS = "speakers", "known_speaker_names", REFERENCES
-OWN_NAMES = "model", "language", "languages", "keywords", "track", *FOR_SPEAKERS
-FIELDS = {name: SCHEMAS[name] for name in OWN_NAMES}
-FIELDS |= field_schemas(ResponseOptions)
-FIELDS["prompt"] = {"type": "string", "description": "Its names and listed terms become keywords."}
+FIELDS = OpenAIOptions.schemas() | Options.schemas(Use.TRANSCRIPTION) | ResponseOptions.schemas()
+FIELDS[REFERENCES] = REFERENCES_SCHEMA
+del FIELDS["channels"]  # OpenAI's answers have no place for a channel.
 FORM = {name + "[]" * (schema.get("type") == "array"): schema for name, schema in FIELDS.items()}
-WITHOUT_EFFECT = ("temperature", "chunking_strategy")
 JSON, TEXT = Filler("application/json"), Filler("text/plain")
 FILLERS = {"json": JSON, "verbose_json": JSON, "diarized_json": JSON, "text": TEXT, "srt": TEXT}
 FILLERS["vtt"] = replace(TEXT, opening=b"WEBVTT\n\n")
@@ -65,13 +65,11 @@ def add_routes(api: FastAPI, service: Service, uploads: UploadReceiver) -> None:
         """OpenAI's route. Its own model names mean the default model."""
         async with uploads.receive(request, raw=False) as upload:
             fields = _fields(upload.fields)
-            given = fields.one("language"), fields.all("languages"), fields.all("keywords")
-            bundle, options = read_options(
-                service, fields.one("model"), *given, fields.one("prompt")
-            )
-            options = replace(options, track=parse_track(fields.one("track")))
-            wanted = _response_options(fields)
-            options = _with_speakers(options, fields, upload, wanted.response_format)
+            wanted, options = fields.parse(ResponseOptions), fields.parse(Options)
+            _check_format(wanted, options, upload)
+            if wanted.response_format == "diarized_json":
+                options = options.model_copy(update={"speakers": options.speakers or "auto"})
+            bundle, options = translate_options(service, fields.parse(OpenAIOptions), options)
             recording = RecordingRequest(upload.file, bundle, options, upload.references)
             work = partial(service.transcribe, recording)
             if wanted.stream:
@@ -90,38 +88,22 @@ def add_routes(api: FastAPI, service: Service, uploads: UploadReceiver) -> None:
 
 def _fields(pairs: Sequence[tuple[str, str]]) -> Fields:
     flat = (pair for pair in pairs if not pair[0].startswith("chunking_strategy["))
-    return Fields(flat, (*FIELDS, *WITHOUT_EFFECT))
+    return Fields(flat, FIELDS)
 
 
-def _with_speakers(options: Options, fields: Fields, upload: Upload, form: Format) -> Options:
-    speakers, names = fields.one("speakers"), fields.all("known_speaker_names")
-    if form == "diarized_json":
-        given = parse_options((), speakers=speakers or "auto", known_speaker_names=names)
-        return replace(
-            options, speakers=given.speakers, known_speaker_names=given.known_speaker_names
-        )
-    for name, value in zip(FOR_SPEAKERS, (speakers, names, upload.references), strict=True):
-        if value:
-            raise OptionError(f"{name} needs response_format diarized_json.", name)
-    return options
-
-
-def _response_options(fields: Fields) -> ResponseOptions:
-    fields.number("temperature", 0, 1)
-    default, name = ResponseOptions(), "timestamp_granularities"
-    given = fields.one("response_format") or default.response_format
-    form: Format = one_of("response_format", given, get_args(Format))
-    granularities = [one_of(name, given, get_args(Granularity)) for given in fields.all(name)]
-    include = [one_of("include", given, get_args(Include)) for given in fields.all("include")]
-    stream = fields.flag("stream", default=default.stream)
-    for option, is_asked, its_formats in [
-        (name, "word" in granularities, ["verbose_json"]),
-        ("include", bool(include), ["json"]),
-        ("stream", stream, ["json", "text", "diarized_json"]),
-    ]:
-        if is_asked and form not in its_formats:
+def _check_format(wanted: ResponseOptions, options: Options, upload: Upload) -> None:
+    """Refuses what the format has no place for."""
+    needs = [
+        ("timestamp_granularities", "word" in wanted.timestamp_granularities, ["verbose_json"]),
+        ("include", wanted.include, ["json"]),
+        ("stream", wanted.stream, ["json", "text", "diarized_json"]),
+        ("speakers", options.speakers, ["diarized_json"]),
+        ("known_speaker_names", options.known_speaker_names, ["diarized_json"]),
+        (REFERENCES, upload.references, ["diarized_json"]),
+    ]
+    for option, is_asked, its_formats in needs:
+        if is_asked and wanted.response_format not in its_formats:
             raise OptionError(f"{option} needs response_format {' or '.join(its_formats)}.", option)
-    return ResponseOptions(form, granularities or default.timestamp_granularities, include, stream)
 
 
 def _answer(result: Result, wanted: ResponseOptions) -> Response:
