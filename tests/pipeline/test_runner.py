@@ -15,6 +15,7 @@ from wordspan.families.base import Hypothesis
 from wordspan.options import DEFAULT_MODEL, Options
 from wordspan.pipeline.executor import run_sync
 from wordspan.pipeline.runner import Runner
+from wordspan.warnings import Kind, TranscriptWarning
 
 GERMAN = tokens(" Das", " ist", " ein", " schöner", " Tag")
 BUNDLES = {name: Bundle(name, manifest, Path()) for name, manifest in catalogue().items()}
@@ -81,12 +82,16 @@ def test_windows_with_audio_are_batched_as_the_model_takes_them_and_each_is_repo
     assert [progress.done_s for progress in executor.reports] == [0.5, 2.5, 3.5, 4.5, 6.5]
 
 
-def test_a_word_is_reported_once_no_later_window_can_punctuate_it():
-    executor = Recorded([8000] * 2, Hypothesis(tokens(",", " a", " b")))
-    assert executor.transcribe(DEFAULT_MODEL).text == "a b, a b"
-    assert [[word.text for word in p.words] for p in executor.reports] == [["a"], ["b,", "a"]]
+def test_a_segment_is_reported_once_no_later_window_can_change_it():
+    executor = Recorded([8000] * 3, Hypothesis(tokens(".", " We", " are", " here")))
+    result = executor.transcribe(DEFAULT_MODEL, language="en", spans="frames")
+    assert result.text == "We are here. We are here. We are here"
+    reported = [[s.to_segment().text for s in report.segments] for report in executor.reports]
+    assert reported == [[], ["We are here."], ["We are here."]]
 
 
 def test_a_windows_warning_says_where_it_lies():
-    result = Recorded([0, 8000], Hypothesis([], warnings=("it loops.",))).transcribe(COHERE)
-    assert result.warnings == ("From 1.0 to 1.5 s, it loops.",)
+    looping = Hypothesis([], warnings=(TranscriptWarning(Kind.REPEATS),))
+    [warning] = Recorded([0, 8000], looping).transcribe(COHERE).warnings
+    assert (warning.kind, warning.start_s, warning.end_s) == (Kind.REPEATS, 1.0, 1.5)
+    assert str(warning).startswith("From 1.0 to 1.5 s, the model repeats itself")

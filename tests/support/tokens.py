@@ -25,6 +25,7 @@ class Replay(LocalExecutor):
     def __init__(self, hypotheses, info):
         super().__init__()
         self.hypotheses, self.info, self.expected_s = hypotheses, info, None
+        self.sample_rate = info.sample_rate
 
     async def windows(self, spec, options):
         for window in self.hypotheses:

@@ -16,6 +16,8 @@ from wordspan.audio.windows import Window
 from wordspan.bundles.bundle import Bundle
 from wordspan.families.base import Hypothesis
 from wordspan.options import Options
+from wordspan.pipeline.live.finals import Finals
+from wordspan.pipeline.live.passes import Pass
 from wordspan.pipeline.live.sink import LiveSink, StreamConfig
 from wordspan.words.doubts import MAX_WARNINGS, doubts
 from wordspan.words.word import group
@@ -78,13 +80,13 @@ def test_tokens_still_spell_their_word_and_punctuation_moves_nothing(texts):
 
 
 def live_finals(*hypotheses, configs=(CONFIG, CONFIG)):
-    sink, words = LiveSink(CONFIG), []
+    sink, finals = LiveSink(), Finals(CONFIG)
     for index, (hypothesis, config) in enumerate(zip(hypotheses, configs, strict=True)):
-        sink.configure(config, sent_s=99)
-        words += sink.add(
-            Window(index * WINDOW, np.zeros(WINDOW, np.float32)), replace(hypothesis, is_cased=True)
-        ).words
-    return [*words, *sink.end_turn().words]
+        window = Window(index * WINDOW, np.zeros(WINDOW, np.float32))
+        recognized = sink.add(window, replace(hypothesis, is_cased=True), config)
+        finals.add(Pass(sink, window.end, [recognized]), config)
+    finals.flush(Pass(sink, window.end), sent_s=99)
+    return finals.take().words
 
 
 def test_a_live_final_keeps_the_mark_that_the_next_window_supplies():
@@ -130,7 +132,7 @@ def test_one_weak_word_or_a_string_of_numbers_gets_no_warning():
 def test_missed_speech_is_named_unless_another_window_found_it_and_warnings_are_bounded():
     words, second = group(sure("found by the next"))[1], 16_000
     missed = [(10 * n * second, (10 * n + 1) * second) for n in range(100)]
-    warnings = doubts(words, missed, ["en"], 1)
+    warnings = list(map(str, doubts(words, missed, ["en"], 1)))
     assert warnings[0].startswith("From 10.0 to 11.0 s on channel 1, there seems to be speech")
     assert len(warnings) == MAX_WARNINGS + 1
     assert warnings[-1].endswith("in 79 more places.")

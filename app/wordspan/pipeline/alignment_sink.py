@@ -13,11 +13,13 @@ from wordspan.bundles.bundle import Bundle
 from wordspan.errors import OptionError
 from wordspan.families.base import Hypothesis
 from wordspan.families.spec import ModelSpec
+from wordspan.formats.reference import read_reference
 from wordspan.option_set import Use
 from wordspan.options import DEFAULT_MODEL, Options
 from wordspan.pacing import paced
-from wordspan.pipeline.result import Progress
+from wordspan.pipeline.sink import Recognized
 from wordspan.text.characters import join
+from wordspan.text.language import identify
 from wordspan.warnings import Kind, TranscriptWarning
 from wordspan.words import clock
 from wordspan.words.doubts import placed
@@ -40,23 +42,27 @@ def check_can_align(name: str, spec: ModelSpec, options: Options) -> None:
 class AlignmentSink:
     """Of each window it keeps the emissions and the energy, but not the audio."""
 
+    holds_words = True
+
     def __init__(self, bundle: Bundle, options: Options, text: str) -> None:
-        spec, language = bundle.spec, options.language or "en"
+        spec = bundle.spec
+        self.reference = read_reference(text)
+        self.language = options.language or identify(self.reference.text, spec.languages)
+        language = self.language or "en"
         pieces = piece_table(bundle.read_vocabulary(), spec.decode.vocab)
-        words = typed_words(text, language)
+        words = typed_words(self.reference.text, language)
         self._aligner = ForcedAligner(words, language, pieces, spec.frame_samples)
         self._spec, self._spans, self._words = spec, options.spans, self._aligner.words
         self._windows: list[tuple[range, Energy]] = []
-        self.classes, self.warnings = self._aligner.classes, list[TranscriptWarning]()
+        self.classes = self._aligner.classes
 
-    def add(self, window: Window, hypothesis: Hypothesis) -> Progress:
+    def add(self, window: Window, hypothesis: Hypothesis) -> Recognized:
         rate = self._spec.audio.sample_rate
         self._aligner.add(window, hypothesis.tokens, hypothesis.log_probs)
         self._windows.append((range(window.start, window.end), Energy.of(window.samples, rate)))
-        self.warnings += hypothesis.warnings
-        return Progress(window.end / rate)
+        return Recognized.after(window, hypothesis)
 
-    def finish(self, audio: AudioInfo) -> list[Sequence[TimedWord]]:
+    def finish(self, audio: AudioInfo) -> list[Recognized]:
         rates = audio.sample_rate, self._spec.audio.sample_rate
         first, samples = (clock.rescale(sample, *rates) for sample in audio.bounds)
         self._check_length(samples - first)
@@ -64,8 +70,7 @@ class AlignmentSink:
         if self._spans == "refined":
             placed = self._refined(placed)
         words = place_unspoken(self._words, placed, samples, self._spec.frame_samples)
-        self.warnings += self._unheard(words)
-        return [words]
+        return [Recognized(words, warnings=list(self._unheard(words)))]
 
     def _check_length(self, samples: int) -> None:
         """CTC emits one piece a frame at most, and a word is a piece at least."""

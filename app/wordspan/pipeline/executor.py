@@ -4,7 +4,7 @@ import asyncio
 import threading
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import AsyncGenerator, AsyncIterable, Callable, Coroutine, Sequence
+from collections.abc import AsyncGenerator, AsyncIterable, Callable, Coroutine, Generator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import aclosing
 from enum import IntEnum
@@ -45,8 +45,11 @@ class Executor(Protocol):
     ) -> AsyncGenerator[tuple[Window, Output]]:
         """Each window with its output, in order. Closing this cancels the jobs that wait."""
 
+    async def in_thread(self, function: Callable[[], Output]) -> Output:
+        """Call a function that is too slow for an event loop, and that no client can make long."""
+
     async def offload(self, function: Callable[[], Output]) -> Output:
-        """Call a function that is too slow for an event loop."""
+        """Call one that a client can make long. It must pickle, and may get copies of its data."""
 
     async def speaker_files(self) -> SpeakerFiles:
         """Downloaded when they are first asked for."""
@@ -112,8 +115,10 @@ class LocalExecutor(OrderedExecutor[Future[Any]]):
         self._workers, self._changed = ThreadPoolExecutor(self.plan.workers), threading.Condition()
         self._taken, self._jobs = 0, set[Future[Any]]()
 
-    async def offload(self, function: Callable[[], Output]) -> Output:
+    async def in_thread(self, function: Callable[[], Output]) -> Output:
         return function()
+
+    offload = in_thread
 
     async def speaker_files(self) -> SpeakerFiles:
         self._speaker_files = self._speaker_files or speaker_models.fetch(self._speaker_model)
@@ -168,6 +173,17 @@ def run_sync(coroutine: Coroutine[Any, Any, Output]) -> Output:
         return cast(Output, stop.value)
     coroutine.close()
     raise RuntimeError("the coroutine suspended, and needs an event loop")
+
+
+def iterate_sync(items: AsyncGenerator[Item]) -> Generator[Item]:
+    """The same, for each item. Leaving off closes `items`."""
+    try:
+        while True:
+            yield run_sync(anext(items))
+    except StopAsyncIteration:
+        return
+    finally:
+        run_sync(items.aclose())
 
 
 def cancel_quietly(future: Future[Any] | asyncio.Future[Any]) -> None:

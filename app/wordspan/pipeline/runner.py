@@ -1,11 +1,9 @@
-"""The one pipeline: a source's windows go through an executor, and in order to a sink.
+"""The one pipeline: a source's windows go through an executor, a sink and the finisher.
 
-Python, the command line, the routes and the live streams differ only in those three. What holds
-for every answer is decided here.
+Python, the command line, the routes and the live streams differ only in the first three.
 """
 
 import math
-from collections import Counter
 from collections.abc import AsyncGenerator, AsyncIterable, Awaitable, Callable, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass, replace
@@ -17,37 +15,27 @@ from wordspan.audio.windows import Window, WindowSpec
 from wordspan.bundles.bundle import Bundle
 from wordspan.families.base import Hypothesis
 from wordspan.families.spec import ModelSpec
-from wordspan.formats.reference import read_reference
 from wordspan.inference.job import Job
 from wordspan.inference.recognition import Recognition
 from wordspan.options import Options
-from wordspan.pacing import paced
 from wordspan.pipeline.alignment_sink import AlignmentSink, check_can_align
 from wordspan.pipeline.executor import Executor, Priority, in_groups
-from wordspan.pipeline.result import (
-    Progress,
-    Result,
-    as_written,
-    finalize,
-    missing_rules,
-    order,
-    to_segments,
-)
-from wordspan.pipeline.sink import RecordingSink, Sink
+from wordspan.pipeline.finisher import Finisher, TimedSegment, words_of
+from wordspan.pipeline.result import Ending, Progress, Result
+from wordspan.pipeline.sink import RecordingSink
 from wordspan.pipeline.source import Source
 from wordspan.pipeline.speakers import SpeakerSink, enrol
-from wordspan.pipeline.transcript_sink import TranscriptSink, possible_languages
+from wordspan.pipeline.transcript_sink import TranscriptSink
 from wordspan.speakers.labels import Diarizer
 from wordspan.text.characters import join
-from wordspan.text.language import identify, identify_each
-from wordspan.warnings import TranscriptWarning
-from wordspan.words.doubts import placed
 
 OVERLAP_S = 1.6
 
 Update = TypeVar("Update")
 Report = Callable[[Update], Awaitable[None]]
 Windows = AsyncIterable[Window]
+Steps = AsyncGenerator[Progress | Ending]
+"""`Progress` after each window, and then the `Ending`."""
 
 
 async def ignore(update: object) -> None:
@@ -67,97 +55,93 @@ class Runner:
     """Its words will be replaced, and so get no review."""
 
     async def transcribe(self, source: Source, report: Report[Progress] = ignore) -> Result:
-        sink = TranscriptSink(self.bundle.spec, self.options)
-        return await self._run_recording(source, sink, report)
+        return await self._collect(self.transcribe_in_steps(source), source, report)
+
+    def transcribe_in_steps(self, source: Source) -> Steps:
+        spec, options = self.bundle.spec, self.options
+        return self._steps(source, TranscriptSink(spec, options), Finisher(spec, options))
 
     async def align(self, source: Source, text: str, report: Report[Progress] = ignore) -> Result:
         check_can_align(self.bundle.name, self.bundle.spec, self.options)
-        reference = await self.executor.offload(partial(read_reference, text))
-        text = reference.text
-        language = await self.executor.offload(partial(self.language, text, Counter()))
-        options = self.options.model_copy(update={"language": language})
-        sink = await self.executor.offload(partial(AlignmentSink, self.bundle, options, text))
-        result = await replace(self, options=options)._run_recording(source, sink, report)
-        return replace(result, text=text, source_text=reference.source_text)
+        sink = await self.executor.offload(partial(AlignmentSink, self.bundle, self.options, text))
+        runner = replace(self, options=self.options.model_copy(update={"language": sink.language}))
+        finisher = Finisher(self.bundle.spec, runner.options, is_typed=True)
+        result = await runner._collect(runner._steps(source, sink, finisher), source, report)
+        return replace(result, text=sink.reference.text, source_text=sink.reference.source_text)
 
-    async def run(
-        self, windows: Windows, sink: Sink[Update], report: Report[Update], priority: Priority
-    ) -> Counter[str]:
-        """Recognise the windows into the sink. Returns how many had each language tag."""
-        # Segments end at marks, so a model always writes them. `finalize` takes them off.
+    async def recognize(
+        self, windows: Windows, priority: Priority, classes: tuple[int, ...] = ()
+    ) -> AsyncGenerator[tuple[Window, Hypothesis]]:
+        """In order, for each window that holds audio."""
+        # Segments end at marks, so a model always writes them. The finisher takes them off.
         options = self.options.model_copy(update={"punctuation": True})
         files = await self.executor.speaker_files() if options.needs_voices else None
         task = Recognition(
-            self.bundle.name, options, sink.classes, self._retimer(), files, self.is_draft
+            self.bundle.name, options, classes, self._retimer(), files, self.is_draft
         )
-        jobs, tags = _jobs(task, windows, self.bundle.spec.batch_size), Counter[str]()
+        jobs = _jobs(task, windows, self.bundle.spec.batch_size)
         async with aclosing(jobs), aclosing(self.executor.map(jobs, priority)) as hypotheses:
             async for window, hypothesis in hypotheses:
-                if hypothesis.language:
-                    tags[hypothesis.language] += 1
-                hypothesis = replace(hypothesis, warnings=self._timed_warnings(window, hypothesis))
-                await report(await self.executor.offload(partial(sink.add, window, hypothesis)))
-        return tags
-
-    def language(self, text: str, tags: Counter[str]) -> str | None:
-        """The request's, else the model's commonest tag, else the one that fits the text."""
-        if len(self.options.languages) > 1:
-            return identify(text, self.options.languages)
-        tag = max(tags, key=tags.__getitem__, default=None)
-        return self.options.language or tag or identify(text, self.bundle.languages)
+                yield window, hypothesis
 
     def _retimer(self) -> str | None:
-        """Attention times words only roughly. The first CTC model with the language does better."""
+        """Attention times words only roughly. The first model that can align them does better."""
         if self.bundle.spec.traits.is_frame_synchronous:
             return None
         language = self.bundle.spec.prompt_language(self.options.language)
-        able = (
-            b for b in self.executor.bundles if b.spec.traits.can_align and language in b.languages
-        )
-        return next((bundle.name for bundle in able), None)
+        for bundle in self.executor.bundles:
+            if bundle.spec.traits.can_align and language in bundle.languages:
+                return bundle.name
+        return None
 
-    def _timed_warnings(
-        self, window: Window, hypothesis: Hypothesis
-    ) -> tuple[TranscriptWarning, ...]:
-        span = window.start, window.end
-        return tuple(placed(warning, span, window.channel) for warning in hypothesis.warnings)
-
-    async def _run_recording(
-        self, source: Source, sink: RecordingSink, report: Report[Progress]
-    ) -> Result:
-        spec, options = window_spec(self.bundle.spec), self.options
-
-        async def report_with_total(progress: Progress) -> None:
-            ends_s = filter(None, (source.expected_s, options.end_s))
-            await report(replace(progress, total_s=min(ends_s, default=None)))
-
+    async def _steps(self, source: Source, sink: RecordingSink, finisher: Finisher) -> Steps:
+        spec, options, executor = window_spec(self.bundle.spec), self.options, self.executor
         if options.wants_speakers or self.references:
-            known = await enrol(self.executor, spec, options.known_speaker_names, self.references)
+            known = await enrol(executor, spec, options.known_speaker_names, self.references)
             sink = SpeakerSink(sink, Diarizer(options, known))
-        async with aclosing(source.windows(spec, options)) as windows:
-            tags = await self.run(windows, sink, report_with_total, Priority.FILE)
-        return await self.executor.offload(partial(self._result, sink, source.info, tags))
 
-    def _result(self, sink: RecordingSink, audio: AudioInfo, tags: Counter[str]) -> Result:
-        spec, options, channels = self.bundle.spec, self.options, sink.finish(audio)
-        language = self.language(join(word.text for words in channels for word in words), tags)
-        segments = to_segments(channels, audio, options, language)
-        texts = [join(word.text for word in segment) for segment in segments]
-        languages = identify_each(texts, possible_languages(spec, options), language)
-        warnings = (*audio.warnings, *sink.warnings, *missing_rules(languages, options))
-        pairs = zip(paced(segments), languages, strict=True)
-        written = ((finalize(as_written(*pair, options), spec, options), pair[1]) for pair in pairs)
-        kept = sorted((pair for pair in written if pair[0]), key=lambda pair: order(pair[0]))
-        segments, languages = [pair[0] for pair in kept], [pair[1] for pair in kept]
-        text = join(word.text for segment in segments for word in segment)
-        return Result(text, language, self.bundle.name, audio, segments, languages, warnings)
+        def advance(window: Window, hypothesis: Hypothesis) -> Progress:
+            segments = finisher.add(sink.add(window, hypothesis), source.sample_rate)
+            total_s = min(filter(None, (source.expected_s, options.end_s)), default=None)
+            return Progress(window.end / spec.sample_rate, total_s, segments)
+
+        async with (
+            aclosing(source.windows(spec, options)) as windows,
+            aclosing(self.recognize(windows, Priority.FILE, sink.classes)) as hypotheses,
+        ):
+            async for window, hypothesis in hypotheses:
+                yield await executor.in_thread(partial(advance, window, hypothesis))
+
+        call = executor.offload if sink.holds_words else executor.in_thread
+        yield await call(partial(_end, sink, finisher, source.info))
+
+    async def _collect(self, steps: Steps, source: Source, report: Report[Progress]) -> Result:
+        segments: list[TimedSegment] = []
+        async with aclosing(steps):
+            async for step in steps:
+                segments += step.segments
+                if isinstance(step, Progress):
+                    await report(step)
+        assert isinstance(step, Ending)
+        segments.sort(key=_order)
+        text = await self.executor.in_thread(lambda: join(word.text for word in words_of(segments)))
+        return Result(text, step.language, self.bundle.name, source.info, segments, step.warnings)
+
+
+def _end(sink: RecordingSink, finisher: Finisher, audio: AudioInfo) -> Ending:
+    _, last_sample = audio.bounds
+    segments = finisher.flush(audio.sample_rate, last_sample, sink.finish(audio))
+    warnings = [*audio.warnings, *finisher.take_warnings()]
+    return Ending(sorted(segments, key=_order), finisher.language, warnings)
+
+
+def _order(segment: TimedSegment) -> tuple[int, int]:
+    first = segment.words[0]
+    return first.start, first.channel or 0
 
 
 def window_spec(spec: ModelSpec, longest_s: float = math.inf) -> WindowSpec:
-    """Windows overlap only for a model whose times are exact enough to stitch them by.
-
-    Only CTC looks ahead. Given audio that ends in mid-word, a transducer makes up the rest.
-    """
+    """Windows overlap only for a model whose times are exact enough to stitch them by."""
     rate, frame = spec.audio.sample_rate, spec.frame_samples
     longest = round(min(spec.window_samples, longest_s * rate))
     overlap = min(round(OVERLAP_S * rate), longest // 6) // frame * frame

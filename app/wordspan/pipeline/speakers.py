@@ -16,12 +16,10 @@ from wordspan.inference.job import Job
 from wordspan.inference.voices import Enrolment
 from wordspan.options import Options
 from wordspan.pipeline.executor import Executor, Priority
-from wordspan.pipeline.result import Progress
-from wordspan.pipeline.sink import RecordingSink
+from wordspan.pipeline.sink import Recognized, RecordingSink
 from wordspan.pipeline.source import Source
 from wordspan.speakers.clustering import unit
 from wordspan.speakers.labels import Diarizer
-from wordspan.warnings import TranscriptWarning
 from wordspan.words.word import TimedWord
 
 REFERENCES = "known_speaker_references"
@@ -29,20 +27,27 @@ MIN_REFERENCE_S, MAX_REFERENCE_S = 0.5, 60.0
 
 
 class SpeakerSink:
-    """Labels another sink's words. Until the last window, none has its speaker or is reported."""
+    """Labels another sink's words. Until the last window, none has its speaker."""
+
+    holds_words = True
 
     def __init__(self, inner: RecordingSink, diarizer: Diarizer) -> None:
-        self._inner, self._diarizer = inner, diarizer
-        self.classes, self.warnings = inner.classes, list[TranscriptWarning]()
+        self._inner, self._diarizer, self.classes = inner, diarizer, inner.classes
+        self._words = defaultdict[int | None, list[TimedWord]](list)
 
-    def add(self, window: Window, hypothesis: Hypothesis) -> Progress:
+    def add(self, window: Window, hypothesis: Hypothesis) -> Recognized:
         self._diarizer.add(window, hypothesis.phrases)
-        return replace(self._inner.add(window, hypothesis), words=())
+        return self._without_words(self._inner.add(window, hypothesis))
 
-    def finish(self, audio: AudioInfo) -> list[Sequence[TimedWord]]:
-        channels = self._diarizer.label(self._inner.finish(audio))
-        self.warnings = self._inner.warnings + self._diarizer.warnings
-        return list(channels)
+    def finish(self, audio: AudioInfo) -> list[Recognized]:
+        rest = list(map(self._without_words, self._inner.finish(audio)))
+        for words in self._diarizer.label([*self._words.values()]):
+            rest.append(Recognized(words, words[0].channel))
+        return [*rest, Recognized(warnings=self._diarizer.warnings)]
+
+    def _without_words(self, recognized: Recognized) -> Recognized:
+        self._words[recognized.channel] += recognized.words
+        return replace(recognized, words=())
 
 
 async def enrol(

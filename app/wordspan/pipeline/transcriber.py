@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import closing
 from pathlib import Path
 from typing import Any, Self
 
@@ -18,12 +19,12 @@ from wordspan.loading.prepare import prepare
 from wordspan.option_set import Use, takes
 from wordspan.options import DEFAULT_MODEL, Options
 from wordspan.pipeline.cores import CorePlan, plan_cores
-from wordspan.pipeline.executor import LocalExecutor, run_sync
-from wordspan.pipeline.finished import finished_segments
-from wordspan.pipeline.result import Progress
-from wordspan.pipeline.runner import Report, Runner
+from wordspan.pipeline.executor import LocalExecutor, iterate_sync, run_sync
+from wordspan.pipeline.result import Ending, Progress
+from wordspan.pipeline.runner import Report, Runner, Steps
 from wordspan.pipeline.source import LocalSource
 from wordspan.pipeline.speakers import REFERENCES
+from wordspan.warnings import log_warnings
 from wordspan.words.records import Segment
 
 log = logging.getLogger(__name__)
@@ -73,7 +74,7 @@ class Transcriber:
         With `speakers`, all come at the end. Warnings are logged.
         """
         runner = self._runner(options, known_speaker_references, sample_rate)
-        return finished_segments(runner, LocalSource(audio, sample_rate))
+        return _segments(runner.transcribe_in_steps(LocalSource(audio, sample_rate)))
 
     @takes(Options, Use.ALIGNMENT)
     def align(
@@ -120,6 +121,14 @@ class Transcriber:
             clips = [clips]
         references = [_reference(clip, sample_rate) for clip in clips]
         return Runner(self._executor, bundle, options, references)
+
+
+def _segments(steps: Steps) -> Iterator[Segment]:
+    with closing(iterate_sync(steps)) as each_step:
+        for step in each_step:
+            if isinstance(step, Ending):
+                log_warnings(step.warnings)
+            yield from (segment.to_segment() for segment in step.segments)
 
 
 def _reference(clip: AudioInput, sample_rate: int | None) -> LocalSource:

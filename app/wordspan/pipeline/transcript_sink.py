@@ -1,7 +1,6 @@
 """The sink that makes a recording's transcript."""
 
-from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections import Counter
 from functools import partial
 
 from wordspan.audio.reader import AudioInfo
@@ -9,47 +8,37 @@ from wordspan.audio.windows import Window
 from wordspan.families.base import Hypothesis
 from wordspan.families.spec import ModelSpec
 from wordspan.options import Options
-from wordspan.pipeline.result import Progress
-from wordspan.warnings import TranscriptWarning
-from wordspan.words.clock import Span
-from wordspan.words.doubts import doubts
+from wordspan.pipeline.language import possible_languages
+from wordspan.pipeline.sink import Recognized
 from wordspan.words.punctuation import SentenceRules
 from wordspan.words.refine import fitted_scorers
 from wordspan.words.stitching import Stitcher
-from wordspan.words.word import TimedWord
 
 
 class TranscriptSink:
     classes: tuple[int, ...] = ()
+    holds_words = False
 
     def __init__(self, spec: ModelSpec, options: Options) -> None:
-        self._rate, self._languages = spec.audio.sample_rate, possible_languages(spec, options)
         self._new_stitcher = partial(new_stitcher, spec, options)
-        self._channels: dict[int | None, Stitcher] = {}
-        self._missed = defaultdict[int | None, list[Span]](list)
-        self._reported = Counter[int | None]()
-        self.warnings: list[TranscriptWarning] = []
+        self._stitchers: dict[int | None, Stitcher] = {}
+        self._given = Counter[int | None]()
+        """How many words of each channel. A stitcher keeps them, to judge capitals at a cut."""
 
-    def add(self, window: Window, hypothesis: Hypothesis) -> Progress:
-        if window.channel not in self._channels:
-            self._channels[window.channel] = self._new_stitcher(hypothesis)
-        stitcher, first = self._channels[window.channel], self._reported[window.channel]
+    def add(self, window: Window, hypothesis: Hypothesis) -> Recognized:
+        if window.channel not in self._stitchers:
+            self._stitchers[window.channel] = self._new_stitcher(hypothesis)
+        stitcher = self._stitchers[window.channel]
         stitcher.add(window, hypothesis.tokens, hypothesis.next_word)
-        self.warnings += hypothesis.warnings
-        self._missed[window.channel] += hypothesis.missed_from(window.start)
-        last = self._reported[window.channel] = max(stitcher.stable_count, first)
-        return Progress(window.end / self._rate, words=stitcher.words[first:last])
+        words = stitcher.words[self._given[window.channel] : stitcher.stable_count]
+        self._given[window.channel] += len(words)
+        return Recognized.after(window, hypothesis, words)
 
-    def finish(self, audio: AudioInfo) -> list[Sequence[TimedWord]]:
-        for channel, stitcher in self._channels.items():
-            self.warnings += doubts(stitcher.words, self._missed[channel], self._languages, channel)
-        return [stitcher.words for stitcher in self._channels.values()]
-
-
-def possible_languages(spec: ModelSpec, options: Options) -> Sequence[str]:
-    if prompted := spec.prompt_language(options.language):
-        return [prompted]
-    return sorted(options.possible_languages) or spec.languages
+    def finish(self, audio: AudioInfo) -> list[Recognized]:
+        return [
+            Recognized(stitcher.words[self._given[channel] :], channel)
+            for channel, stitcher in self._stitchers.items()
+        ]
 
 
 def new_stitcher(

@@ -32,6 +32,8 @@ class PoolExecutor(OrderedExecutor[asyncio.Future[Any]]):
     async def offload(self, function: Callable[[], Output]) -> Output:
         return await self.threads.run(function)
 
+    in_thread = offload
+
     async def speaker_files(self) -> SpeakerFiles:
         async with self._fetching:
             if not self._speaker_files:

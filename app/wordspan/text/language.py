@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -24,21 +25,27 @@ def identify(text: str, languages: Sequence[str]) -> str | None:
     return next(iter(_scores(text, languages)), None)
 
 
-def identify_each(
-    texts: Sequence[str], languages: Sequence[str], overall: str | None
-) -> list[str | None]:
-    """For a recording's segments. An unclear one takes a recent language, or the `overall` one."""
-    if len(texts) < 2 or len(languages) < 2:
-        return [overall] * len(texts)
-    found, latest = list[str | None](), overall
-    for text in texts:
+@dataclass(frozen=True)
+class Context:
+    """The languages of the segments so far. One that is unclear takes one of those."""
+
+    recent: tuple[str | None, ...] = ()
+    last_clear: str | None = None
+
+    def after(self, text: str, languages: Sequence[str], overall: str | None) -> "Context":
+        """With the next segment's language last in `recent`."""
         scores = _scores(FILLERS.sub("", text.lower()), languages)
-        best = next(iter(scores), "")
-        if any(scores.get(best, 0) >= score and len(text.encode()) >= size for score, size in SURE):
-            latest = best
-        near = (latest, overall, *found[-RECENT_SEGMENTS:])
-        found.append(max(near, key=lambda code: _support(scores, code, latest)))
-    return found
+        last_clear = _clear_language(text, scores) or self.last_clear
+        latest = last_clear or overall
+        near = (latest, overall, *self.recent)
+        language = max(near, key=lambda code: _support(scores, code, latest))
+        return Context((*self.recent, language)[-RECENT_SEGMENTS:], last_clear)
+
+
+def _clear_language(text: str, scores: Mapping[str, float]) -> str | None:
+    best, score = next(iter(scores.items()), (None, 0.0))
+    is_sure = any(score >= least and len(text.encode()) >= size for least, size in SURE)
+    return best if is_sure else None
 
 
 def _support(scores: Mapping[str, float], language: str | None, latest: str | None) -> float:

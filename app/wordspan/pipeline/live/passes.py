@@ -1,19 +1,18 @@
 """The passes of the model over a live turn. Each is on a fork of a sink, and can be dropped."""
 
-from collections import Counter
 from collections.abc import AsyncIterator, Sequence
+from contextlib import aclosing
 from dataclasses import dataclass, replace
+from functools import partial
 
 from wordspan.audio.level import levelled_window
 from wordspan.audio.vad import SAMPLE_RATE
 from wordspan.audio.windows import Window
 from wordspan.errors import WordspanError
 from wordspan.pipeline.executor import Executor, Priority
-from wordspan.pipeline.live.events import Final
-from wordspan.pipeline.live.sink import LiveSink
+from wordspan.pipeline.live.sink import LiveSink, StreamConfig
 from wordspan.pipeline.runner import Runner
-from wordspan.warnings import TranscriptWarning
-from wordspan.words.word import TimedWord
+from wordspan.pipeline.sink import Recognized
 
 # A partial encodes this much again. Words before its middle stay as the last partial had them.
 CONTEXT_SAMPLES = 28_000
@@ -24,38 +23,37 @@ class Pass:
     """What some windows gave, and the sink as they left it."""
 
     sink: LiveSink
-    words: Sequence[TimedWord] = ()
-    """Those that the sink has let go of."""
-    warnings: Sequence[TranscriptWarning] = ()
-    tags: Sequence[str] = ()
-    errors: Sequence[WordspanError] = ()
     end: int = 0
+    """Of the last window."""
+    recognized: Sequence[Recognized] = ()
+    """What the sink has let go of."""
+    errors: Sequence[WordspanError] = ()
 
     @property
-    def all_words(self) -> list[TimedWord]:
-        return [*self.words, *self.sink.fork().end_turn().words]
+    def with_held_words(self) -> list[Recognized]:
+        return [*self.recognized, self.sink.fork().end_turn()]
 
 
 async def extend(
-    earlier: Pass, windows: Sequence[Window], executor: Executor, priority: Priority
+    earlier: Pass,
+    windows: Sequence[Window],
+    config: StreamConfig,
+    executor: Executor,
+    priority: Priority,
 ) -> Pass:
     """Each window alone, so that one which fails takes no other with it."""
-    sink, finals, tags, errors = earlier.sink.fork(), list[Final](), Counter[str](), []
-    config, is_draft = sink.config, priority is Priority.PARTIAL
-    runner = Runner(executor, config.bundle, config.options, is_draft=is_draft)
-
-    async def collect(final: Final) -> None:
-        finals.append(final)
-
+    sink, recognized, errors = earlier.sink.fork(), list(earlier.recognized), []
+    runner = Runner(executor, config.bundle, config.options, is_draft=priority is Priority.PARTIAL)
     for window in windows:
         try:
-            tags += await runner.run(_levelled(window), sink, collect, priority)
+            async with aclosing(runner.recognize(_levelled(window), priority)) as hypotheses:
+                async for levelled, hypothesis in hypotheses:
+                    add = partial(sink.add, levelled, hypothesis, config)
+                    recognized.append(await executor.in_thread(add))
         except WordspanError as error:
             errors.append(error)
-    words = [*earlier.words, *(word for final in finals for word in final.words)]
-    warnings = [*earlier.warnings, *(warning for final in finals for warning in final.warnings)]
     end = windows[-1].end if windows else earlier.end
-    return Pass(sink, words, warnings, [*earlier.tags, *tags.elements()], errors, end)
+    return Pass(sink, end, recognized, errors)
 
 
 def overlapping(window: Window) -> Window:

@@ -1,9 +1,9 @@
 """One live stream: a sender feeds it audio, while it emits events."""
 
 import asyncio
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Awaitable, Callable, Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 from wordspan.audio.pcm import PcmReader
@@ -12,28 +12,18 @@ from wordspan.audio.windows import Window
 from wordspan.errors import OptionError, TooLongError, WordspanError
 from wordspan.pipeline.executor import Executor, Priority, cancel_quietly
 from wordspan.pipeline.live import events
+from wordspan.pipeline.live.finals import Finals
 from wordspan.pipeline.live.passes import CONTEXT_SAMPLES, Pass, extend, overlapping
 from wordspan.pipeline.live.sink import LiveSink, StreamConfig
 from wordspan.pipeline.live.turns import TurnEnded, TurnSegmenter, TurnStep
-from wordspan.pipeline.runner import Report, Runner, ignore, window_spec
-from wordspan.text.characters import join
-from wordspan.text.language import SAMPLE_CHARS
+from wordspan.pipeline.runner import Report, ignore, window_spec
 from wordspan.words.records import Word, to_word
 from wordspan.words.word import TimedWord
 
 WINDOW_S = 7.68  # The most that is left to encode when a turn ends.
-FINAL_S = 10.0  # In a turn that goes on, words are held back until they cover this much.
 PARTIAL_STEP_SAMPLES = 2400
 SLICE_S = 0.5  # A longer chunk is taken in slices, between which other clients are served.
 MIN_BACKLOG, MAX_BACKLOG = 2, 64  # In steps, however long or short they are.
-
-
-@dataclass
-class _Turn:
-    """What has been emitted of the open turn."""
-
-    texts: list[str] = field(default_factory=list)
-    tags: Counter[str] = field(default_factory=Counter)
 
 
 @dataclass(frozen=True)
@@ -61,13 +51,15 @@ class LiveStream:
         self._steps: deque[tuple[TurnStep | events.Cleared, StreamConfig]] = deque()
         self._speech_events, self._turns_put = deque[events.SpeechEvent](), 0
         self._changed, self._has_room = asyncio.Event(), asyncio.Event()
-        self._settled, self._turn = Pass(LiveSink(config)), _Turn()
-        """The open turn's whole windows, as far as they haven't been emitted."""
+        self._finals = Finals(config)
+        self._settled = Pass(LiveSink())
+        """The sink, after the open turn's whole windows."""
         self._draft = self._settled
         self._early: _EarlyFinal | None = None
         self._emit: Report[events.Event] = ignore
         self._partial: list[Word] = []
         self._partial_until = 0
+        self._has_finals = False  # In the open turn.
 
     @property
     def sent_s(self) -> float:
@@ -192,32 +184,32 @@ class LiveStream:
         match step:
             case Window():
                 await self._settle([step], config)
-                words = self._settled.words
-                if words and words[-1].end - words[0].start >= FINAL_S * words[0].sample_rate:
-                    await self._emit_final()
+                if self._finals.is_due:
+                    await self._emit_final(self._finals.take())
             case TurnEnded():
                 await self._end_turn(step, config)
             case events.Cleared():
                 self._drop_early_final()
                 self._settled.sink.end_turn()
-                self._settled = self._draft = Pass(self._settled.sink)
-                self._turn, self._partial = _Turn(), []
+                self._start_turn()
                 await self._emit(step)
 
     async def _end_turn(self, step: TurnEnded, config: StreamConfig) -> None:
         await self._emit(events.Committed())
         await self._settle(step.windows, config)
-        last = self._settled.sink.end_turn()
-        self._settled = replace(self._settled, words=[*self._settled.words, *last.words])
-        if step.needs_final or self._turn.texts or self._settled.words or self._settled.warnings:
-            await self._emit_final(ends_turn=True)
+        await self._flush_words()
+        final = self._finals.take(ends_turn=True)
+        if step.needs_final or self._has_finals or final.words or final.warnings:
+            await self._emit_final(final)
         else:
-            self._settled = self._draft = Pass(self._settled.sink)
             await self._emit_partial([])
-        turn, self._turn = self._turn, _Turn()
-        runner = Runner(self._executor, config.bundle, config.options)
-        decide = partial(runner.language, join(turn.texts), turn.tags)
-        await self._emit(events.Completed(step.duration_s, await self._executor.offload(decide)))
+        language = await self._executor.in_thread(lambda: self._finals.language)
+        await self._emit(events.Completed(step.duration_s, language))
+        self._start_turn()
+
+    def _start_turn(self) -> None:
+        self._finals.start_turn()
+        self._draft, self._partial, self._has_finals = self._settled, [], False
 
     async def _settle(self, windows: Sequence[Window], config: StreamConfig) -> None:
         early = self._early
@@ -225,27 +217,28 @@ class LiveStream:
             settled = await early.task
         else:
             self._drop_early_final()
-            settled = await self._extend(self._settled, windows, config, Priority.FINAL)
-        self._early, self._settled, self._draft = None, settled, settled
+            settled = await extend(self._settled, windows, config, self._executor, Priority.FINAL)
+        await self._executor.in_thread(partial(self._finals.add, settled, config))
+        self._early = None
+        self._settled = self._draft = Pass(settled.sink, settled.end)
+
         for error in settled.errors:
-            await self._emit_final()  # The words before it are not lost.
+            await self._flush_words()  # Those before it are not lost.
+            final = self._finals.take()
+            if final.words or final.warnings:
+                await self._emit_final(final)
             await self._emit(events.Failed(error))
 
-    async def _extend(
-        self, earlier: Pass, windows: Sequence[Window], config: StreamConfig, priority: Priority
-    ) -> Pass:
-        earlier.sink.configure(config, self.sent_s)
-        return await extend(earlier, windows, self._executor, priority)
+    async def _flush_words(self) -> None:
+        await self._executor.in_thread(partial(self._finals.flush, self._settled, self.sent_s))
 
-    async def _emit_final(self, *, ends_turn: bool = False) -> None:
-        settled = self._settled
-        self._settled = self._draft = Pass(settled.sink, end=settled.end)
-        self._turn.tags.update(settled.tags)
-        if len(self._turn.texts) < SAMPLE_CHARS:
-            self._turn.texts += [word.text for word in settled.words]
-        if settled.words or settled.warnings or ends_turn:
-            self._partial = []
-            await self._emit(events.Final(settled.words, settled.warnings, ends_turn))
+    async def _emit_final(self, final: events.Final) -> None:
+        self._partial, self._has_finals = [], True
+        await self._emit(final)
+
+    async def _emit_draft(self, draft: Pass) -> None:
+        words = await self._executor.in_thread(partial(self._finals.partial, draft, self.sent_s))
+        await self._emit_partial(words)
 
     async def _emit_partial(self, words: Sequence[TimedWord]) -> None:
         earlier, self._partial = self._partial, list(map(to_word, words))
@@ -261,12 +254,12 @@ class LiveStream:
         """Should the speech go on, its words are still the best partial there is."""
         windows, released = self._segmenter.peek(), self._segmenter.released
         task = asyncio.create_task(
-            self._extend(self._settled, windows, self.config, Priority.FINAL)
+            extend(self._settled, windows, self.config, self._executor, Priority.FINAL)
         )
         self._early = _EarlyFinal(task, self.config, released, _spans(windows))
         is_done = await self._is_done_in_time(task, lambda: self._segmenter.released != released)
         if is_done and self.config.partials and not task.result().errors:
-            await self._emit_partial(task.result().all_words)
+            await self._emit_draft(task.result())
 
     def _drop_early_final(self) -> None:
         if self._early:
@@ -285,7 +278,9 @@ class LiveStream:
             self._draft if self.config.bundle.spec.traits.can_start_in_mid_phrase else self._settled
         )
         window = self._segmenter.since(draft.end - CONTEXT_SAMPLES)
-        passing = self._extend(draft, [overlapping(window)], self.config, Priority.PARTIAL)
+        passing = extend(
+            draft, [overlapping(window)], self.config, self._executor, Priority.PARTIAL
+        )
         task = asyncio.create_task(passing)
         try:
             if not await self._is_done_in_time(task, lambda: self._segmenter.is_pausing):
@@ -296,7 +291,7 @@ class LiveStream:
             self._partial_until += self._segmenter.spec.max_samples
             return
         self._draft = task.result()
-        await self._emit_partial(self._draft.all_words)
+        await self._emit_draft(self._draft)
 
     async def _is_done_in_time(
         self, task: asyncio.Task[Pass], is_stale: Callable[[], bool]

@@ -32,6 +32,7 @@ from wordspan.server.messages import Names
 from wordspan.server.metrics import Metrics
 from wordspan.server.sockets import MAX_MESSAGE_BYTES
 from wordspan.text.characters import check_encodable, join
+from wordspan.warnings import log_warnings
 
 Data = TypeVar("Data", bound=BaseModel)
 
@@ -181,6 +182,7 @@ class Wyoming:
                 raise event.error
             if isinstance(event, events.Final):
                 finals.extend(word.text for word in event.words)
+                log_warnings(event.warnings)  # The protocol has no place for them.
             if isinstance(event, events.Partial):
                 await client.send(TranscriptChunk(join([*finals, *(w.text for w in event.words)])))
             if isinstance(event, events.Completed):

@@ -13,7 +13,6 @@ from wordspan.text.characters import join, strip_punctuation
 from wordspan.text.language_names import language_name
 from wordspan.warnings import TranscriptWarning
 from wordspan.words.records import to_word
-from wordspan.words.segments import to_segment
 from wordspan.words.tokens import Token
 from wordspan.words.word import TimedWord
 
@@ -173,20 +172,21 @@ def _words(result: Result) -> Iterator[TranscriptionWord]:
 
 
 def _segments(result: Result) -> Iterator[TranscriptionSegment]:
-    for index, run in enumerate(result.segments):
-        words = list(map(to_word, run))
-        segment, tokens = to_segment(words), [token for word in run for token in word.tokens]
-        utf8, last = segment.text.encode(), result.segments[index - 1][-1:]
+    for index, timed in enumerate(result.segments):
+        segment = timed.to_segment()
+        utf8 = segment.text.encode()
+        tokens = [token for word in timed.words for token in word.tokens]
+        last = result.segments[index - 1].words[-1:]
         yield TranscriptionSegment(
             id=index,
             seek=round(segment.start * SEEK_PER_S),
             start=segment.start,
             end=segment.end,
-            text=_continuation(run, last) if index else f" {segment.text}",
+            text=_continuation(timed.words, last) if index else f" {segment.text}",
             tokens=[token.id for token in tokens],
             avg_logprob=round(fmean(map(_log_prob, tokens)), 6),
             compression_ratio=round(len(utf8) / len(zlib.compress(utf8)), 6),
-            no_speech_prob=round(math.prod(1 - word.confidence for word in words), 6),
+            no_speech_prob=round(math.prod(1 - word.confidence for word in segment.words), 6),
         )
 
 

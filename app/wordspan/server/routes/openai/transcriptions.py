@@ -12,6 +12,7 @@ from pydantic import Field
 from wordspan.errors import OptionError
 from wordspan.option_set import OptionSet, Use
 from wordspan.options import Options
+from wordspan.pipeline.finisher import words_of
 from wordspan.pipeline.result import Result
 from wordspan.pipeline.runner import ignore
 from wordspan.pipeline.speakers import REFERENCES
@@ -134,11 +135,11 @@ async def _send_events(
             sent.extend(words)
             await send({"type": "transcript.text.delta", **delta.to_json(), **more})
 
-    result = await work(lambda progress: send_delta(progress.words))
+    result = await work(lambda progress: send_delta(words_of(progress.segments)))
     if wanted.response_format == "diarized_json":
         diarized = await service.offload(partial(formats.diarized_transcription, result))
-        for words, segment in zip(result.segments, diarized.segments, strict=True):
-            await send_delta(words, segment_id=segment.id)
+        for timed, segment in zip(result.segments, diarized.segments, strict=True):
+            await send_delta(timed.words, segment_id=segment.id)
             await send(segment.model_dump())
     await send_delta(result.words[len(sent) :])
     body = await service.offload(lambda: _transcription(result, wanted).to_json())

@@ -1,0 +1,59 @@
+"""Which language an answer names, for the whole of it and for each segment."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from wordspan.families.spec import ModelSpec
+from wordspan.options import Options
+from wordspan.pipeline.sink import Recognized
+from wordspan.text.characters import join
+from wordspan.text.language import SAMPLE_CHARS, Context, identify
+
+CLEAR_BYTES = 80  # With less text, the identifier's pick may well change with the next window.
+
+
+def possible_languages(spec: ModelSpec, options: Options) -> Sequence[str]:
+    if prompted := spec.prompt_language(options.language):
+        return [prompted]
+    return sorted(options.possible_languages) or spec.languages
+
+
+@dataclass
+class SpokenLanguage:
+    """The evidence so far. Its fields are replaced and never changed, so a copy is independent."""
+
+    sample: str = ""
+    """The start of the text."""
+    tags: Counter[str] = field(default_factory=Counter)
+    """How many windows the model tagged with each language."""
+    context: Context = field(default_factory=Context)
+
+    def hear(self, recognized: Recognized) -> None:
+        if recognized.tag:
+            self.tags = self.tags + Counter([recognized.tag])
+        if len(self.sample) < SAMPLE_CHARS:
+            texts = [self.sample, *(word.text for word in recognized.words)]
+            self.sample = join(filter(None, texts))[:SAMPLE_CHARS]
+
+    def start_turn(self) -> None:
+        """A short segment still follows those of the turns before."""
+        self.sample, self.tags = "", Counter()
+
+    def is_clear(self, spec: ModelSpec, options: Options) -> bool:
+        has_choice = len(possible_languages(spec, options)) > 1
+        return not has_choice or len(self.sample.encode()) >= CLEAR_BYTES
+
+    def overall(self, spec: ModelSpec, options: Options) -> str | None:
+        """The request's, else the model's commonest tag, else the one that fits the text."""
+        if len(options.languages) > 1:
+            return identify(self.sample, options.languages)
+        tag = max(self.tags, key=self.tags.__getitem__, default=None)
+        return options.language or tag or identify(self.sample, spec.languages)
+
+    def of_segment(self, text: str, languages: Sequence[str], overall: str | None) -> str | None:
+        """For each in turn."""
+        if len(languages) < 2:
+            return overall
+        self.context = self.context.after(text, languages, overall)
+        return self.context.recent[-1]

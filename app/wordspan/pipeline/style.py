@@ -1,0 +1,51 @@
+"""A segment's words as the options ask for them: their fillers, numbers and punctuation."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import lru_cache
+
+from wordspan.families.spec import ModelSpec
+from wordspan.options import Options
+from wordspan.text.characters import strip_punctuation
+from wordspan.text.language_names import language_name
+from wordspan.warnings import Kind, TranscriptWarning
+from wordspan.words import written
+from wordspan.words.word import TimedWord
+
+
+def styled(
+    words: Sequence[TimedWord], language: str | None, spec: ModelSpec, options: Options
+) -> Sequence[TimedWord]:
+    """In a language that has no rules for them, fillers and numbers stay as they are."""
+    if not options.fillers and language in written.FILLERS:
+        words = written.without_fillers(words, language)
+    if options.numbers == "digits" and language in written.NUMBER_LANGUAGES:
+        words = written.with_digits(words, language)
+    if not options.punctuation:
+        words = [_unpunctuated(word, spec, options) for word in words]
+    return words
+
+
+def missing_rules(language: str | None, options: Options) -> Iterator[TranscriptWarning]:
+    if not options.fillers and language not in written.FILLERS:
+        yield _no_rules(Kind.FILLERS_KEPT, language)
+    if options.numbers == "digits" and language not in written.NUMBER_LANGUAGES:
+        yield _no_rules(Kind.NUMBERS_KEPT, language)
+
+
+def _no_rules(kind: Kind, language: str | None) -> TranscriptWarning:
+    name = language_name(language) if language else "an unknown language"
+    return TranscriptWarning(kind, facts={"language": name})
+
+
+def _unpunctuated(word: TimedWord, spec: ModelSpec, options: Options) -> TimedWord:
+    text = strip_punctuation(word.text)
+    if spec.traits.drops_capitals_with_marks:
+        keeps_case = word.is_speaker_label or text in _typed_words(options.keywords)
+        text = text if keeps_case else text.lower()
+    return replace(word, text=text)
+
+
+@lru_cache(maxsize=1)
+def _typed_words(keywords: tuple[str, ...]) -> set[str]:
+    return {strip_punctuation(word) for keyword in keywords for word in keyword.split()}
