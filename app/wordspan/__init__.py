@@ -11,7 +11,7 @@ from wordspan.errors import AudioError, ModelError, OptionError, WordspanError
 if TYPE_CHECKING:
     from wordspan.formats.transcript import Transcript
     from wordspan.pipeline.transcriber import Transcriber, load
-    from wordspan.words.records import Segment, Word
+    from wordspan.words.records import Segment, WarningDetail, Word
 
 __version__ = "0.1.0"
 
@@ -22,6 +22,7 @@ __all__ = [
     "Segment",
     "Transcriber",
     "Transcript",
+    "WarningDetail",
     "Word",
     "WordspanError",
     "load",
@@ -32,6 +33,7 @@ _HOMES = {
     "Segment": "words.records",
     "Transcriber": "pipeline.transcriber",
     "Transcript": "formats.transcript",
+    "WarningDetail": "words.records",
     "Word": "words.records",
     "load": "pipeline.transcriber",
 }

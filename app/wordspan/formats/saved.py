@@ -12,10 +12,11 @@ from wordspan.errors import OptionError
 from wordspan.formats.document import Document, by_channel, counts_before, spells, squeezed
 from wordspan.formats.reference import MAX_TEXT_CHARS
 from wordspan.options import MAX_NAME_CHARS, MAX_TIME_S, is_name
-from wordspan.pacing import paced
 from wordspan.words import segments
-from wordspan.words.records import Segment, Word
+from wordspan.words.records import Segment, WarningDetail, Word
 from wordspan.words.word import MODEL_RATE
+
+UNKNOWN_CODE = "other"
 
 Seconds = Annotated[float, msgspec.Meta(ge=0, le=MAX_TIME_S)]
 
@@ -25,8 +26,6 @@ class NotATranscriptError(OptionError):
 
 
 class _Word(msgspec.Struct, gc=False):
-    """Making all the dataclasses at once would hold the GIL for a second."""
-
     word: str
     start: float
     end: float
@@ -42,6 +41,13 @@ class _Segment(msgspec.Struct, gc=False):
     language: str | None = None
 
 
+class _Detail(msgspec.Struct, gc=False):
+    code: str = UNKNOWN_CODE
+    start: Seconds | None = None
+    end: Seconds | None = None
+    channel: int | None = None
+
+
 class Saved(msgspec.Struct):
     """msgspec skips other keys and stops at the first error, where pydantic would hold it all."""
 
@@ -55,6 +61,7 @@ class Saved(msgspec.Struct):
     offset: Seconds = 0.0
     segments: list[_Segment] = []
     warnings: list[str] = []
+    warning_details: list[_Detail] = []
     source_text: Annotated[str, msgspec.Meta(max_length=2 * MAX_TEXT_CHARS)] | None = None
 
 
@@ -72,7 +79,7 @@ def to_document(saved: Saved) -> Document:
     """Takes the words out of `saved`, so that each is freed as it is read."""
     words, latest_s = list[Word](), dict[int | None, float]()
     saved.words.reverse()
-    for index in paced(range(len(saved.words))):
+    for index in range(len(saved.words)):
         word = saved.words.pop()
         if complaint := _complaint(word):
             raise _refusal(f"words.{index}", complaint)
@@ -94,7 +101,16 @@ def transcript_fields(saved: Saved) -> dict[str, Any]:
         "words": tuple(document.words),
         "segments": tuple(_own_segments(saved, document) or _new_segments(document)),
         "warnings": tuple(saved.warnings),
+        "warning_details": _warning_details(saved),
     }
+
+
+def _warning_details(saved: Saved) -> tuple[WarningDetail, ...]:
+    """Where they don't pair up with the sentences, nothing says which belongs to which."""
+    details = saved.warning_details
+    if len(details) != len(saved.warnings):
+        details = [_Detail()] * len(saved.warnings)
+    return tuple(WarningDetail(**msgspec.structs.asdict(detail)) for detail in details)
 
 
 def _own_segments(saved: Saved, document: Document) -> list[Segment]:
@@ -105,7 +121,7 @@ def _own_segments(saved: Saved, document: Document) -> list[Segment]:
         return []
     return [
         segments.to_segment(list(run), segment.language)
-        for start, end, segment in zip([0, *ends], ends, paced(own), strict=False)
+        for start, end, segment in zip([0, *ends], ends, own, strict=False)
         for _, run in groupby(words[start:end], lambda word: (word.channel, word.speaker))
     ]
 

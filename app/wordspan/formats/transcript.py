@@ -16,7 +16,7 @@ from wordspan.formats.document import Document
 from wordspan.formats.layout import Layout
 from wordspan.formats.registry import FORMATS, format_named
 from wordspan.option_set import takes
-from wordspan.words.records import Segment, Word, to_json
+from wordspan.words.records import Segment, WarningDetail, Word, to_json
 
 
 @with_config(use_attribute_docstrings=True)
@@ -39,6 +39,8 @@ class Transcript:
     segments: tuple[Segment, ...]
     warnings: tuple[str, ...]
     """What may be missing, in plain words."""
+    warning_details: tuple[WarningDetail, ...] = ()
+    """One for each of `warnings`, in order."""
     source_text: str | None = field(default=None, compare=False)
     """An aligned text with its line breaks, or the subtitles that it came as. Cues follow it."""
 

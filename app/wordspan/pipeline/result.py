@@ -8,6 +8,7 @@ from wordspan.formats.transcript import Transcript
 from wordspan.pipeline.finisher import TimedSegment, words_of
 from wordspan.warnings import TranscriptWarning
 from wordspan.words import clock
+from wordspan.words.records import to_detail
 from wordspan.words.word import TimedWord
 
 
@@ -63,5 +64,6 @@ class Result:
             words=tuple(word for segment in segments for word in segment.words),
             segments=segments,
             warnings=tuple(map(str, self.warnings)),
+            warning_details=tuple(map(to_detail, self.warnings)),
             source_text=self.source_text,
         )

@@ -27,6 +27,7 @@ from wordspan.server.routes import audio, page, probes, stream, subtitles, trans
 from wordspan.server.routes.openai import models, realtime, transcriptions
 from wordspan.server.sockets import MAX_MESSAGE_BYTES
 from wordspan.server.uploads import UploadReceiver
+from wordspan.server.warning_header import WARNINGS_HEADER
 from wordspan.serving.service import Service
 from wordspan.settings import Settings
 
@@ -88,7 +89,7 @@ def _with_access_checks(app: ASGIApp, settings: Settings, is_loopback: bool) -> 
             allow_methods=["*"],
             allow_headers=["*"],
             allow_private_network=True,
-            expose_headers=[ID_HEADER, "retry-after"],
+            expose_headers=[ID_HEADER, WARNINGS_HEADER, "retry-after"],
         )
     return AccessCheck(app, partial(check_site, settings, is_loopback))
 

@@ -1,15 +1,17 @@
 """Words and segments as callers get them. They are public, and part of an answer's schema."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, is_dataclass
 from typing import Any
 
 from pydantic import with_config
 from pydantic.json_schema import SkipJsonSchema
 
+from wordspan.warnings import TranscriptWarning
 from wordspan.words.clock import to_seconds
 from wordspan.words.word import TimedWord
 
-OPTIONAL_FIELDS = ("channel", "speaker", "source_text")
+OPTIONAL_FIELDS = ("channel", "speaker", "source_text", "start", "end")
 
 
 @with_config(use_attribute_docstrings=True)
@@ -53,6 +55,32 @@ class Segment:
     """In Python only."""
 
 
+@with_config(use_attribute_docstrings=True)
+@dataclass(frozen=True, kw_only=True)
+class WarningDetail:
+    """A warning, for a program to read."""
+
+    code: str
+    """Such as `missed_speech`, `low_confidence`, `damaged_audio` or `unheard_text`."""
+    start: float | None = None
+    """In seconds. Only for a warning that has a place."""
+    end: float | None = None
+    channel: int | None = None
+
+
+def to_detail(warning: TranscriptWarning) -> WarningDetail:
+    start, end = (None if s is None else round(s, 3) for s in (warning.start_s, warning.end_s))
+    return WarningDetail(code=warning.kind.code, start=start, end=end, channel=warning.channel)
+
+
+def warning_fields(warnings: Sequence[TranscriptWarning]) -> dict[str, Any]:
+    """For a message that has them only when there are any."""
+    if not warnings:
+        return {}
+    details = [to_json(to_detail(warning)) for warning in warnings]
+    return {"warnings": list(map(str, warnings)), "warning_details": details}
+
+
 def to_word(word: TimedWord) -> Word:
     return Word(
         word=word.text,
@@ -67,7 +95,7 @@ def to_word(word: TimedWord) -> Word:
 
 
 def to_json(record: Any) -> dict[str, Any]:
-    """A field that an option adds is left out without it. So are a segment's words."""
+    """A field that doesn't apply is left out. So are a segment's words."""
     return {
         name: [to_json(v) if is_dataclass(v) else v for v in value]
         if isinstance(value, tuple)

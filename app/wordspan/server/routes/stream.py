@@ -21,7 +21,7 @@ from wordspan.server.messages import parse
 from wordspan.server.sockets import receive, send, websocket_session
 from wordspan.serving.service import Service
 from wordspan.text.characters import join
-from wordspan.words.records import to_json, to_word
+from wordspan.words.records import to_json, to_word, warning_fields
 
 ENCODINGS: dict[str, Encoding] = {"pcm16": "s16", "mulaw": "ulaw", "alaw": "alaw"}
 
@@ -107,5 +107,5 @@ async def _send_event(socket: WebSocket, live: LiveStream, with_speech: bool, ev
         }
         if isinstance(event, Final):
             message["end_of_turn"] = event.ends_turn
-            message |= {"warnings": list(map(str, event.warnings))} if event.warnings else {}
+            message |= warning_fields(event.warnings)
         await send(socket, message)

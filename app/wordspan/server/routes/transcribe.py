@@ -1,5 +1,6 @@
 """`POST /transcribe` and `POST /align`, which answer alike."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Annotated, Any
@@ -12,8 +13,8 @@ from wordspan.bundles.bundle import Bundle
 from wordspan.errors import OptionError, one_of
 from wordspan.formats.layout import Layout
 from wordspan.formats.registry import FORMATS
-from wordspan.formats.transcript import Transcript, render
-from wordspan.option_set import Use
+from wordspan.formats.transcript import Transcript
+from wordspan.option_set import OptionSet, Use
 from wordspan.options import DEFAULT_MODEL, Options
 from wordspan.pipeline.result import Progress, Result
 from wordspan.pipeline.runner import Report, ignore
@@ -22,12 +23,14 @@ from wordspan.server.errors import error_responses
 from wordspan.server.fields import AUDIO, REFERENCES_SCHEMA, Fields, form_content, in_query
 from wordspan.server.sse import SendEvent
 from wordspan.server.uploads import Upload, UploadReceiver
+from wordspan.server.warning_header import warning_headers
+from wordspan.serving.offloaded import write_result
 from wordspan.serving.service import RecordingRequest, Service, best_for
 
 Work = Callable[[Report[Progress]], Awaitable[Result]]
 
 
-class Output(Layout):
+class Output(OptionSet):
     format: Annotated[str, Field(json_schema_extra={"enum": [*FORMATS]})] = "json"
     """Of the answer."""
 
@@ -49,7 +52,12 @@ class RouteOptions(Output):
 
 
 def _schemas(use: Use) -> dict[str, Any]:
-    return Options.schemas(use) | {REFERENCES: REFERENCES_SCHEMA} | RouteOptions.schemas(use)
+    return (
+        Options.schemas(use)
+        | {REFERENCES: REFERENCES_SCHEMA}
+        | RouteOptions.schemas(use)
+        | Layout.schemas()
+    )
 
 
 TRANSCRIBE_FIELDS, ALIGN_FIELDS = _schemas(Use.TRANSCRIPTION), _schemas(Use.ALIGNMENT)
@@ -80,7 +88,7 @@ def add_routes(api: FastAPI, service: Service, uploads: UploadReceiver) -> None:
             options, wanted = fields.parse(Options), fields.parse(RouteOptions)
             bundle = service.bundle(wanted.model, [options.language])
             work = partial(service.transcribe, _request(upload, bundle, options))
-            return await answer(work, upload, wanted)
+            return await answer(work, upload, wanted, fields.parse(Layout))
 
     @post("/align", openapi_extra=ALIGN_REQUEST)
     async def align(request: Request) -> Response:
@@ -90,20 +98,27 @@ def add_routes(api: FastAPI, service: Service, uploads: UploadReceiver) -> None:
             options, wanted = fields.parse(Options), fields.parse(RouteOptions)
             bundle = _aligner(service, wanted.model, options.language)
             work = partial(service.align, _request(upload, bundle, options), wanted.text)
-            return await answer(work, upload, wanted)
+            return await answer(work, upload, wanted, fields.parse(Layout))
 
-    async def answer(work: Work, upload: Upload, wanted: RouteOptions) -> Response:
+    async def answer(work: Work, upload: Upload, wanted: RouteOptions, layout: Layout) -> Response:
         form = FORMATS[wanted.format]
         if wanted.stream:
             if form.write:
                 raise OptionError("stream needs the format json. /subtitles converts it.", "stream")
-            return uploads.event_stream(upload, partial(_send_events, service, work))
+            return uploads.event_stream(upload, partial(_send_events, work))
         result = await work(ignore)
         await upload.stack.aclose()  # Finished work is answered, even past the drain's deadline.
         if not form.write:
-            return await service.offload(lambda: JSONResponse(result.to_transcript().to_dict()))
-        text = await service.offload(lambda: render(result.to_transcript(), wanted.format, wanted))
-        return Response(text, media_type=form.content_type)
+            return await asyncio.to_thread(lambda: JSONResponse(result.to_transcript().to_dict()))
+        return await written(service, result, wanted.format, layout, form.content_type)
+
+
+async def written(
+    service: Service, result: Result, format: str, layout: Layout, media_type: str
+) -> Response:
+    """In a format that has no place for warnings."""
+    body = await service.offload(partial(write_result, result, format, layout))
+    return Response(body, headers=warning_headers(result.warnings), media_type=media_type)
 
 
 def _request(upload: Upload, bundle: Bundle, options: Options) -> RecordingRequest:
@@ -120,11 +135,11 @@ def _aligner(service: Service, model: str, language: str | None) -> Bundle:
     raise OptionError(message, "model")
 
 
-async def _send_events(service: Service, work: Work, send: SendEvent) -> None:
+async def _send_events(work: Work, send: SendEvent) -> None:
     async def report(progress: Progress) -> None:
         total = {"total": max(progress.total_s, progress.done_s)} if progress.total_s else {}
         await send({"type": "progress", "done": progress.done_s} | total)
 
     result = await work(report)
-    body = await service.offload(lambda: result.to_transcript().to_dict())
+    body = await asyncio.to_thread(lambda: result.to_transcript().to_dict())
     await send({"type": "done", **body})

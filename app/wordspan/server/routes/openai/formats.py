@@ -12,7 +12,7 @@ from wordspan.pipeline.result import Result
 from wordspan.text.characters import join, strip_punctuation
 from wordspan.text.language_names import language_name
 from wordspan.warnings import TranscriptWarning
-from wordspan.words.records import to_word
+from wordspan.words.records import WarningDetail, to_word, warning_fields
 from wordspan.words.tokens import Token
 from wordspan.words.word import TimedWord
 
@@ -46,6 +46,7 @@ class Transcription(Body):
     languages: list[Language] | None = None
     usage: Usage | None = None
     warnings: list[str] | None = Field(default=None, description=WARNINGS)
+    warning_details: list[WarningDetail] | None = None
     logprobs: list[Logprob] | None = None
 
 
@@ -77,6 +78,7 @@ class VerboseTranscription(Body):
     words: list[TranscriptionWord] | None = None
     usage: Usage
     warnings: list[str] | None = Field(default=None, description=WARNINGS)
+    warning_details: list[WarningDetail] | None = None
 
 
 class DiarizedSegment(BaseModel):
@@ -95,6 +97,7 @@ class DiarizedTranscription(Body):
     segments: list[DiarizedSegment]
     usage: Usage
     warnings: list[str] | None = Field(default=None, description=WARNINGS)
+    warning_details: list[WarningDetail] | None = None
 
 
 class Delta(Body):
@@ -114,7 +117,7 @@ def transcription(
         text=_continuation(words),
         languages=[Language(code=language)] if language else None,
         usage=Usage(seconds=math.ceil(duration_s)),
-        warnings=list(map(str, warnings)) or None,
+        **warning_fields(warnings),
         logprobs=list(_logprobs(words)) if logprobs else None,
     )
 
@@ -127,7 +130,7 @@ def verbose_transcription(result: Result, granularities: Collection[str]) -> Ver
         segments=list(_segments(result)) if "segment" in granularities else None,
         words=list(_words(result)) if "word" in granularities else None,
         usage=Usage(seconds=math.ceil(result.duration_s)),
-        warnings=list(map(str, result.warnings)) or None,
+        **warning_fields(result.warnings),
     )
 
 
@@ -143,7 +146,7 @@ def diarized_transcription(result: Result) -> DiarizedTranscription:
             for i, s in segments
         ],
         usage=Usage(seconds=math.ceil(result.duration_s)),
-        warnings=list(map(str, result.warnings)) or None,
+        **warning_fields(result.warnings),
     )
 
 

@@ -1,15 +1,17 @@
 """`POST /v1/audio/transcriptions`."""
 
+import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Literal
 
 from fastapi import FastAPI, Request, Response
-from fastapi.responses import JSONResponse, PlainTextResponse
+from fastapi.responses import JSONResponse
 from pydantic import Field
 
 from wordspan.errors import OptionError
+from wordspan.formats.layout import Layout
 from wordspan.option_set import OptionSet, Use
 from wordspan.options import Options
 from wordspan.pipeline.finisher import words_of
@@ -20,7 +22,7 @@ from wordspan.server.errors import RequestError, error_responses
 from wordspan.server.fields import REFERENCES_SCHEMA, Fields, form_content
 from wordspan.server.routes.openai import formats
 from wordspan.server.routes.openai.models import OpenAIOptions, translate_options
-from wordspan.server.routes.transcribe import Work
+from wordspan.server.routes.transcribe import Work, written
 from wordspan.server.slow_response import Filler
 from wordspan.server.sse import SendEvent
 from wordspan.server.uploads import Upload, UploadReceiver
@@ -74,10 +76,10 @@ def add_routes(api: FastAPI, service: Service, uploads: UploadReceiver) -> None:
             recording = RecordingRequest(upload.file, bundle, options, upload.references)
             work = partial(service.transcribe, recording)
             if wanted.stream:
-                return uploads.event_stream(upload, partial(_send_events, service, work, wanted))
+                return uploads.event_stream(upload, partial(_send_events, work, wanted))
 
             async def answer() -> Response:
-                return await service.offload(partial(_answer, await work(ignore), wanted))
+                return await _answer(service, await work(ignore), wanted)
 
             return uploads.slow_response(upload, answer, FILLERS[wanted.response_format])
 
@@ -107,16 +109,19 @@ def _check_format(wanted: ResponseOptions, options: Options, upload: Upload) -> 
             raise OptionError(f"{option} needs response_format {' or '.join(its_formats)}.", option)
 
 
-def _answer(result: Result, wanted: ResponseOptions) -> Response:
+async def _answer(service: Service, result: Result, wanted: ResponseOptions) -> Response:
+    if FILLERS[wanted.response_format] is JSON:
+        return await asyncio.to_thread(lambda: JSONResponse(_body(result, wanted).to_json()))
+    return await written(service, result, wanted.response_format, Layout(), TEXT.media_type)
+
+
+def _body(result: Result, wanted: ResponseOptions) -> formats.Body:
     match wanted.response_format:
-        case "json":
-            return JSONResponse(_transcription(result, wanted).to_json())
         case "verbose_json":
-            body = formats.verbose_transcription(result, wanted.timestamp_granularities)
-            return JSONResponse(body.to_json())
+            return formats.verbose_transcription(result, wanted.timestamp_granularities)
         case "diarized_json":
-            return JSONResponse(formats.diarized_transcription(result).to_json())
-    return PlainTextResponse(result.to_transcript().render(wanted.response_format))
+            return formats.diarized_transcription(result)
+    return _transcription(result, wanted)
 
 
 def _transcription(result: Result, wanted: ResponseOptions) -> formats.Transcription:
@@ -124,9 +129,7 @@ def _transcription(result: Result, wanted: ResponseOptions) -> formats.Transcrip
     return formats.transcription(result.words, *facts, logprobs=bool(wanted.include))
 
 
-async def _send_events(
-    service: Service, work: Work, wanted: ResponseOptions, send: SendEvent
-) -> None:
+async def _send_events(work: Work, wanted: ResponseOptions, send: SendEvent) -> None:
     sent: list[TimedWord] = []
 
     async def send_delta(words: Sequence[TimedWord], **more: str) -> None:
@@ -137,11 +140,11 @@ async def _send_events(
 
     result = await work(lambda progress: send_delta(words_of(progress.segments)))
     if wanted.response_format == "diarized_json":
-        diarized = await service.offload(partial(formats.diarized_transcription, result))
+        diarized = await asyncio.to_thread(partial(formats.diarized_transcription, result))
         for timed, segment in zip(result.segments, diarized.segments, strict=True):
             await send_delta(timed.words, segment_id=segment.id)
             await send(segment.model_dump())
     await send_delta(result.words[len(sent) :])
-    body = await service.offload(lambda: _transcription(result, wanted).to_json())
+    body = await asyncio.to_thread(lambda: _transcription(result, wanted).to_json())
     del body["usage"]  # Here the SDK knows only a count of tokens.
     await send({"type": "transcript.text.done", **body})
