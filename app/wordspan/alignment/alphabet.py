@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from wordspan.alignment.reference import ReferenceWord
 from wordspan.arrays import Floats
-from wordspan.pacing import paced
 from wordspan.words.pieces import Piece
 
 BLANK = 0
@@ -124,9 +123,9 @@ def _parts(words: Sequence[ReferenceWord], known: frozenset[bytes]) -> Iterator[
     """The `known` pieces that lie in the words."""
     prefixes = _prefixes(known)
     spoken = [word for word in words if word.spellings]
-    for letters in paced({letters for word in paced(set(spoken)) for letters in word.all_letters}):
+    for letters in {letters for word in set(spoken) for letters in word.all_letters}:
         for start in range(len(letters)):
             runs = (letters[start:end] for end in range(start + 1, len(letters) + 1))
             yield from known & set(takewhile(prefixes.__contains__, runs))
-    for first in paced(range(len(spoken))):
+    for first in range(len(spoken)):
         yield from (letters for _, letters in compounds(spoken, first) if letters in known)

@@ -11,7 +11,6 @@ from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from wordspan.alignment.reference import ReferenceWord
-from wordspan.pacing import paced
 
 RUN_WORDS = 4
 MAX_POSITIONS = 64  # Tried for each occurrence of a run that the text keeps repeating.
@@ -53,11 +52,11 @@ def chunks(
 def _shared_runs(ref: Sequence[bytes], hyp: Sequence[bytes]) -> list[tuple[int, int]]:
     """The longest series of runs that both have in the same order, by Hunt and Szymanski."""
     positions = defaultdict(list)
-    for index, run in enumerate(paced(_runs(ref))):
+    for index, run in enumerate(_runs(ref)):
         positions[run].append(index)
     ends: list[int] = []  # For each length, the earliest position at which such a series can end.
     links: list[_Link] = []
-    for index, run in enumerate(paced(_runs(hyp))):
+    for index, run in enumerate(_runs(hyp)):
         expected = index * len(ref) // len(hyp)
         for position in reversed(_nearest(positions.get(run, []), expected)):
             length = bisect_left(ends, position)
@@ -98,7 +97,7 @@ def _bounded(
     if len(words) > 2 * len(frames) + CHUNK_WORDS:  # Most were not read: try either end.
         reach = len(frames) + CHUNK_WORDS // 2
         words = [*words[:reach], *words[-reach:]]
-    sizes = (sum(map(len, reference[i].all_letters)) for i in paced(words))
+    sizes = (sum(map(len, reference[i].all_letters)) for i in words)
     *starts, letters = accumulate(sizes, initial=0)
     parts = math.ceil(math.sqrt(letters * len(frames) / MAX_CELLS))
     parts = max(parts, min(letters // LONG_LETTERS, len(frames) // LONG_FRAMES))

@@ -14,7 +14,6 @@ from wordspan.alignment.lattice import best_path, build_lattice
 from wordspan.alignment.reference import ReferenceWord, reference_words, split_words
 from wordspan.arrays import Floats
 from wordspan.audio.windows import Window
-from wordspan.pacing import paced
 from wordspan.text.spelling import fold
 from wordspan.words.pieces import Piece
 from wordspan.words.tokens import Token
@@ -57,7 +56,7 @@ class ForcedAligner:
             return placed
         emissions = Emissions.joined(self._emissions)
         spoken = [index for index, word in enumerate(words) if word.spellings]
-        units = [(fold(unit), w.start) for w in paced(self.greedy) for unit in split_words(w.text)]
+        units = [(fold(unit), w.start) for w in self.greedy for unit in split_words(w.text)]
         starts = np.searchsorted(emissions.starts, [start for _, start in units]).tolist()
         reference, greedy = [words[index] for index in spoken], [letters for letters, _ in units]
         for chunk in chunks(reference, greedy, starts, len(emissions)):

@@ -9,7 +9,6 @@ from unicodedata import category
 import numpy as np
 
 from wordspan.alignment.reference import ReferenceWord, spellings
-from wordspan.pacing import paced
 from wordspan.text.spelling import fold
 from wordspan.words.tokens import Token
 from wordspan.words.word import TimedWord
@@ -66,7 +65,7 @@ def place_unspoken(
         opens_next = before and words[run[0] - 1].ends_sentence and not words[run[-1]].ends_sentence
         if after and (opens_next or not before):
             start += room - each * len(run)
-        for index in paced(run):
+        for index in run:
             first = min(start + each * (index - run[0]), after.start if after else samples)
             filled[index] = _at(words[index], first, first + each)
     return [word for word in filled if word]
@@ -75,7 +74,7 @@ def place_unspoken(
 def gaps(placed: Alignment) -> Iterator[tuple[range, TimedWord | None, TimedWord | None]]:
     """Each run of words that have no place, with the words on either side."""
     end = 0
-    for is_gap, run in groupby(word is None for word in paced(placed)):
+    for is_gap, run in groupby(word is None for word in placed):
         start, end = end, end + len(list(run))
         if is_gap:
             before = placed[start - 1] if start else None

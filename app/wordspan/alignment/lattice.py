@@ -16,7 +16,6 @@ from numpy.typing import NDArray
 from wordspan.alignment.alphabet import BLANK, Alphabet, Emissions, compounds, substrings
 from wordspan.alignment.reference import ReferenceWord
 from wordspan.arrays import Floats
-from wordspan.pacing import paced
 
 FILLER = -1
 """The unit of speech that is not in the text."""
@@ -65,7 +64,7 @@ def build_lattice(words: Sequence[ReferenceWord], alphabet: Alphabet) -> Lattice
     arcs = [Arc(node, node, BLANK) for node in range(len(breaks))]
     arcs += [Arc(node, node, FILLER, cost) for node, cost in enumerate(exit_costs)]
     new_nodes = count(len(breaks))
-    for index, word in enumerate(paced(words)):
+    for index, word in enumerate(words):
         last = max((end for _, end, _ in word.parts), default=1)
         joints = [index, *islice(new_nodes, last - 1), index + 1]
         arcs += [Arc(node, node, BLANK, frame_cost=GROUP_PAUSE_COST) for node in joints[1:-1]]
@@ -106,7 +105,7 @@ def best_path(lattice: Lattice, emissions: Emissions) -> tuple[list[Arc], Floats
     scores = np.full(len(arcs), -np.inf)
     scores[0] = 0  # As if after a blank before the first word.
     came_from = np.empty((len(emissions), len(arcs)), np.int32)
-    for frame, row in enumerate(paced(log_probs)):
+    for frame, row in enumerate(log_probs):
         reached, through = (at[sources] for at in nodes.reach(scores, skip_costs[frame]))
         # Only a blank makes two pieces of one that comes twice.
         is_repeat = is_piece & (columns[through] == columns)

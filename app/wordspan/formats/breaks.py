@@ -11,7 +11,6 @@ from itertools import accumulate, pairwise
 from typing import Any
 
 from wordspan.formats.document import to_ms
-from wordspan.pacing import paced
 from wordspan.text.characters import is_unspaced, leans_back, leans_forward, visible
 from wordspan.text.function_words import CONJUNCTIONS, LEADING_WORDS
 from wordspan.words import segments
@@ -42,10 +41,10 @@ class Unit:
 def to_units(words: Sequence[Word], spaces: Sequence[str], language: str | None) -> list[Unit]:
     """`spaces` has the one before each word."""
     ends, inside = segments.sentence_ends(words, language), _inside_phrases(words, language)
-    pairs = enumerate(pairwise(paced(words)), 1)
+    pairs = enumerate(pairwise(words), 1)
     edges = [i for i, (a, b) in pairs if not leans_forward(a.word) and not leans_back(b.word)]
     units = []
-    for start, stop in pairwise(paced([0, *edges, len(words)])):
+    for start, stop in pairwise([0, *edges, len(words)]):
         own, is_end = words[start:stop], ends[stop - 1]
         parts = zip(["", *spaces[start + 1 : stop]], own, strict=True)
         text = visible("".join(space + word.word for space, word in parts))
@@ -92,7 +91,7 @@ def _inside_phrases(words: Sequence[Word], language: str | None) -> Collection[i
 def _unspaced_runs(words: Sequence[Word]) -> Iterator[range]:
     """Each up to a mark, so that none is long."""
     start = 0
-    for stop, word in enumerate(paced(words), 1):
+    for stop, word in enumerate(words, 1):
         following = words[stop].word if stop < len(words) else " "
         is_joined = not (word.word + following).isascii() and (
             is_unspaced(word.word[-1]) or is_unspaced(following[0])

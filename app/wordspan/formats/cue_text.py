@@ -5,8 +5,6 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from wordspan.pacing import paced
-
 TIME = r"(?:\d{1,4}:)?\d{1,2}:\d{1,2}[.,]\d{1,3}"
 TIMING = re.compile(rf"^[ \t]{{0,9}}({TIME})[ \t]*-->[ \t]*({TIME}).*", re.MULTILINE)
 OPENING = re.compile(rf"WEBVTT(\s|$)|(\d+\s+)?{TIME}[ \t]*-->")
@@ -29,7 +27,7 @@ def is_subtitles(text: str) -> bool:
 
 
 def read_cues(text: str) -> Iterator[SourceCue]:
-    for timing in paced(TIMING.finditer(text)):
+    for timing in TIMING.finditer(text):
         stop = end.start() if (end := CUE_END.search(text, timing.end())) else len(text)
         plain = html.unescape(MARKUP.sub("", text[timing.end() : stop]))
         yield SourceCue(timing, stop, " ".join(plain.split()))

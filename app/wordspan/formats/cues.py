@@ -14,7 +14,6 @@ from wordspan.formats.breaks import Unit, to_units
 from wordspan.formats.document import Document, counts_before, spells, squeezed, text_of, to_ms
 from wordspan.formats.layout import Layout
 from wordspan.formats.tables import label
-from wordspan.pacing import paced
 from wordspan.text.characters import join
 from wordspan.text.function_words import LEADING_WORDS
 from wordspan.text.language import identify
@@ -77,7 +76,7 @@ def held(cues: Sequence[Cue], document: Document, layout: Layout) -> Iterator[Cu
     """Each into the silence after it, though not past the recording's end."""
     starts_ms, offset_ms = [cue.start_ms for cue in cues], to_ms(document.offset_s)
     last_ms = to_ms(document.duration_s) if document.duration_s else math.inf
-    for index, cue in enumerate(paced(cues)):
+    for index, cue in enumerate(cues):
         # A cue of another channel may begin while this one's words go on.
         following = bisect_left(starts_ms, cue.end_ms, index + 1)
         if _is_cut_short(cue, cues[index + 1 : index + 2]):
@@ -124,7 +123,7 @@ class _Passage:
         units = self._units
         best: list[Way] = [(math.inf, ())] * (len(units) + 1)
         best[0] = 0.0, ()
-        for start in paced(range(len(units))):
+        for start in range(len(units)):
             for cost, edges in self._cues_from(start):
                 if best[start][0] + cost < best[edges[-1]][0]:
                     best[edges[-1]] = best[start][0] + cost, edges
@@ -199,7 +198,7 @@ def _line_edges(words: Sequence[Word], source_text: str | None) -> set[int]:
 
 def _passages(words: Sequence[Word], line_edges: set[int]) -> Iterable[tuple[int, int]]:
     edges = {0, len(words), *line_edges}
-    for index, (word, following) in enumerate(pairwise(paced(words)), 1):
+    for index, (word, following) in enumerate(pairwise(words), 1):
         if word.speaker != following.speaker or to_ms(following.start - word.end) > MAX_PAUSE_MS:
             edges.add(index)
     return pairwise(sorted(edges))
@@ -208,7 +207,7 @@ def _passages(words: Sequence[Word], line_edges: set[int]) -> Iterable[tuple[int
 def _spaces(words: Sequence[Word], text: str) -> list[str]:
     """Before each word: as they were typed, if the words are still that text."""
     if text.isascii() or not spells(words, text):
-        pairs = ((a.word[-1], b.word[0]) for a, b in pairwise(paced(words)))
+        pairs = ((a.word[-1], b.word[0]) for a, b in pairwise(words))
         return ["", *(join(pair)[1:-1] for pair in pairs)]
     spaced = set(counts_before(words, text.split()))
     return [" " * (index in spaced) for index in range(len(words))]

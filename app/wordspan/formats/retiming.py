@@ -10,7 +10,6 @@ from wordspan.formats.cue_text import TIME, SourceCue, read_ms
 from wordspan.formats.cues import CLOSED_GAP_MS, Cue, held
 from wordspan.formats.document import Document, counts_before, to_ms
 from wordspan.formats.layout import Layout
-from wordspan.pacing import paced
 
 INNER_TIME = re.compile(rf"<({TIME})>")
 
@@ -22,7 +21,7 @@ def timestamp(ms: int, decimal_mark: str) -> str:
 
 def retime(source: str, cues: Sequence[SourceCue], document: Document, layout: Layout) -> str:
     parts, done, mark = [], 0, "." if source.startswith("WEBVTT") else ","
-    for cue, (start_ms, end_ms) in zip(paced(cues), _spans_ms(cues, document, layout), strict=True):
+    for cue, (start_ms, end_ms) in zip(cues, _spans_ms(cues, document, layout), strict=True):
         timing = f"{timestamp(start_ms, mark)} --> {timestamp(end_ms, mark)}"
         rest = INNER_TIME.split(source[cue.timing.end(2) : cue.stop])
         inner_ms = (read_ms(time) + start_ms - read_ms(cue.timing[1]) for time in rest[1::2])

@@ -13,7 +13,6 @@ from wordspan.formats.document import Document, spells
 from wordspan.formats.layout import Layout
 from wordspan.formats.retiming import retime, timestamp
 from wordspan.formats.tables import label
-from wordspan.pacing import paced
 from wordspan.text.characters import visible
 
 # Neither SubRip nor SubStation has escapes. An invisible word joiner keeps players from seeing a
@@ -57,15 +56,15 @@ def _srt(cues: Sequence[Cue], highlight: bool) -> str:
 
     before = [None, *(cue.speaker for cue in cues)]
     labels = (label(c.speaker) * (c.speaker != last) for c, last in zip(cues, before, strict=False))
-    every = (
-        b for cue, name in zip(paced(cues), labels, strict=True) for b in blocks(cue, escaped(name))
-    )
+    every: list[str] = []
+    for cue, name in zip(cues, labels, strict=True):
+        every += blocks(cue, escaped(name))
     return "".join(f"{number}\n{block}" for number, block in enumerate(every, 1))
 
 
 def _vtt(cues: Sequence[Cue], highlight: bool) -> str:
     blocks = ["WEBVTT\n\n"]
-    for cue in paced(cues):
+    for cue in cues:
         texts = [html.escape(unit.text, quote=False) for unit in cue.units]
         for index, ((_, before_ms, _), (_, at_ms, _)) in enumerate(pairwise(_steps(cue)), 1):
             if highlight and before_ms < at_ms < cue.end_ms:
@@ -83,7 +82,7 @@ def _ass(cues: Sequence[Cue], highlight: bool) -> str:
     import pysubs2
 
     file = pysubs2.SSAFile()
-    for cue in paced(cues):
+    for cue in cues:
         texts = [
             f"{{\\k{round(end_ms / 10) - round(start_ms / 10)}}}" * highlight
             + unit.text.translate(ASS_MARKUP)

@@ -8,7 +8,6 @@ from itertools import groupby
 from typing import Any
 
 from wordspan.formats.document import Document, text_of, to_ms
-from wordspan.pacing import paced
 from wordspan.text.characters import visible
 from wordspan.words import segments
 from wordspan.words.records import Word
@@ -20,7 +19,7 @@ TURN_PAUSE_S = 0.5
 def to_text(document: Document) -> str:
     if not any(word.speaker for word in document.words):
         return visible(document.running_text) + "\n"
-    turns = groupby(paced(document.words), lambda word: word.speaker)
+    turns = groupby(document.words, lambda word: word.speaker)
     return "\n".join(f"{label(speaker)}{text_of(words)}\n" for speaker, words in turns)
 
 
@@ -39,7 +38,7 @@ def to_tsv(document: Document) -> str:
     words, file = document.words, io.StringIO()
     added = [n for n in ("speaker", "channel") if any(getattr(w, n) is not None for w in words)]
     columns = ["start", "end", "word", "confidence", *added]
-    rows = ([cell(getattr(word, name)) for name in columns] for word in paced(words))
+    rows = ([cell(getattr(word, name)) for name in columns] for word in words)
     writer = csv.writer(file, delimiter="\t", lineterminator="\n")
     writer.writerow(columns)
     writer.writerows(rows)
@@ -49,7 +48,7 @@ def to_tsv(document: Document) -> str:
 def to_audacity(document: Document) -> str:
     """A label for each word."""
     words = sorted(document.words, key=lambda word: word.start)
-    return "".join(f"{w.start:.6f}\t{w.end:.6f}\t{visible(w.word)}\n" for w in paced(words))
+    return "".join(f"{w.start:.6f}\t{w.end:.6f}\t{visible(w.word)}\n" for w in words)
 
 
 def to_rttm(document: Document) -> str:
@@ -70,7 +69,7 @@ def _field(text: str) -> str:
 
 def _turns(words: Sequence[Word]) -> Iterator[list[Word]]:
     turn: list[Word] = []
-    for word in paced(words):
+    for word in words:
         if turn and (word.speaker != turn[-1].speaker or word.start - turn[-1].end >= TURN_PAUSE_S):
             yield turn
             turn = []
@@ -100,7 +99,7 @@ def to_textgrid(document: Document) -> str:
 def _intervals(runs: Sequence[tuple[Sequence[Word], str]]) -> list[tuple[float, float, str]]:
     """In a tier, none may be empty or overlap another."""
     intervals, end_ms = [], 0
-    for index, (words, text) in enumerate(paced(runs), 1):
+    for index, (words, text) in enumerate(runs, 1):
         start_ms, last_ms = max(to_ms(words[0].start), end_ms), to_ms(words[-1].end)
         next_ms = to_ms(runs[index][0][0].start) if index < len(runs) else last_ms
         end_ms = max(min(last_ms, next_ms), start_ms + 1)

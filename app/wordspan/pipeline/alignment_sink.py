@@ -16,7 +16,6 @@ from wordspan.families.spec import ModelSpec
 from wordspan.formats.reference import read_reference
 from wordspan.option_set import Use
 from wordspan.options import DEFAULT_MODEL, Options
-from wordspan.pacing import paced
 from wordspan.pipeline.sink import Recognized
 from wordspan.text.characters import join
 from wordspan.text.language import identify
@@ -93,7 +92,7 @@ class AlignmentSink:
             fitted_scorers(self._spec.traits.edge_scorers),
         )
         refined, covered = {}, 0
-        for window, energy in paced(self._windows):
+        for window, energy in self._windows:
             inside = words[bisect_left(starts, window.start) : bisect_left(starts, window.stop)]
             moved = refine([word.shifted(-window.start) for word in inside], energy, scorers)
             # Where two windows overlap, each is trusted up to the middle.

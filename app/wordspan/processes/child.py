@@ -48,6 +48,10 @@ class Child:
             raise ChildDiedError(await self.ended()) from error
         return cast(T, isolation.decode_reply(reply))
 
+    @property
+    def has_ended(self) -> bool:
+        return self._process.returncode is not None
+
     async def ended(self) -> str:
         """Wait for the process to end, and say how it did."""
         return isolation.exit_reason(self.pid, await self._process.wait())

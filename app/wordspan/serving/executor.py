@@ -13,15 +13,15 @@ from wordspan.bundles.speaker_models import SpeakerFiles
 from wordspan.inference.job import Job, Output, run_job
 from wordspan.pipeline.executor import OrderedExecutor, Priority
 from wordspan.processes.child import call_in_child
+from wordspan.processes.offload import Offloader
 from wordspan.serving.supervisor import Pool
-from wordspan.serving.threads import Threads
 
 
 @dataclass
 class PoolExecutor(OrderedExecutor[asyncio.Future[Any]]):
     pool: Pool
     bundles: Sequence[Bundle]
-    threads: Threads
+    offloader: Offloader
     speaker_model: Path | None = None
     _speaker_files: SpeakerFiles | None = None
     _fetching: asyncio.Lock = field(default_factory=asyncio.Lock)
@@ -30,9 +30,10 @@ class PoolExecutor(OrderedExecutor[asyncio.Future[Any]]):
         self.plan = self.pool.plan
 
     async def offload(self, function: Callable[[], Output]) -> Output:
-        return await self.threads.run(function)
+        return await self.offloader.call(function)
 
-    in_thread = offload
+    async def in_thread(self, function: Callable[[], Output]) -> Output:
+        return await asyncio.to_thread(function)
 
     async def speaker_files(self) -> SpeakerFiles:
         async with self._fetching:

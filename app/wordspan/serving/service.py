@@ -24,11 +24,12 @@ from wordspan.pipeline.live.stream import LiveStream
 from wordspan.pipeline.result import Progress, Result
 from wordspan.pipeline.runner import Report, Runner, ignore
 from wordspan.processes.child import call_in_child
+from wordspan.processes.offload import Offloader
+from wordspan.serving import offloaded
 from wordspan.serving.decoder import MediaDecoder
 from wordspan.serving.executor import PoolExecutor
 from wordspan.serving.source import PoolSource
 from wordspan.serving.supervisor import Backoff, Pool
-from wordspan.serving.threads import Threads
 from wordspan.settings import Settings
 from wordspan.text.language import identify
 from wordspan.text.language_names import language_code
@@ -67,10 +68,10 @@ class Service:
         self.workers = Pool(models, plan, *limits, self._change_device)
         speaker_model = check_folder(settings.speaker_model)
         self._leases, self._changing = list[Lease](), asyncio.Lock()
-        threads_here = Threads(lambda: any(w.state == "busy" for w in self.workers.workers))
-        self.offload = threads_here.run
-        """Call a function that is too slow for the event loop."""
-        self._executor = PoolExecutor(self.workers, self.bundles, threads_here, speaker_model)
+        self._offloader = Offloader(offloaded.warm_up)
+        self.offload = self._offloader.call
+        """Call a function that a client can make long, in a child that ends with its request."""
+        self._executor = PoolExecutor(self.workers, self.bundles, self._offloader, speaker_model)
         # A recording stays with one decoder, so each is a pool of its own.
         self._decoders = [
             Pool(partial(MediaDecoder, settings.hang_s), CorePlan(1, 1, 1), settings.hang_s)
@@ -140,6 +141,7 @@ class Service:
         async with asyncio.TaskGroup() as tasks:
             for pool in pools:
                 tasks.create_task(pool.run())
+            tasks.create_task(self._offloader.run())
             await asyncio.to_thread(identify, "Load the identifier.", ("en", "fr"))
             for pool in pools:
                 await pool.started.wait()

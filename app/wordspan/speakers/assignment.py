@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wordspan.arrays import Floats
-from wordspan.pacing import paced
 from wordspan.speakers.clustering import Voices, unit
 from wordspan.speakers.phrases import Phrase, affinities
 from wordspan.words.word import MODEL_RATE
@@ -25,7 +24,7 @@ def assign(windows: Sequence[Sequence[Phrase]], voices: Voices) -> NDArray[np.in
     cosines = voices.embeddings @ unit(voices.sums).T
     own = COSINE_WEIGHT * cosines * np.sqrt(np.maximum(voices.speech_s, 0.1))[:, None]
     parts = np.split(own, np.cumsum([len(window) for window in windows])[:-1])
-    scores = np.vstack([_with_segmenter(*pair) for pair in paced(zip(windows, parts, strict=True))])
+    scores = np.vstack([_with_segmenter(*pair) for pair in zip(windows, parts, strict=True)])
     path = _best_path(scores, [cost for window in windows for cost in _change_costs(window)])
     for voice in np.setdiff1d(range(len(voices)), path):
         is_spare = np.bincount(path)[path] > 1
@@ -63,7 +62,7 @@ def _change_costs(phrases: Sequence[Phrase]) -> list[float]:
 def _best_path(scores: Floats, change_costs: Sequence[float]) -> NDArray[np.intp]:
     """Viterbi's."""
     totals = scores.copy()
-    for row in paced(range(1, len(totals))):
+    for row in range(1, len(totals)):
         totals[row] += np.maximum(totals[row - 1], totals[row - 1].max() - change_costs[row])
     path: NDArray[np.intp] = totals.argmax(axis=1)
     for row in range(len(totals) - 1, 0, -1):

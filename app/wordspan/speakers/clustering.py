@@ -11,7 +11,6 @@ from itertools import combinations
 import numpy as np
 
 from wordspan.arrays import Floats
-from wordspan.pacing import paced
 
 LINK_COSINE = 0.42  # The least average between the members of two clusters that are one.
 JOIN_COSINE = 0.6  # The same, between their centroids.
@@ -41,7 +40,7 @@ class Voices:
         """As many as there seem to be. One that is `known` needs next to no speech."""
         sure = np.flatnonzero(speech_s >= min(MIN_PHRASE_S, speech_s.max()))
         sums, seconds = embeddings[:0], speech_s[:0]
-        for start in paced(range(0, len(sure), BLOCK)):
+        for start in range(0, len(sure), BLOCK):
             block = sure[start : start + BLOCK]
             sums = np.vstack([sums[:BLOCK], embeddings[block] * speech_s[block, None]])
             sums, seconds = _link(sums, np.hstack([seconds[:BLOCK], speech_s[block]]))
@@ -75,7 +74,7 @@ class Voices:
         """Grown from one of the phrases that fit worst."""
         misfit = (1 - (self.embeddings @ unit(self.sums).T).max(axis=1)) * self.speech_s
         seeds = self.embeddings[np.argsort(-misfit, kind="stable")[:SEEDS]]
-        trials = (self._settled([*self.sums, seed]) for seed in paced(seeds))
+        trials = (self._settled([*self.sums, seed]) for seed in seeds)
         return max(trials, key=lambda voices: voices.fit)
 
     def _settled(self, centres: Sequence[Floats]) -> "Voices":
@@ -94,7 +93,7 @@ def with_count(channels: Sequence[Voices], least: int, most: int) -> list[Voices
     while not least <= (count := sum(map(len, channels))) <= most:
         trials = {
             index: voices.with_one_more() if count < least else voices.with_one_fewer()
-            for index, voices in enumerate(paced(channels))
+            for index, voices in enumerate(channels)
             if (len(voices) < len(voices.embeddings) if count < least else len(voices) > 1)
         }
         if not trials:

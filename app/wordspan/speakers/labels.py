@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 from wordspan.arrays import Floats
 from wordspan.audio.windows import Window
 from wordspan.options import Options
-from wordspan.pacing import paced
 from wordspan.speakers.assignment import assign
 from wordspan.speakers.clustering import SAME_VOICE, Voices, unit, with_count
 from wordspan.speakers.phrases import Phrase
@@ -57,10 +56,7 @@ class Diarizer:
             counts = {"asked": least, "found": len(firsts)}
             self.warnings.append(TranscriptWarning(Kind.FEWER_SPEAKERS, facts=counts))
         return [
-            [
-                replace(w, speaker=names[w.channel, n])
-                for w, n in zip(paced(words), own, strict=True)
-            ]
+            [replace(w, speaker=names[w.channel, n]) for w, n in zip(words, own, strict=True)]
             for words, own in zip(channels, numbers, strict=True)
         ]
 

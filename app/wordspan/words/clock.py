@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from wordspan.pacing import paced
 from wordspan.words.word import TimedWord
 
 Span = tuple[int, int]
@@ -30,7 +29,7 @@ def at_rate(
     fitted = (_within if overlap else _disjoint)(spans, last)
     return [
         replace(word, start=start, end=end, sample_rate=rate)
-        for word, (start, end) in zip(paced(words), fitted, strict=True)
+        for word, (start, end) in zip(words, fitted, strict=True)
     ]
 
 
