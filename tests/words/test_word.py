@@ -5,8 +5,9 @@ import pytest
 
 from support.tokens import FRAME, GRANITE, assemble, result_of, tokens
 from wordspan.families.base import Resources
+from wordspan.words.spacing import restore_spaces
 from wordspan.words.tokens import Token, render
-from wordspan.words.word import group, restore_spaces
+from wordspan.words.word import group
 
 
 def words(*texts):

@@ -6,12 +6,10 @@ from dataclasses import replace
 from typing import Self
 
 from wordspan.audio.windows import Window
-from wordspan.words.punctuation import SentenceRules, with_initial
+from wordspan.words.punctuation import Seam, SentenceRules, apply_token_rules
 from wordspan.words.refine import Energy, Scorers, refine
 from wordspan.words.tokens import Token
-from wordspan.words.word import MODEL_RATE, TimedWord, group, restore_spaces
-
-EARLY_S = 0.2
+from wordspan.words.word import MODEL_RATE, TimedWord, group
 
 
 class Stitcher:
@@ -50,17 +48,16 @@ class Stitcher:
         keep, drop = len(self._words), 0
         if window.start < self._end:
             first = _count_before(self._words, window.start)
-            left, right = ([w.at_frames() for w in side] for side in (self._words[first:], words))
-            keep, drop = _seam(left, right, (window.start, self._end), self._frame_samples)
+            left = [word.at_frames() for word in self._words[first:]]
+            right = [word.at_frames() for word in words]
+            keep, drop = _change_over(left, right, (window.start, self._end), self._frame_samples)
             keep += first
         elif self._words and leading:
             self._words[-1] = self._words[-1].extended(leading)
         if window.start == self._end and self._words and words and self._rules:
-            if self._came_early(words[0]):
-                keep, is_capital = keep - 1, not self._words[-1].text.islower()
-                words[0] = words[0] if is_capital else with_initial(words[0], upper=False)
-            else:
-                self._words[-1], words[0] = self._rules.join(self._words, words, self._next_word)
+            joined = self._rules.join(Seam(self._words, words, window.start, self._next_word))
+            self._words[-1:], words[0] = joined[:-1], joined[-1]
+            keep = len(self._words)
         self._words[keep:] = words[drop:]
         if self._rules:
             first = max(keep - 1, 0)
@@ -81,17 +78,10 @@ class Stitcher:
         fork._words = list(self._words)
         return fork
 
-    def _came_early(self, first: TimedWord) -> bool:
-        """Whether the last window saw this word ahead, and emitted it in the pause already."""
-        last = self._words[-1].at_frames()
-        is_in_pause = bool(self._next_word) and last.end > self._end - EARLY_S * MODEL_RATE
-        is_said_twice = (self._next_word or "").casefold().startswith(first.letters)
-        return is_in_pause and last.letters == first.letters and not is_said_twice
-
     def _read(self, window: Window, tokens: Sequence[Token]) -> tuple[list[Token], list[TimedWord]]:
         """The punctuation before the window's first word, and its words, from the audio's start."""
         energy, start = Energy.of(window.samples, MODEL_RATE), window.start
-        leading, words = group(restore_spaces(tokens, energy.has_pause))
+        leading, words = group(apply_token_rules(tokens, energy.has_pause))
         if self._scorers:
             words = refine(words, energy, self._scorers)
         words = [replace(word.shifted(start), channel=window.channel) for word in words]
@@ -103,7 +93,7 @@ def _count_before(words: Sequence[TimedWord], sample: int) -> int:
     return next((i for i in range(len(words), 0, -1) if words[i - 1].at_frames().end <= sample), 0)
 
 
-def _seam(
+def _change_over(
     left: Sequence[TimedWord], right: Sequence[TimedWord], overlap: tuple[int, int], frame: int
 ) -> tuple[int, int]:
     """How many of `left`, which reach into the overlap, to keep, and how many of `right` to drop.

@@ -2,19 +2,14 @@
 
 import math
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 
 from wordspan.text.characters import is_trailing_punctuation, is_unspaced, opens
 from wordspan.words.tokens import Token
 
 MODEL_RATE = 16_000
-ENDS_IN_PUNCTUATION = re.compile(r"(\w*)([.,;:?!…]+)$")
-LETTERS = re.compile(r"[^\W\d]*")
 NOT_LETTERS = re.compile(r"\W")
-DOMAINS = {"com", "org", "net", "edu", "gov", "io"}
-LOOKAHEAD = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -119,35 +114,3 @@ def _splits(word: str, piece: str) -> bool:
 
 def _has_letter(text: str) -> bool:
     return any(char.isalnum() for char in text)
-
-
-def restore_spaces(
-    tokens: Sequence[Token], has_pause: Callable[[int, int], bool]
-) -> Iterator[Token]:
-    """Put back the space that a model leaves out after punctuation, as in "eyes.it is".
-
-    `has_pause` says whether the speaker stops between two samples.
-    """
-    word, spoken_until = "", 0
-    for index, token in enumerate(tokens):
-        ahead = "".join(later.text for later in tokens[index : index + LOOKAHEAD])
-        if token.text and _starts_word(word, ahead, partial(has_pause, spoken_until, token.start)):
-            token = replace(token, text=f" {token.text}")
-        word = (word + token.text).rpartition(" ")[2]
-        if any(char.isalnum() for char in token.text):
-            spoken_until = token.end
-        yield token
-
-
-def _starts_word(word: str, ahead: str, after_pause: Callable[[], bool]) -> bool:
-    ending, letters = ENDS_IN_PUNCTUATION.search(word), LETTERS.findall(ahead)[0]
-    if not ending or not letters or is_unspaced(letters[0]):
-        return False
-    before, punctuation = ending.groups()
-    if punctuation not in (".", ":"):
-        return True
-    # A full stop may be inside "U.S.", "Ph.D." or "example.com", where nobody pauses.
-    if (len(before) == 1 and before != "I") or word == "www." or letters in DOMAINS:
-        return False
-    starts_sentence = letters == "I" or (letters.istitle() and len(letters) > 1)
-    return (before[-1:].islower() and starts_sentence) or after_pause()

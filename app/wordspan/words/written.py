@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from text_to_num import find_numbers
 
 from wordspan.text.characters import strip_punctuation
-from wordspan.words.punctuation import with_initial
+from wordspan.words.edits import with_initial
 from wordspan.words.segments import ends_sentence
 from wordspan.words.word import TimedWord
 

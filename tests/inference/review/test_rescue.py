@@ -12,6 +12,7 @@ from wordspan.bundles.source import catalogue
 from wordspan.families.base import Hypothesis
 from wordspan.inference.review import evidence
 from wordspan.inference.review.rescue import MAX_RETRIES, rescue
+from wordspan.inference.review.stretch import WindowAudio
 from wordspan.options import DEFAULT_MODEL
 from wordspan.words.tokens import Token
 
@@ -43,7 +44,7 @@ class DroppingModel:
             assert len(stretch) <= SPECS[model].window_samples
             return self(stretch)
 
-        return rescue(samples, self(samples), decode, SPECS[model])
+        return rescue(self(samples), WindowAudio(samples, decode, SPECS[model]))
 
 
 @pytest.fixture
@@ -90,7 +91,7 @@ def test_words_that_attention_has_only_misplaced_are_not_doubled():
         replace(t, start=i * FRAME, end=(i + 1) * FRAME)
         for i, t in enumerate(model(samples).tokens)
     ]
-    found = rescue(samples, Hypothesis(crowded), model, SPECS[COHERE])
+    found = rescue(Hypothesis(crowded), WindowAudio(samples, model, SPECS[COHERE]))
     assert model.calls > 1
     assert (found.tokens, found.missed) == (crowded, ())
 
@@ -127,5 +128,5 @@ def test_a_retrys_first_word_goes_only_if_it_is_the_end_of_the_word_before(first
         tokens = model(stretch).tokens
         return Hypothesis([replace(tokens[0], text=first), *tokens[1:]])
 
-    found = rescue(samples, Hypothesis([known]), decode, SPECS[PARAKEET])
+    found = rescue(Hypothesis([known]), WindowAudio(samples, decode, SPECS[PARAKEET]))
     assert (first in [token.text for token in found.tokens]) == kept

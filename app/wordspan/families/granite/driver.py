@@ -51,7 +51,8 @@ class CtcDriver:
         classes: Sequence[int],
     ) -> Hypothesis:
         spec = self.resources.spec
-        frame, (before, after) = spec.frame_samples, _padding_frames(samples, spec)
+        frame = spec.frame_samples
+        before, after = _padding_frames(samples, spec)
         log_probs = self.log_probs(_padded(samples, before, after, spec))
         best = log_probs.argmax(axis=1)
         if costs is not None:
@@ -99,12 +100,21 @@ def _padding_frames(samples: Floats, spec: GraniteSpec) -> tuple[int, int]:
     """Before and after, as far as the longest window has room."""
     rate, frame = spec.audio.sample_rate, spec.frame_samples
     room = max(spec.window_samples - len(samples), 0)
-    if len(samples) < SHORT_S * rate:
-        frames = min(round(PADDING_S * rate), room // 2) // frame if len(samples) else 0
+    if is_short(samples, rate):
+        frames = min(round(PADDING_S * rate), room // 2) // frame
         return frames, frames
-    level_db = decibels(power(samples, rate))
-    ends_in_speech = level_db[-LAST_STEPS:].max() > level_db.max() - SPEECH_DB
-    return 0, min(round(TAIL_S * rate), room) // frame if ends_in_speech else 0
+    if ends_in_speech(samples, rate):
+        return 0, min(round(TAIL_S * rate), room) // frame
+    return 0, 0
+
+
+def is_short(samples: Floats, sample_rate: int) -> bool:
+    return 0 < len(samples) < SHORT_S * sample_rate
+
+
+def ends_in_speech(samples: Floats, sample_rate: int) -> bool:
+    level_db = decibels(power(samples, sample_rate))
+    return len(level_db) > 0 and bool(level_db[-LAST_STEPS:].max() > level_db.max() - SPEECH_DB)
 
 
 def _padded(samples: Floats, before: int, after: int, spec: GraniteSpec) -> Floats:

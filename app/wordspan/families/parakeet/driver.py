@@ -2,10 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-import numpy as np
-
 from wordspan.arrays import Floats
-from wordspan.audio.level import faded
 from wordspan.errors import ModelError
 from wordspan.families.base import Hypothesis, Resources
 from wordspan.families.fastconformer import encode_samples
@@ -17,7 +14,6 @@ from wordspan.options import Options
 from wordspan.words.tokens import Token
 
 SURE_LOG_PROB = -0.02  # Of a lone word that needs no second look.
-FADE_SAMPLES = 160
 
 
 class TransducerDriver:
@@ -41,16 +37,21 @@ class TransducerDriver:
 
     def _decode(self, samples: Floats, options: Options) -> list[Token]:
         tree, frame = keyword_tree(options.keywords, options.language), self._spec.frame_samples
-        if (costs := self._resources.costs(options)) is None:
-            return self.tokens(samples, tree)
-        if (span := lone_word.word_span(samples, frame)) is None:
+        costs = self._resources.costs(options)
+        span = None if costs is None else lone_word.word_span(samples, frame)
+        if span is None:
             return self._tokens(self._greedy(self._start(samples, costs), tree))
-        # The features are normalised over the clip. Of all paddings, one frame suits a word best.
-        state = self._start(np.pad(faded(samples[slice(*span)], FADE_SAMPLES), frame), costs)
+        clip, shift = lone_word.padded(samples, span, frame)
+        tokens = self._lone_word(self._start(clip, costs), tree, options)
+        return [token.within(shift, len(samples)) for token in tokens]
+
+    def _lone_word(
+        self, state: DecoderState, tree: KeywordTree | None, options: Options
+    ) -> list[Token]:
         tokens = self._tokens(self._greedy(state, tree))
-        if not self._is_settled(tokens, tree):
-            tokens = self._tokens(lone_word.search(state, options.possible_languages))
-        return [token.within(span[0] - frame, len(samples)) for token in tokens]
+        if self._is_settled(tokens, tree):
+            return tokens
+        return self._tokens(lone_word.search(state, options.possible_languages))
 
     def _is_settled(self, tokens: Sequence[Token], tree: KeywordTree | None) -> bool:
         """Whether the model is sure of the words, or they are a keyword or a whole phrase."""

@@ -12,6 +12,7 @@ import numpy as np
 
 from wordspan.arrays import Floats
 from wordspan.audio.energy import STEP_S, decibels, power
+from wordspan.audio.level import faded
 from wordspan.families.parakeet.search import DecoderState, Step
 from wordspan.keywords.tree import top_classes
 from wordspan.text.readings import digit_names
@@ -20,6 +21,7 @@ from wordspan.words.clock import Span
 from wordspan.words.word import MODEL_RATE
 
 MAX_WORD_S, WORD_RANGE_DB, MARGIN_S = 1.0, 35.0, 0.08
+FADE_SAMPLES = 160
 BEAM, BEAM_NATS, MAX_TOKENS = 8, 12.0, 8
 # In nats. Digits are said alone far more often than the model's training speech shows.
 DIGIT_BONUS = 6.0
@@ -46,6 +48,15 @@ def word_span(samples: Floats, frame_samples: int) -> Span | None:
     margin = round(MARGIN_S * MODEL_RATE)
     start = max(int(loud[0]) - margin, 0) // frame_samples * frame_samples
     return start, min(int(loud[-1]) + margin, len(samples))
+
+
+def padded(samples: Floats, span: Span, frame_samples: int) -> tuple[Floats, int]:
+    """The word alone, and the sample of the window at which that clip begins.
+
+    The features are normalised over the clip. Of all paddings, one frame suits a word best.
+    """
+    start, end = span
+    return np.pad(faded(samples[start:end], FADE_SAMPLES), frame_samples), start - frame_samples
 
 
 def search(state: DecoderState, languages: Collection[str]) -> Sequence[Step]:

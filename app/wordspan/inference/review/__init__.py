@@ -1,25 +1,51 @@
-"""The checks that every window's first hypothesis goes through, whichever model made it."""
+"""The passes that every window's first hypothesis goes through, whichever model made it."""
 
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 from wordspan.audio.windows import Window
 from wordspan.families.base import Hypothesis
 from wordspan.families.spec import ModelSpec
-from wordspan.inference.review import hallucination
+from wordspan.families.traits import Traits
+from wordspan.inference.review.edges import without_false_end, without_false_start
+from wordspan.inference.review.non_speech import without_non_speech
 from wordspan.inference.review.rescue import rescue
-from wordspan.inference.review.stretch import Decode, with_words
+from wordspan.inference.review.stretch import Decode, WindowAudio, with_words
 from wordspan.words.word import group
+
+
+@dataclass(frozen=True)
+class ReviewPass:
+    name: str
+    apply: Callable[[Hypothesis, WindowAudio], Hypothesis]
+    """Where it finds nothing to do, it returns the hypothesis that it was given."""
+    suits: Callable[[Traits], bool] = lambda traits: True
+
+
+# In this order. benchmarks/ablation.py measures what each mends and spoils.
+PASSES = (
+    ReviewPass("false_start", without_false_start, lambda traits: traits.guesses_at_edges),
+    ReviewPass("false_end", without_false_end, lambda traits: traits.guesses_at_edges),
+    ReviewPass("rescue", rescue),
+    ReviewPass("non_speech", without_non_speech),
+)
 
 
 def review(window: Window, first: Hypothesis, decode: Decode, spec: ModelSpec) -> Hypothesis:
     """`first` is for the window's samples and its lookahead together."""
-    samples, words = window.samples, group(first.tokens)[1]
-    if len(window.lookahead):
-        count = sum(word.start < len(samples) for word in words)
-        first = replace(first, next_word=words[count].text if words[count:] else None)
-        words = words[:count]
-    if spec.traits.guesses_at_edges:
-        words = hallucination.without_false_start(words, samples, decode, spec)
-        words = hallucination.without_false_end(words, samples, decode, spec)
-    rescued = rescue(samples, with_words(first, words), decode, spec)
-    return with_words(rescued, hallucination.without_non_speech(group(rescued.tokens)[1], samples))
+    audio = WindowAudio(window.samples, decode, spec)
+    hypothesis = _up_to_cut(first, window)
+    for review_pass in PASSES:
+        if review_pass.suits(spec.traits):
+            hypothesis = review_pass.apply(hypothesis, audio)
+    return hypothesis
+
+
+def _up_to_cut(hypothesis: Hypothesis, window: Window) -> Hypothesis:
+    """The lookahead's words belong to the next window. The first is noted, for its capital."""
+    if not len(window.lookahead):
+        return hypothesis
+    words = group(hypothesis.tokens)[1]
+    count = sum(word.start < len(window.samples) for word in words)
+    next_word = words[count].text if count < len(words) else None
+    return with_words(replace(hypothesis, next_word=next_word), words[:count])

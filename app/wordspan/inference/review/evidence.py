@@ -13,6 +13,9 @@ from wordspan.backends.machine import lacks_avx2
 # No voice that was measured is as steady as a machine. A held "um" may pass for a note.
 MACHINE_STEADINESS, NOTE_STEADINESS, TONE_PURITY = 0.975, 0.93, 0.99
 SPEECH_PROBABILITY = 0.5
+MIN_VOICE_S = 0.09
+# No model makes up this many different words and is sure of them all. It does repeat one.
+SURE_WORDS = 3
 
 
 @dataclass(frozen=True, eq=False)

@@ -22,9 +22,8 @@ from wordspan.audio.energy import STEP_S, activity, decibels, power
 from wordspan.audio.tones import Tonality
 from wordspan.families.base import Hypothesis
 from wordspan.families.spec import ModelSpec
-from wordspan.inference.review.evidence import Evidence
-from wordspan.inference.review.hallucination import MIN_VOICE_S, SURE_WORDS
-from wordspan.inference.review.stretch import Decode, Padding, Stretch, decode_stretch, with_words
+from wordspan.inference.review.evidence import MIN_VOICE_S, SURE_WORDS, Evidence
+from wordspan.inference.review.stretch import Padding, Stretch, WindowAudio, with_words
 from wordspan.words.clock import Span
 from wordspan.words.word import MODEL_RATE, TimedWord, group
 
@@ -63,7 +62,8 @@ class _Gaps:
             needed_s = least_s + TAIL_SHARE * earlier_s + later_s
             if np.count_nonzero(self._loud[steps]) * STEP_S <= needed_s / 2:
                 continue  # As nearly always, and then `_speech` is never worked out.
-            if np.count_nonzero(speech := self._speech[steps]) * STEP_S <= needed_s:
+            speech = self._speech[steps]
+            if np.count_nonzero(speech) * STEP_S <= needed_s:
                 continue
             tones = Tonality.of(self.samples[start:end], MODEL_RATE).tones(len(speech))
             spoken = start + STEP * np.flatnonzero(speech & ~tones)
@@ -92,39 +92,50 @@ def _widened(word: TimedWord) -> TimedWord:
     return replace(word, start=max(word.start - reach, 0), end=word.end + reach)
 
 
-def rescue(samples: Floats, hypothesis: Hypothesis, decode: Decode, spec: ModelSpec) -> Hypothesis:
+def rescue(hypothesis: Hypothesis, audio: WindowAudio) -> Hypothesis:
     """With the words that only a retry finds, and with the speech that none does as `missed`."""
-    if len(samples) < STEP:
+    if len(audio.samples) < STEP:
         return hypothesis
-    words, gaps, whole = group(hypothesis.tokens)[1], _Gaps(samples), (0, len(samples))
-    least_s = MIN_SPEECH_S if spec.traits.is_frame_synchronous else MIN_ROUGH_SPEECH_S
-    if not (pending := list(gaps.among(words, whole, least_s if words else MIN_LONE_SPEECH_S))):
+    words, gaps, spec = group(hypothesis.tokens)[1], _Gaps(audio.samples), audio.spec
+    pending = list(gaps.among(words, (0, len(audio.samples)), _least_speech_s(words, spec)))
+    if not pending:
         return hypothesis
-    least = MIN_CONFIDENCE if words else MIN_LONE_CONFIDENCE
-    found = list(_retries(gaps, pending, least, decode, spec))
-    covered = _merged(words, found)
-    left = gaps.among(
-        list(map(_widened, covered)), whole, least_s if covered else MIN_LONE_SPEECH_S
-    )
-    missed_s = MIN_MISSED_S if covered else MIN_LONE_MISSED_S
-    missed = tuple(gap for gap in left if _is_speech(Evidence(samples, *gap), missed_s))
-    found = [new for stretch in found if (new := _without_known(stretch, words, spec)).words]
-    hypothesis = _spliced(with_words(hypothesis, _merged(words, found)), found, spec)
-    return replace(hypothesis, missed=missed)
+    least_confidence = MIN_CONFIDENCE if words else MIN_LONE_CONFIDENCE
+    found = list(_retries(gaps, pending, least_confidence, audio))
+    missed = _missed(gaps, _merged(words, found), spec)
+    trimmed = [_without_known(stretch, words, spec) for stretch in found]
+    new = [stretch for stretch in trimmed if stretch.words]
+    hypothesis = with_words(hypothesis, _merged(words, new))
+    return replace(_spliced(hypothesis, new, spec), missed=missed)
+
+
+def _least_speech_s(words: Sequence[TimedWord], spec: ModelSpec) -> float:
+    """How much speech a gap among these words must hold, to be worth a retry."""
+    if not words:
+        return MIN_LONE_SPEECH_S
+    return MIN_SPEECH_S if spec.traits.is_frame_synchronous else MIN_ROUGH_SPEECH_S
+
+
+def _missed(gaps: _Gaps, words: Sequence[TimedWord], spec: ModelSpec) -> tuple[Span, ...]:
+    widened = [_widened(word) for word in words]
+    left = gaps.among(widened, (0, len(gaps.samples)), _least_speech_s(words, spec))
+    least_s = MIN_MISSED_S if words else MIN_LONE_MISSED_S
+    return tuple(gap for gap in left if _is_speech(Evidence(gaps.samples, *gap), least_s))
 
 
 def _retries(
-    gaps: _Gaps, spans: Sequence[Span], least_confidence: float, decode: Decode, spec: ModelSpec
+    gaps: _Gaps, spans: Sequence[Span], least_confidence: float, audio: WindowAudio
 ) -> Iterator[Stretch]:
     """Those that gave words to be trusted."""
-    samples, paddings = gaps.samples, PADDINGS if spec.audio.normalize else SHORT_PADDINGS
+    samples = audio.samples
+    paddings = PADDINGS if audio.spec.audio.normalize else SHORT_PADDINGS
     pending, retries = deque((span, 0) for span in spans), 0
     while pending and retries < MAX_RETRIES:
         (start, end), attempt = pending.popleft()
         if not _may_be_speech(Evidence(samples, start, end)):
             continue
         retries += 1
-        stretch = decode_stretch(samples, (start, end), paddings[attempt], decode, spec)
+        stretch = audio.decode_stretch((start, end), paddings[attempt])
         words = stretch.words if _is_credible(stretch, samples, least_confidence) else []
         if words:
             yield stretch

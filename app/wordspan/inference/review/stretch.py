@@ -41,23 +41,31 @@ class Stretch:
     log_probs: Floats | None
 
 
-def decode_stretch(
-    samples: Floats, span: Span, padding: Padding, decode: Decode, spec: ModelSpec
-) -> Stretch:
-    """As much of `span` as fits in a window."""
-    frame, rate, (start, end) = spec.frame_samples, spec.audio.sample_rate, span
-    start -= start % frame  # New tokens fall on the same grid of frames as the old.
-    pad = min(round(padding.seconds * rate), spec.window_samples // 4) // frame * frame
-    if end - start > (room := spec.window_samples - 2 * pad):
-        end = start + quietest_cut(samples[start:], room, frame, rate)
-    found = decode(padding.around(samples[start:end], pad, round(FADE_S * rate)))
-    words = group(found.tokens)[1]
-    if padding.mirrored:  # That gives words too. Over silence, a word is only a little early.
-        words = [word for word in words if pad <= word.middle < pad + end - start]
-    tokens = [token.within(start - pad, end, start) for token in ungroup(words)]
-    frames = slice(pad // frame, (pad + end - start) // frame)
-    log_probs = None if found.log_probs is None else found.log_probs[frames]
-    return Stretch(start, end, group(tokens)[1], log_probs)
+@dataclass(frozen=True, eq=False)
+class WindowAudio:
+    """A window's samples, and the model that can listen to them again."""
+
+    samples: Floats
+    decode: Decode
+    spec: ModelSpec
+
+    def decode_stretch(self, span: Span, padding: Padding) -> Stretch:
+        """As much of `span` as fits in a window."""
+        frame, rate = self.spec.frame_samples, self.spec.audio.sample_rate
+        start, end = span
+        start -= start % frame  # New tokens fall on the same grid of frames as the old.
+        pad = min(round(padding.seconds * rate), self.spec.window_samples // 4) // frame * frame
+        room = self.spec.window_samples - 2 * pad
+        if end - start > room:
+            end = start + quietest_cut(self.samples[start:], room, frame, rate)
+        found = self.decode(padding.around(self.samples[start:end], pad, round(FADE_S * rate)))
+        words = group(found.tokens)[1]
+        if padding.mirrored:  # That gives words too. Over silence, a word is only a little early.
+            words = [word for word in words if pad <= word.middle < pad + end - start]
+        tokens = [token.within(start - pad, end, start) for token in ungroup(words)]
+        frames = slice(pad // frame, (pad + end - start) // frame)
+        log_probs = None if found.log_probs is None else found.log_probs[frames]
+        return Stretch(start, end, group(tokens)[1], log_probs)
 
 
 def with_words(hypothesis: Hypothesis, words: list[TimedWord]) -> Hypothesis:
