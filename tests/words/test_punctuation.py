@@ -40,6 +40,9 @@ def sure(text):
         ("tutti i bambini sono andati a scuola", "Tutti i bambini sono andati a scuola"),
         ("¿qué? «sí» dijo", "¿Qué? «Sí» dijo"),
         ("iPhone, e.g. mine... or am 3. mai", "iPhone, e.g. mine... or am 3. mai"),
+        ("das kostet ca. zehn Euro, d. h. wenig", "Das kostet ca. zehn Euro, d. h. wenig"),
+        ("it takes approx. ten days. or more", "It takes approx. ten days. Or more"),
+        ('"Really?" she asked. "yes."', '"Really?" she asked. "Yes."'),
         ("2, 2,, no.. yes,. what?, the U.S., etc.,", "2, 2, no. Yes. What? The U.S., etc.,"),
     ],
 )

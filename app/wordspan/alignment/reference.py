@@ -8,8 +8,8 @@ from unicodedata import category
 
 from wordspan.text.characters import is_unspaced, opens
 from wordspan.text.readings import readings, spoken_parts
+from wordspan.text.sentences import ends_sentence
 from wordspan.text.spelling import SIGNS, fold, is_spoken
-from wordspan.words.segments import SENTENCE_END
 
 MAX_WORD_CHARS = 100  # Anything longer, such as a link, is not read out as it is written.
 MAX_LETTERS = 200
@@ -39,7 +39,7 @@ class ReferenceWord:
 
     @property
     def ends_sentence(self) -> bool:
-        return bool(SENTENCE_END.search(self.text))
+        return ends_sentence(self.text)
 
 
 def typed_words(text: str, language: str) -> Iterable[str]:

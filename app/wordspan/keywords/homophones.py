@@ -9,8 +9,8 @@ from dataclasses import replace
 
 from rapidfuzz.distance.Levenshtein import normalized_distance
 
+from wordspan.text.sentences import ends_sentence
 from wordspan.text.spelling import fold
-from wordspan.words.segments import ends_sentence
 from wordspan.words.tokens import Token
 from wordspan.words.word import TimedWord, group, ungroup
 

@@ -7,11 +7,12 @@ from itertools import pairwise
 
 from wordspan.keywords.tree import Keyword, KeywordTree, Prefix
 from wordspan.text.characters import APOSTROPHES
+from wordspan.text.sentences import sentence_ends
 from wordspan.text.spelling import fold
 from wordspan.words.pieces import EDGE, Piece, is_boundary
 from wordspan.words.tokens import Token
+from wordspan.words.word import group
 
-SENTENCE_END = re.compile(r"\w{5}[.?!] |[。？！]")  # After a shorter word it may be "Prof."
 CONTRACTION = re.compile(rf"[{APOSTROPHES}]t\b")  # "Don" is in "Don's", but not in "don't".
 
 
@@ -53,10 +54,14 @@ def _matches(
 
 def _is_apart(tokens: Sequence[Token], start: int, end: int, keyword: Keyword) -> bool:
     """Whether the tokens neither run over a sentence's end nor are the start of a contraction."""
-    crosses = SENTENCE_END.search(_text(tokens[start:end]))
-    if crosses and not SENTENCE_END.search(" ".join(keyword.words)):
+    decoded = [word.text for word in group(tokens[start:end])[1]]
+    if _crosses_sentences(decoded) and not _crosses_sentences(keyword.words):
         return False
     return not CONTRACTION.match(_text(tokens[end : end + 3]))
+
+
+def _crosses_sentences(words: Sequence[str]) -> bool:
+    return any(sentence_ends(words)[:-1])
 
 
 def _rewritten(

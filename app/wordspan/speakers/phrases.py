@@ -7,11 +7,12 @@ from itertools import pairwise
 import numpy as np
 
 from wordspan.arrays import Floats
+from wordspan.text.sentences import ends_sentence
 from wordspan.words.word import MODEL_RATE, TimedWord
 
 MAX_PHRASE_S = 2.5
 MIN_AFFINITY, MAX_PAUSE_S = 0.8, 0.12  # Past either, two words are judged apart.
-SENTENCE_MARKS, CLAUSE_MARKS = tuple(".?!。？！"), tuple(",;:、，")
+CLAUSE_MARKS = tuple(",;:、，")
 SENTENCE_S, CLAUSE_S = 0.3, 0.1  # A mark counts as a pause of this length.
 
 
@@ -41,8 +42,9 @@ def affinities(left: Floats, right: Floats) -> Floats:
 
 
 def mark_s(word: TimedWord) -> float:
-    text = word.text
-    return SENTENCE_S * text.endswith(SENTENCE_MARKS) + CLAUSE_S * text.endswith(CLAUSE_MARKS)
+    if ends_sentence(word.text):
+        return SENTENCE_S
+    return CLAUSE_S if word.text.endswith(CLAUSE_MARKS) else 0.0
 
 
 def split(words: Sequence[TimedWord], activity: Floats) -> list[slice]:

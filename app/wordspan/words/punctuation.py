@@ -5,15 +5,14 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from wordspan.text.language import identify
+from wordspan.text.sentences import OPENERS, ends_sentence, is_abbreviation
 from wordspan.words.edits import with_initial, with_mark
-from wordspan.words.segments import ABBREVIATION, OPENERS, ends_sentence
 from wordspan.words.spacing import HasPause, restore_spaces
 from wordspan.words.tokens import Token
 from wordspan.words.word import MODEL_RATE, TimedWord
 
 CLOSING_MARKS = re.compile(r"[.,;:?!。、？！]{2,}$")
 ELLIPSIS = "..."
-SHORTENED = re.compile(r"\W*(etc|Inc|Ltd|Corp|Co|Jr|usw)\.")  # Like a title, it keeps its stop.
 PRONOUN_I = re.compile(r"\W*i(['’](m|ll|d|ve))?\W*")
 AFFIXES = re.compile(r"^\W+|(['’]s)?\W*$")  # What a sentence adds to a keyword.
 CONTEXT_WORDS, NEARBY_WORDS = 8, 200
@@ -43,8 +42,8 @@ class Place:
 
     words: Sequence[TimedWord]
     index: int
-    before: str | None
-    """The text of the word before it, as the rules left that."""
+    before: Sequence[str]
+    """The texts of up to two words before it, as the rules left them."""
 
 
 @dataclass(frozen=True)
@@ -61,12 +60,13 @@ class SentenceRules:
     def apply(self, words: Sequence[TimedWord], before: str | None) -> Iterator[TimedWord]:
         """`before` is the text of the word before these, if there is one."""
         word_rules = [rule for rule in TEXT_RULES if isinstance(rule, WordRule)]
+        earlier = [] if before is None else [before]
         for index, word in enumerate(words):
             if not word.is_speaker_label:
-                place = Place(words, index, before)
+                place = Place(words, index, earlier)
                 for rule in word_rules:
                     word = rule.apply(word, place, self)
-                before = word.text
+                earlier = [*earlier[-1:], word.text]
             yield word
 
     def join(self, seam: Seam) -> list[TimedWord]:
@@ -137,21 +137,19 @@ def _one_mark(word: TimedWord, place: Place, rules: SentenceRules) -> TimedWord:
     if not found or found[0] == ELLIPSIS or is_typed:
         return word
     marks, stem = found[0], word.text[: found.start() + 1]
-    if ABBREVIATION.fullmatch(stem) or SHORTENED.fullmatch(stem):
+    if is_abbreviation(stem):
         return with_mark(word, "." + marks[-1].strip("."), len(marks))
     strong = (mark for mark in marks if mark in "?!？！")
     return with_mark(word, next(strong, marks[-1]), len(marks))
 
 
 def _first_capital(word: TimedWord, place: Place, rules: SentenceRules) -> TimedWord:
-    is_first = place.before is None or _opens_sentence(place.before)
+    if not place.before:
+        return _capitalised(word, rules)
+    *earlier, last = place.before
+    language = rules.languages[0] if len(rules.languages) == 1 else None
+    is_first = ends_sentence(last, before="".join(earlier), after=[word.text], language=language)
     return _capitalised(word, rules) if is_first else word
-
-
-def _opens_sentence(before: str) -> bool:
-    """After a number a stop may make an ordinal, and after an ellipsis the sentence may go on."""
-    is_unclear = before[-2:-1].isdigit() or before.endswith((ELLIPSIS, "…"))
-    return ends_sentence(before) and not is_unclear and not SHORTENED.fullmatch(before)
 
 
 def _pronoun_i(word: TimedWord, place: Place, rules: SentenceRules) -> TimedWord:
