@@ -18,9 +18,9 @@ from wordspan.backends.base import GraphSpec
 from wordspan.backends.machine import usable_cores
 from wordspan.bundles.build import open_weights
 from wordspan.bundles.source import WEIGHTS_FILE, ModelSource, locate
+from wordspan.families.attention.decoder import Decoder
 from wordspan.families.base import Resources
 from wordspan.families.cohere import COHERE
-from wordspan.families.cohere.decoder import Decoder
 
 ONNX = BACKENDS["onnx"]
 FRAMES, STEPS, ROUNDS = 375, 120, 3  # 30 s of speech, and about the tokens that it takes.
@@ -41,7 +41,7 @@ def tokens_per_s(resources: Resources, lanes: int) -> float:
     shape = lanes, FRAMES, 2 * arch.decoder_layers * arch.decoder_hidden
     encoded = list(np.random.default_rng(0).standard_normal(shape, np.float32))
     started = time.perf_counter()
-    decoder, ids = Decoder(resources, encoded, None), range(lanes)
+    decoder, ids = Decoder(resources, encoded), range(lanes)
     for _ in range(STEPS):
         ids = decoder.step(ids)[0].argmax(axis=1)
     return lanes * STEPS / (time.perf_counter() - started)

@@ -138,19 +138,18 @@ class Manifest(Section):
         return wanted if wanted and wanted in suited else suited[0]
 
     def graphs(self, folder: Path, device: str | None = None) -> dict[str, GraphSpec]:
-        """By role, as the backends take them. `device` overrides the encoder's own.
+        """By role, as the backends take them. `device` overrides the encoder's own."""
+        entries = self.artifacts.graphs.values()
+        return {graph.role: self._graph_spec(graph, folder, device) for graph in entries}
 
-        A step runs once a token, and so on the CPU: reaching a device would take longer than it.
-        """
-        return {
-            graph.role: GraphSpec(
-                {key: folder / getattr(graph, key) for key in self.backend_of(graph.role).suffixes},
-                graph.precision,
-                (device or graph.compute_units) if graph is self.encoder else CPU,
-                self.spec.audio.buckets if graph.role in self.model_family.bucketed else (),
-            )
-            for graph in self.artifacts.graphs.values()
-        }
+    def _graph_spec(self, graph: GraphEntry, folder: Path, device: str | None) -> GraphSpec:
+        backend = self.backend_of(graph.role)
+        files = {key: folder / getattr(graph, key) for key in backend.suffixes}
+        if graph is not self.encoder:
+            # A step runs once a token, and reaching a device would take longer than the step.
+            return GraphSpec(files, graph.precision, CPU)
+        device = device or graph.compute_units
+        return GraphSpec(files, graph.precision, device, self.spec.audio.buckets)
 
     def fields(self) -> dict[str, Any]:
         dumps = (part.model_dump(mode="json", exclude_unset=True) for part in (self.spec, self))

@@ -35,7 +35,9 @@ def verify(
     model: ModelName = DEFAULT_MODEL,
     corpus: Annotated[
         Path | None,
-        typer.Option(help="JSON lines, each with `audio`, `text` and, for Cohere, `language`."),
+        typer.Option(
+            help="JSON lines, with `audio`, `text` and, if the model needs it, `language`."
+        ),
     ] = None,
     runtime: Runtime = None,
     precision: Precision = None,

@@ -1,4 +1,4 @@
-"""The model families. Each folder holds one family's features, network, driver and spec."""
+"""The model families, a folder each, and beside them the layers and the decoder that they share."""
 
 from typing import Any
 

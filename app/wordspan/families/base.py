@@ -22,6 +22,7 @@ from wordspan.words.pieces import Piece, piece_table
 from wordspan.words.tokens import Token, piece_text, variants
 
 Spec = TypeVar("Spec", bound=ModelSpec)
+Spec_co = TypeVar("Spec_co", bound=ModelSpec, covariant=True)
 
 # In mel frames: 5, 15 and 31 s. A backend with fixed shapes compiles each, so they are few.
 BUCKETS = (512, 1536, 3072)
@@ -80,10 +81,10 @@ class Hypothesis:
 
 
 @dataclass(frozen=True)
-class Resources(Generic[Spec]):
+class Resources(Generic[Spec_co]):
     """A loaded bundle, as a driver sees it."""
 
-    spec: Spec
+    spec: Spec_co
     sessions: Mapping[str, Session]
     """By role."""
     vocabulary: Sequence[str] = ()
@@ -134,8 +135,6 @@ class Family(Generic[Spec]):
     embedding: str | None = None
     """The tensor in which the driver looks tokens up, if there is one."""
     embedding_width: Callable[[Spec], int] = attrgetter("arch.decoder_hidden")
-    bucketed: tuple[str, ...] = ("encoder",)
-    """The roles whose shapes depend on the window's length."""
     portable: tuple[str, ...] = ()
     """The roles that are built for the portable backend, whatever the target."""
     takes_int8_weights: bool = True

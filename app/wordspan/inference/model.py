@@ -13,6 +13,7 @@ from wordspan.audio.windows import Window
 from wordspan.backends.base import PackingSession, PredictionError, Session, reason
 from wordspan.bundles.bundle import Bundle
 from wordspan.bundles.cache import CacheError, Lease
+from wordspan.bundles.released import open_session
 from wordspan.errors import ModelError
 from wordspan.families.base import Hypothesis, Resources
 from wordspan.families.spec import ModelSpec
@@ -76,7 +77,7 @@ class Model:
     def _load(self, threads: int) -> Resources[ModelSpec]:
         bundle, manifest = self.bundle, self.bundle.manifest
         sessions = {
-            role: manifest.backend_of(role).open(graph, threads, partial(self._compiled, role))
+            role: open_session(manifest, role, graph, threads, partial(self._compiled, role))
             for role, graph in manifest.graphs(bundle.folder, bundle.compute_units).items()
         }
         for role, session in sessions.items():

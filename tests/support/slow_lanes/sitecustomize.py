@@ -8,14 +8,14 @@ import sys
 import time
 
 if "wordspan.processes.isolation" in " ".join(sys.orig_argv):
-    from wordspan.families.cohere.decoder import Decoder
+    from wordspan.families.attention.decoder import Decoder
 
     start = Decoder.__init__
 
-    def slow_start(self, resources, encoded, bucket):
+    def slow_start(self, resources, encoded):
         with open(os.environ["LANES_LOG"], "a") as log:
             print(len(encoded), file=log)
         time.sleep(float(os.environ["LANE_S"]) * len(encoded))
-        start(self, resources, encoded, bucket)
+        start(self, resources, encoded)
 
     Decoder.__init__ = slow_start

@@ -19,7 +19,7 @@ SURE_LOG_PROB = -0.02  # Of a lone word that needs no second look.
 class TransducerDriver:
     def __init__(self, resources: Resources[ParakeetSpec]) -> None:
         self._resources, self._spec = resources, resources.spec
-        theirs = set(resources.sessions["step"].inputs) - {"frame", "frames", "embedding"}
+        theirs = set(resources.sessions["step"].inputs) - {"frame", "embedding"}
         if theirs != set(self._spec.decode.pred_state):
             raise ModelError(f"decode.pred_state: the step graph's state is {sorted(theirs)}.")
 

@@ -20,9 +20,6 @@ from wordspan.words.pieces import EDGE, Piece, is_boundary
 # Less than in CTC: a transducer is less sure of itself, and is easily led once a word has begun.
 BONUS_PER_PIECE, MAX_PENALTY = 1.5, 5.5
 MAX_TRIES = 48  # For each word, however many keywords there are.
-# A blank leaves the prediction network as it was, so the step graph of some bundles also answers
-# for the frames after it. Blanks are too few in speech for that to pay.
-STEP_FRAMES = 8
 
 
 @dataclass(frozen=True)
@@ -49,8 +46,6 @@ class DecoderState:
     """What each class loses in the search. Its probability stays the model's own."""
     frame: int = 0
     emitted_here: int = 0
-    ahead: Mapping[str, Floats] | None = None
-    """The step graph's outputs from this frame on, if a run before the last blank gave them."""
     _tried: dict[Step, "DecoderState"] = field(default_factory=dict, init=False)
 
     @classmethod
@@ -58,7 +53,8 @@ class DecoderState:
         cls, resources: Resources[ParakeetSpec], frames: Floats, costs: Floats | None = None
     ) -> "DecoderState":
         assert resources.embedding is not None
-        decode, zeros = resources.spec.decode, np.zeros_like(resources.embedding[:1])
+        decode = resources.spec.decode
+        zeros = np.zeros_like(resources.embedding[:1])
         lstm = dict.fromkeys(decode.pred_state, zeros)
         return cls(resources, frames, decode.blank_token_id, lstm, costs)
 
@@ -94,16 +90,15 @@ class DecoderState:
         return self._tried[step]
 
     def _advanced(self, step: Step) -> "DecoderState":
-        decode, outputs = self.resources.spec.decode, self._outputs
+        decode = self.resources.spec.decode
         is_blank = step.id == decode.blank_token_id
         emitted = self.emitted_here + (not is_blank)
         advance = step.duration or int(emitted == decode.max_symbols_per_step)
         moved = replace(self, frame=self.frame + advance, emitted_here=0 if advance else emitted)
-        if is_blank:
-            logits = outputs["logits"][advance:]
-            return replace(moved, ahead={**outputs, "logits": logits} if len(logits) else None)
-        lstm = {name: outputs[f"{name}_out"] for name in self.lstm}
-        return replace(moved, last=step.id, lstm=lstm, ahead=None)
+        if is_blank:  # It leaves the prediction network as it was.
+            return moved
+        lstm = {name: self._outputs[f"{name}_out"] for name in self.lstm}
+        return replace(moved, last=step.id, lstm=lstm)
 
     @cached_property
     def _log_total(self) -> float:
@@ -112,14 +107,10 @@ class DecoderState:
 
     @cached_property
     def _outputs(self) -> Mapping[str, Floats]:
-        return self.ahead or self._run()
-
-    def _run(self) -> Mapping[str, Floats]:
-        session, table = self.resources.sessions["step"], self.resources.embedding
+        table = self.resources.embedding
         assert table is not None
-        name, count = ("frames", STEP_FRAMES) if "frames" in session.inputs else ("frame", 1)
-        frames = self.frames.take(range(self.frame, self.frame + count), axis=0, mode="clip")
-        outputs = session.run({name: frames, "embedding": table[self.last, None], **self.lstm})
+        inputs = {"frame": self.frames[self.frame, None], "embedding": table[self.last, None]}
+        outputs = self.resources.sessions["step"].run({**inputs, **self.lstm})
         finite(outputs["logits"])
         return outputs
 
@@ -139,7 +130,8 @@ def keyword_steps(
     state: DecoderState, tree: KeywordTree, pieces: Sequence[Piece]
 ) -> tuple[Step, ...]:
     """Those that spell the keyword which wins from here. Mostly there are none."""
-    last, best = EDGE if pieces[state.last].is_blank else pieces[state.last], pieces[state.best]
+    last = EDGE if pieces[state.last].is_blank else pieces[state.last]
+    best = pieces[state.best]
     if not best.letters or not is_boundary(last, best):
         return ()
     finished = _finished(_Branch(Prefix(), (), state, last), tree, pieces)
@@ -156,7 +148,8 @@ def _finished(
         if not branches:
             return
         branch = heappop(branches)
-        if ending := _ending(branch, tree, pieces):
+        ending = _ending(branch, tree, pieces)
+        if ending:
             yield ending
         for expanded in _expand(branch, tree, pieces):
             heappush(branches, expanded)
@@ -169,19 +162,24 @@ def _expand(branch: _Branch, tree: KeywordTree, pieces: Sequence[Piece]) -> Iter
     has_moved_on = best.opens and not (best.letters and tree.extend(branch.prefix, best))
     for token, penalty in _candidates(branch):
         piece = pieces[token]
-        may_follow = branch.steps or is_boundary(branch.last, piece)
-        if may_follow and (prefix := tree.extend(branch.prefix, piece, penalty)):
-            step, last = branch.state.step(token), branch.last if piece.is_blank else piece
-            if piece.letters and not piece.opens and has_moved_on:
-                step = replace(step, duration=0)  # The predicted one is that of the next word.
-            yield _Branch(prefix, (*branch.steps, step), branch.state.after(step), last)
+        if not branch.steps and not is_boundary(branch.last, piece):
+            continue
+        prefix = tree.extend(branch.prefix, piece, penalty)
+        if not prefix:
+            continue
+        step = branch.state.step(token)
+        if piece.letters and not piece.opens and has_moved_on:
+            step = replace(step, duration=0)  # The predicted one is that of the next word.
+        last = branch.last if piece.is_blank else piece
+        yield _Branch(prefix, (*branch.steps, step), branch.state.after(step), last)
 
 
 def _ending(
     branch: _Branch, tree: KeywordTree, pieces: Sequence[Piece]
 ) -> tuple[Match, tuple[Step, ...]] | None:
     """A keyword must end a word. If the model would go on with it, the next token is forced too."""
-    if not (match := tree.match(branch.prefix, BONUS_PER_PIECE)):
+    match = tree.match(branch.prefix, BONUS_PER_PIECE)
+    if not match:
         return None
     if branch.state.is_done:
         return match, branch.steps
@@ -189,7 +187,8 @@ def _ending(
         if not pieces[token].is_blank and is_boundary(branch.last, pieces[token]):
             prefix = replace(branch.prefix, penalty=branch.prefix.penalty + penalty)
             steps = (*branch.steps, branch.state.step(token)) if penalty else branch.steps
-            return (match, steps) if (match := tree.match(prefix, BONUS_PER_PIECE)) else None
+            match = tree.match(prefix, BONUS_PER_PIECE)
+            return (match, steps) if match else None
     return None
 
 

@@ -4,13 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-import numpy as np
-
-from wordspan.audio.energy import runs
-
-# People repeat themselves too, but seldom this often and for this long.
-MIN_REPEATS, MIN_LOOP_TOKENS = 4, 32
-
 
 @dataclass(frozen=True)
 class Lane:
@@ -37,7 +30,8 @@ class RaggedBatch:
             raise ValueError("a lane's token limit is negative")
         if min(end_id, placeholder_id) < 0:
             raise ValueError("the end or placeholder id is negative")
-        self._end_id, self._placeholder_id = end_id, placeholder_id
+        self._end_id = end_id
+        self._placeholder_id = placeholder_id
         self.lanes = tuple(Lane(limit) for limit in limits)
 
     @property
@@ -46,10 +40,12 @@ class RaggedBatch:
 
     def next_inputs(self, prompt_id: int) -> list[int]:
         """What to feed each lane. Until it has a token of its own, that is the prompt's."""
-        return [
-            self._placeholder_id if lane.finish_reason else (prompt_id, *lane.ids)[-1]
-            for lane in self.lanes
-        ]
+        return [self._next_input(lane, prompt_id) for lane in self.lanes]
+
+    def _next_input(self, lane: Lane, prompt_id: int) -> int:
+        if lane.finish_reason:
+            return self._placeholder_id
+        return lane.ids[-1] if lane.ids else prompt_id
 
     def step(self, ids: Sequence[int], probabilities: Sequence[float]) -> None:
         """Take each lane's next token. A step that is refused changes nothing."""
@@ -71,24 +67,3 @@ class RaggedBatch:
             return replace(lane, ended=True)
         probabilities = (*lane.probabilities, probability)
         return replace(lane, ids=(*lane.ids, token_id), probabilities=probabilities)
-
-
-@dataclass(frozen=True)
-class Loop:
-    """Tokens that a lane repeats, as a decoder does once it has lost its place in the audio."""
-
-    start: int
-    end: int
-    period: int
-
-
-def find_loop(ids: Sequence[int]) -> Loop | None:
-    """The longest, at its shortest period."""
-    array = np.array(ids)
-    loops = [
-        Loop(start, end + period, period)
-        for period in range(1, len(ids) // MIN_REPEATS + 1)
-        for start, end in runs(array[period:] == array[:-period])
-        if end + period - start >= max(MIN_REPEATS * period, MIN_LOOP_TOKENS)
-    ]
-    return max(loops, key=lambda loop: loop.end - loop.start, default=None)

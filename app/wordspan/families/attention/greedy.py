@@ -1,0 +1,65 @@
+"""Greedy decoding of several windows at once, each in a lane of its own."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from wordspan.arrays import Floats
+from wordspan.families.attention.decoder import Decoder
+from wordspan.families.attention.lanes import Lane, RaggedBatch
+from wordspan.families.attention.spec import AttentionSpec
+from wordspan.families.base import Resources, finite
+from wordspan.keywords.bonus import KeywordBonus
+from wordspan.keywords.tree import KeywordTree
+
+
+@dataclass(frozen=True, eq=False)
+class Generated:
+    lane: Lane
+    attention: Floats
+    """`[steps, frames]`, with a last step for the end token if the lane wrote one."""
+
+
+def generate(
+    resources: Resources[AttentionSpec],
+    encoded: Sequence[Floats],
+    prompt: Sequence[int],
+    keywords: KeywordTree | None,
+) -> list[Generated]:
+    """What the decoder writes for each of the encoder's outputs."""
+    spec = resources.spec
+    limits = [spec.token_limit(len(rows)) for rows in encoded]
+    batch = RaggedBatch(limits, spec.decode.eos_token_id, spec.decode.pad_token_id)
+    bonuses = [KeywordBonus(keywords, resources.pieces) if keywords else None for _ in encoded]
+    decoder = Decoder(resources, encoded)
+    if not batch.finished:
+        for token_id in prompt[:-1]:
+            decoder.step(batch.next_inputs(token_id))
+    attentions = []
+    while not batch.finished:
+        logits, attention = decoder.step(batch.next_inputs(prompt[-1]))
+        choices = map(_choose, batch.lanes, logits, bonuses)
+        ids, probabilities = zip(*choices, strict=True)
+        batch.step(ids, probabilities)
+        attentions.append(attention)
+    return [
+        Generated(lane, _own_attention(attentions, index, lane, len(encoded[index])))
+        for index, lane in enumerate(batch.lanes)
+    ]
+
+
+def _choose(lane: Lane, logits: Floats, bonus: KeywordBonus | None) -> tuple[int, float]:
+    """A lane's next token, and the model's own probability of it, which no bonus raises."""
+    if lane.finish_reason:
+        return 0, 0.0  # The batch ignores it.
+    weights = np.exp(finite(logits) - logits.max())
+    choice = bonus.choose(logits) if bonus else int(logits.argmax())
+    return choice, float(weights[choice]) / float(weights.sum())
+
+
+def _own_attention(attentions: Sequence[Floats], index: int, lane: Lane, frames: int) -> Floats:
+    """Without the steps after the lane had finished, or the frames that pad it."""
+    steps = len(lane.ids) + lane.ended
+    rows = [attention[index, :frames] for attention in attentions[:steps]]
+    return np.array(rows, np.float32).reshape(steps, frames)
