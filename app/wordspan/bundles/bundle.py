@@ -43,10 +43,13 @@ class Bundle:
     """Overrides the manifest's."""
     trials: tuple[Trial, ...] = ()
     """Its own, and those of the others that were tried, in order."""
+    is_cached: bool = False
+    """Ours to remove and build again. Otherwise the folder is the user's."""
 
     @property
     def trial(self) -> Trial:
-        return next((t for t in self.trials if t.bundle == str(self)), Trial(str(self)))
+        own = (trial for trial in self.trials if trial.bundle == str(self))
+        return next(own, Trial(str(self)))
 
     @property
     def fallbacks(self) -> tuple[str, ...]:
@@ -74,6 +77,14 @@ class Bundle:
     def device(self) -> str:
         return self.compute_units or self.manifest.encoder.compute_units
 
+    def damage(self, *, in_full: bool = False) -> str | None:
+        """What is wrong with its files, if anything."""
+        if not self.folder.is_dir():
+            return "its folder is missing"
+        if not self.is_cached and not integrity.has_checksums(self.folder):
+            return None  # They are optional, except in the cache.
+        return integrity.damage(self.folder, in_full=in_full)
+
     def read_vocabulary(self) -> list[str]:
         return read_vocabulary(self.folder / self.manifest.artifacts.host.tokenizer)
 
@@ -93,4 +104,5 @@ class Bundle:
 
 def in_cache(source: ModelSource, name: str, backend: Backend, precision: str) -> Bundle:
     manifest = for_target(source.manifest, backend, precision)
-    return Bundle(name, manifest, keys.build_entry(manifest, source.fingerprint()))
+    folder = keys.build_entry(manifest, source.fingerprint())
+    return Bundle(name, manifest, folder, is_cached=True)

@@ -98,7 +98,9 @@ def discard_if_damaged(folder: Path, *, in_full: bool = False) -> None:
     if not folder.is_dir() or not integrity.damage(folder, in_full=in_full):
         return
     with _locked(folder):
-        if folder.is_dir() and (damage := integrity.damage(folder, in_full=in_full)):
+        # Another process may have removed it or built it again meanwhile.
+        damage = folder.is_dir() and integrity.damage(folder, in_full=in_full)
+        if damage:
             log.warning("The cached %s is damaged (%s), and is built again.", folder, damage)
             shutil.rmtree(folder)
 

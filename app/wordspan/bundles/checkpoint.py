@@ -27,23 +27,16 @@ def family_of(config_path: Path) -> Family[Any]:
 def describe(checkpoint: Path, name: str, source: str, revision: str = "") -> Manifest:
     """The manifest of a checkpoint in the hub's layout."""
     family = family_of(checkpoint / CONFIG_FILE)
-    tokenizer = next((file for file in TOKENIZER_FILES if (checkpoint / file).exists()), None)
-    if tokenizer is None:
-        raise ModelError(f"{checkpoint} has no {' or '.join(TOKENIZER_FILES)}.")
-    model, frontend = (read_json(checkpoint / f) for f in (CONFIG_FILE, family.frontend_file))
-    try:
-        vocabulary = read_vocabulary(checkpoint / tokenizer)
-        # A processor's file has the frontend as one of its parts.
-        frontend = frontend.get("feature_extractor", frontend)
-        spec = family.describe(Configs(model, frontend, vocabulary))
-    except KeyError as error:
-        raise ModelError(f"{checkpoint}: the configuration lacks {error}.") from error
-    except (ValueError, TypeError, AttributeError, ZeroDivisionError) as error:
-        raise ModelError(f"{checkpoint}: {error}.") from error
+    tokenizer = _tokenizer_file(checkpoint)
+    spec = _spec_fields(family, checkpoint, tokenizer)
     host = {"tokenizer": tokenizer, "tokenizer_kind": "sentencepiece"}
     if family.embedding:
         host["embed"] = f"{name}_embed_f16.bin"
-    graphs = {f"{name}_{r}": _graph(f"{name}_{r}", r, PORTABLE, "fp32") for r in family.networks}
+    graphs = {}
+    for role in family.networks:
+        key = f"{name}_{role}"
+        graphs[key] = _graph(key, role, PORTABLE, "fp32")
+    state_names = spec["decode"].get("pred_state", [])
     fields = spec | {
         "schema": SCHEMA,
         "name": name,
@@ -52,35 +45,67 @@ def describe(checkpoint: Path, name: str, source: str, revision: str = "") -> Ma
         "revision": revision,
         "target": _target(PORTABLE),
         "artifacts": {"graphs": graphs, "host": host},
-        "state": {"name": "", "kind": "explicit", "shared_by": []}
-        | {"tensors": spec["decode"].get("pred_state", [])},
+        "state": {"name": "", "kind": "explicit", "shared_by": [], "tensors": state_names},
         "success": SUCCESS,
     }
-    return parse_manifest(fields | {"plan": derive_plan(fields)}, checkpoint)
+    fields["plan"] = derive_plan(fields)
+    return parse_manifest(fields, checkpoint)
+
+
+def _tokenizer_file(checkpoint: Path) -> str:
+    for file in TOKENIZER_FILES:
+        if (checkpoint / file).exists():
+            return file
+    raise ModelError(f"{checkpoint} has no {' or '.join(TOKENIZER_FILES)}.")
+
+
+def _spec_fields(family: Family[Any], checkpoint: Path, tokenizer: str) -> dict[str, Any]:
+    model = read_json(checkpoint / CONFIG_FILE)
+    frontend = read_json(checkpoint / family.frontend_file)
+    try:
+        vocabulary = read_vocabulary(checkpoint / tokenizer)
+        # A processor's file has the frontend as one of its parts.
+        frontend = frontend.get("feature_extractor", frontend)
+        return family.describe(Configs(model, frontend, vocabulary))
+    except KeyError as error:
+        raise ModelError(f"{checkpoint}: the configuration lacks {error}.") from error
+    except (ValueError, TypeError, AttributeError, ZeroDivisionError) as error:
+        raise ModelError(f"{checkpoint}: {error}.") from error
 
 
 def for_target(manifest: Manifest, backend: Backend, precision: str) -> Manifest:
     """A checkpoint's manifest, as that of its bundle for one backend."""
-    if (backend, precision) == (manifest.backend, manifest.encoder.precision):
+    if backend == manifest.backend and precision == manifest.encoder.precision:
         return manifest
-    fields, device = manifest.fields(), manifest.encoder.compute_units
+    fields = manifest.fields()
+    device = manifest.encoder.compute_units
     if backend != manifest.backend:
-        fields["target"], device = _target(backend), backend.devices[0]
+        fields["target"] = _target(backend)
+        device = backend.devices[0]
     for key, graph in manifest.artifacts.graphs.items():
         if graph is manifest.encoder:
             entry = _graph(key, graph.role, backend, precision, device)
-        elif graph.role in manifest.model_family.portable and backend is not PORTABLE:
-            entry = _graph(key, graph.role, PORTABLE, manifest.precision_on(PORTABLE, precision))
-            entry["backend"] = PORTABLE.name
-        else:  # A step is too small for its weights to be worth shrinking.
-            own = backend.precisions[0] if precision in backend.weight_only else precision
-            entry = _graph(key, graph.role, backend, own)
+        else:
+            entry = _step_graph(manifest, key, backend, precision)
         fields["artifacts"]["graphs"][key] = entry
     return parse_manifest(fields, manifest.name)
 
 
+def _step_graph(manifest: Manifest, key: str, backend: Backend, precision: str) -> dict[str, Any]:
+    role = manifest.artifacts.graphs[key].role
+    if role in manifest.model_family.portable and backend is not PORTABLE:
+        entry = _graph(key, role, PORTABLE, manifest.precision_on(PORTABLE, precision))
+        return entry | {"backend": PORTABLE.name}
+    if precision in backend.weight_only:  # A step is too small to be worth shrinking.
+        precision = backend.precisions[0]
+    return _graph(key, role, backend, precision)
+
+
 def _target(backend: Backend) -> dict[str, str]:
-    return {"backend": backend.name} | ({"min_os": backend.min_os} if backend.min_os else {})
+    target = {"backend": backend.name}
+    if backend.min_os:
+        target["min_os"] = backend.min_os
+    return target
 
 
 def _graph(
@@ -104,10 +129,13 @@ def read_vocabulary(path: Path) -> list[str]:
 
 def _from_json(path: Path) -> list[str]:
     tokenizer = read_json(path)
-    vocab = tokenizer["model"]["vocab"]  # BPE maps pieces to ids; Unigram lists them with scores.
-    listed = vocab.items() if isinstance(vocab, dict) else ((p[0], i) for i, p in enumerate(vocab))
-    pieces = {index: piece for piece, index in listed}
-    pieces |= {token["id"]: token["content"] for token in tokenizer["added_tokens"]}
+    vocab = tokenizer["model"]["vocab"]
+    if isinstance(vocab, dict):  # BPE maps pieces to ids.
+        pieces = {index: piece for piece, index in vocab.items()}
+    else:  # Unigram lists them with their scores.
+        pieces = {index: entry[0] for index, entry in enumerate(vocab)}
+    for token in tokenizer["added_tokens"]:
+        pieces[token["id"]] = token["content"]
     return [pieces.get(index, "") for index in range(max(pieces, default=0) + 1)]
 
 

@@ -35,30 +35,39 @@ def download(repository: str, file: str, revision: str | None, model: str) -> Pa
     except RemoteEntryNotFoundError as error:
         raise NotOnHubError(f"{repository} has no {file}.") from error
     except Exception as error:  # The hub lets its HTTP client's own errors through.
-        # The client reports some refusals as a failure to connect, with the truth as cause.
-        causes = list(_causes(error))
-        statuses = (c.response.status_code for c in causes if isinstance(c, HfHubHTTPError))
-        if status := next((status for status in statuses if status in REFUSALS), None):
-            raise ModelError(
-                f"The hub refused access to {repository} ({status}). If the name is right, accept "
-                f"the model's terms at https://huggingface.co/{repository}, log in with "
-                f"`hf auth login` or set HF_TOKEN, and run `wordspan pull {model}`."
-            ) from error
-        root = str(causes[-1]).strip().partition("\n")[0] or type(causes[-1]).__name__
-        reason = "HF_HUB_OFFLINE is set" if constants.HF_HUB_OFFLINE else root
-        raise ModelError(
-            f"{model} is not cached, and downloading {repository} failed ({reason}). "
-            f"Run `wordspan pull {model}` with a connection to huggingface.co."
-        ) from error
+        raise _explained(error, repository, model) from error
+
+
+def _explained(error: Exception, repository: str, model: str) -> ModelError:
+    # The client reports some refusals as a failure to connect, with the truth as cause.
+    causes = list(_causes(error))
+    for cause in causes:
+        if isinstance(cause, HfHubHTTPError) and cause.response.status_code in REFUSALS:
+            return ModelError(
+                f"The hub refused access to {repository} ({cause.response.status_code}). If the "
+                f"name is right, accept the model's terms at https://huggingface.co/{repository}, "
+                f"log in with `hf auth login` or set HF_TOKEN, and run `wordspan pull {model}`."
+            )
+    reason = "HF_HUB_OFFLINE is set" if constants.HF_HUB_OFFLINE else _first_line(causes[-1])
+    return ModelError(
+        f"{model} is not cached, and downloading {repository} failed ({reason}). "
+        f"Run `wordspan pull {model}` with a connection to huggingface.co."
+    )
+
+
+def _first_line(error: BaseException) -> str:
+    return str(error).strip().partition("\n")[0] or type(error).__name__
 
 
 def interrupted_downloads(repositories: Iterable[str]) -> Iterator[Path]:
     """From these repositories, and those that we began on. Each is locked while it is yielded."""
     noted = (path.read_text() for path in cache.root().glob("downloaded-*"))
+    root = Path(constants.HF_HUB_CACHE)
     for repository in sorted({*repositories, *noted}):
-        root, name = Path(constants.HF_HUB_CACHE), f"models--{repository.replace('/', '--')}"
+        name = "models--" + repository.replace("/", "--")
         for path in (root / name / "blobs").glob("*.incomplete"):
-            lock = FileLock(root / ".locks" / name / f"{path.name.partition('.')[0]}.lock")
+            blob = path.name.partition(".")[0]
+            lock = FileLock(root / ".locks" / name / f"{blob}.lock")
             with suppress(OSError), lock.acquire(blocking=False):  # Else it is still going on.
                 yield path
 

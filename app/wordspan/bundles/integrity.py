@@ -2,38 +2,59 @@
 
 import hashlib
 import json
+from collections.abc import Mapping
 from pathlib import Path
 
 CHECKSUMS_FILE = "checksums.json"
 EDITABLE = ("manifest.json", CHECKSUMS_FILE)
-SAMPLES, SAMPLE_BYTES = 128, 4096  # Any damage to a hundredth of a file, in one piece, is in one.
+# Any damage to a hundredth of a file, in one piece, reaches into a sample.
+SAMPLES = 128
+SAMPLE_BYTES = 4096
+UNREADABLE = (OSError, ValueError, AttributeError, KeyError, TypeError)
 
 
 def record(folder: Path) -> None:
-    sums = {
-        path.relative_to(folder).as_posix(): _sampled(path) | {"sha256": _whole(path)}
-        for path in _files(folder)
-    }
+    sums = {}
+    for path in _files(folder):
+        sums[path.relative_to(folder).as_posix()] = {
+            "bytes": path.stat().st_size,
+            "samples_sha256": _sampled_digest(path),
+            "sha256": _whole_digest(path),
+        }
     (folder / CHECKSUMS_FILE).write_text(json.dumps(sums, indent=2) + "\n")
 
 
-def damage(folder: Path, *, in_full: bool = False, required: bool = True) -> str | None:
-    """What is wrong, if anything. A bundle from an older release has no checksums."""
-    if not required and not (folder / CHECKSUMS_FILE).exists():
-        return None
-    name = CHECKSUMS_FILE
+def has_checksums(folder: Path) -> bool:
+    return (folder / CHECKSUMS_FILE).exists()
+
+
+def damage(folder: Path, *, in_full: bool = False) -> str | None:
+    """What is wrong, if anything. Unless `in_full`, only samples of each file are read."""
     try:
-        sums, files = json.loads((folder / name).read_bytes()), _files(folder)
-        for name, expected in sums.items():
-            if (path := folder / name) not in files:
-                return f"{name} is missing"
-            found = _sampled(path) | ({"sha256": _whole(path)} if in_full else {})
-            if found["bytes"] != expected["bytes"]:
-                return f"{name} has {found['bytes']} bytes, not {expected['bytes']}"
-            if not found.items() <= expected.items():
-                return f"{name} has changed"
-    except (OSError, ValueError, AttributeError, KeyError, TypeError):
-        return f"{name} can't be read"
+        sums = json.loads((folder / CHECKSUMS_FILE).read_bytes()).items()
+        files = _files(folder)
+    except UNREADABLE:
+        return f"{CHECKSUMS_FILE} can't be read"
+    for name, expected in sums:
+        if folder / name not in files:
+            return f"{name} is missing"
+        try:
+            complaint = _mismatch(folder / name, expected, in_full)
+        except UNREADABLE:
+            complaint = "can't be read"
+        if complaint:
+            return f"{name} {complaint}"
+    return None
+
+
+def _mismatch(path: Path, expected: Mapping[str, object], in_full: bool) -> str | None:
+    size_bytes = path.stat().st_size
+    if size_bytes != expected["bytes"]:
+        return f"has {size_bytes} bytes, not {expected['bytes']}"
+    if _sampled_digest(path) != expected.get("samples_sha256"):
+        return "has changed"
+    if in_full and _whole_digest(path) != expected.get("sha256"):
+        return "has changed"
     return None
 
 
@@ -44,16 +65,22 @@ def stamp(folder: Path) -> str:
 
 def was_written_to(folder: Path) -> bool:
     """Since its checksums were."""
-    if not (sums := folder / CHECKSUMS_FILE).exists():
+    if not has_checksums(folder):
         return False
-    return any(path.stat().st_mtime > sums.stat().st_mtime for path in _files(folder))
+    recorded_at = (folder / CHECKSUMS_FILE).stat().st_mtime
+    return any(path.stat().st_mtime > recorded_at for path in _files(folder))
 
 
 def identity(folder: Path) -> str:
     """Stands for the content, without reading it. With checksums, a copy has the same."""
-    if (sums := folder / CHECKSUMS_FILE).exists():
-        return sums.read_text()
-    return repr([(str(p), p.stat().st_size, p.stat().st_mtime_ns) for p in _files(folder)])
+    if has_checksums(folder):
+        return (folder / CHECKSUMS_FILE).read_text()
+    return fingerprint(_files(folder))
+
+
+def fingerprint(paths: list[Path]) -> str:
+    """Changes when any of them is moved or written to."""
+    return repr([(str(path), path.stat().st_size, path.stat().st_mtime_ns) for path in paths])
 
 
 def _files(folder: Path) -> list[Path]:
@@ -61,15 +88,16 @@ def _files(folder: Path) -> list[Path]:
     return sorted(path for path in paths if path.relative_to(folder).as_posix() not in EDITABLE)
 
 
-def _sampled(path: Path) -> dict[str, int | str]:
-    size, digest = path.stat().st_size, hashlib.sha256()
+def _sampled_digest(path: Path) -> str:
+    last_start = max(path.stat().st_size - SAMPLE_BYTES, 0)
+    digest = hashlib.sha256()
     with path.open("rb", buffering=0) as file:
         for index in range(SAMPLES + 1):
-            file.seek(max(size - SAMPLE_BYTES, 0) * index // SAMPLES)
+            file.seek(last_start * index // SAMPLES)
             digest.update(file.read(SAMPLE_BYTES))
-    return {"bytes": size, "samples_sha256": digest.hexdigest()}
+    return digest.hexdigest()
 
 
-def _whole(path: Path) -> str:
+def _whole_digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

@@ -109,7 +109,7 @@ class Manifest(Section):
 
     @property
     def encoder(self) -> GraphEntry:
-        return next(graph for graph in self.artifacts.graphs.values() if graph.role == "encoder")
+        return self._graph("encoder")
 
     @property
     def files(self) -> dict[str, str]:
@@ -122,8 +122,10 @@ class Manifest(Section):
         return {key: name for key, name in files.items() if name}
 
     def backend_of(self, role: str) -> Backend:
-        graph = next(graph for graph in self.artifacts.graphs.values() if graph.role == role)
-        return BACKENDS[graph.backend or self.target.backend]
+        return BACKENDS[self._graph(role).backend or self.target.backend]
+
+    def _graph(self, role: str) -> GraphEntry:
+        return next(graph for graph in self.artifacts.graphs.values() if graph.role == role)
 
     def precisions_on(self, backend: Backend) -> list[str]:
         """Those that suit this model. Its default there comes first."""
@@ -152,29 +154,35 @@ class Manifest(Section):
         return GraphSpec(files, graph.precision, device, self.spec.audio.buckets)
 
     def fields(self) -> dict[str, Any]:
-        dumps = (part.model_dump(mode="json", exclude_unset=True) for part in (self.spec, self))
-        return {key: value for dump in dumps for key, value in dump.items()}
+        """As in the file."""
+        spec_fields = self.spec.model_dump(mode="json", exclude_unset=True)
+        return spec_fields | self.model_dump(mode="json", exclude_unset=True)
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
         _require_among("target.backend", self.target.backend, BACKENDS)
-        family, graphs = self.model_family, self.artifacts.graphs
-        roles = sorted(graph.role for graph in graphs.values())
-        require(roles == sorted(family.networks), "artifacts.graphs", f"has the roles {roles}")
-        for key, graph in graphs.items():
-            _require_among(
-                f"artifacts.graphs.{key}.backend", graph.backend or PORTABLE.name, BACKENDS
-            )
-            _check_graph(f"artifacts.graphs.{key}", graph, self.backend_of(graph.role))
+        self._check_graphs()
         for device in self.target.avoid:
             _require_among("target.avoid", device, self.backend.devices)
-        has_embed = bool(self.artifacts.host.embed)
-        complaint = "is of no use to this model" if has_embed else "is missing"
-        require(has_embed == bool(family.embedding), "artifacts.host.embed", complaint)
-        state = self.spec.state_names
-        require_equal("state.tensors", self.state.tensors, "decode.pred_state", state)
+        if self.model_family.embedding:
+            require(self.artifacts.host.embed, "artifacts.host.embed", "is missing")
+        else:
+            is_absent = not self.artifacts.host.embed
+            require(is_absent, "artifacts.host.embed", "is of no use to this model")
+        state_names = self.spec.state_names
+        require_equal("state.tensors", self.state.tensors, "decode.pred_state", state_names)
         _require_same("plan", self.plan, derive_plan(self.fields()))
         return self
+
+    def _check_graphs(self) -> None:
+        roles = sorted(graph.role for graph in self.artifacts.graphs.values())
+        has_each = roles == sorted(self.model_family.networks)
+        require(has_each, "artifacts.graphs", f"has the roles {roles}")
+        for name, graph in self.artifacts.graphs.items():
+            key = f"artifacts.graphs.{name}"
+            if graph.backend:
+                _require_among(f"{key}.backend", graph.backend, BACKENDS)
+            _check_graph(key, graph, self.backend_of(graph.role))
 
 
 def _require_among(key: str, value: object, choices: Collection[str]) -> None:
@@ -200,8 +208,10 @@ def _require_same(key: str, given: object, derived: object) -> None:
 
 
 def derive_plan(fields: Mapping[str, Any]) -> dict[str, Any]:
-    host, decode = fields["artifacts"]["host"], fields["decode"]
-    args = {key: host[key] for key in ("tokenizer", "tokenizer_kind")} | fields["audio"]
+    host = fields["artifacts"]["host"]
+    decode = fields["decode"]
+    args = {key: host[key] for key in ("tokenizer", "tokenizer_kind")}
+    args |= fields["audio"]
     args |= {key: value for key, value in decode.items() if key not in ("pipeline", "driver")}
     return {"steps": [{"kind": "host", "op": decode["driver"], "args": args}]}
 
@@ -211,8 +221,9 @@ def parse_manifest(fields: Any, origin: object) -> Manifest:
         return _parse(fields)
     except ValidationError as error:
         problem = error.errors()[0]
-        key, complaint = ".".join(map(str, problem["loc"])), problem["msg"]
-        parts = (str(origin), key, complaint.removeprefix("Value error, "))
+        key = ".".join(map(str, problem["loc"]))
+        complaint = problem["msg"].removeprefix("Value error, ")
+        parts = (str(origin), key, complaint)
         raise ModelError(": ".join(filter(None, parts))) from error
     except ValueError as error:
         raise ModelError(f"{origin}: {error}") from error
@@ -227,8 +238,9 @@ def _parse(fields: Any) -> Manifest:
         case _:
             raise ValueError("arch.model_type: is missing")
     rest = dict(fields)
-    spec = {key: rest.pop(key) for key in ModelSpec.model_fields if key in rest}
-    return Manifest.model_validate({"spec": FAMILIES[model_type].spec.model_validate(spec)} | rest)
+    spec_fields = {key: rest.pop(key) for key in ModelSpec.model_fields if key in rest}
+    spec = FAMILIES[model_type].spec.model_validate(spec_fields)
+    return Manifest.model_validate({"spec": spec} | rest)
 
 
 def read_json(path: Path) -> Any:
@@ -252,6 +264,7 @@ def read_bundle_manifest(folder: Path) -> Manifest:
         file = folder / name
         if not file.exists():
             raise ModelError(f"{path}: {key}: {name} is missing from the bundle.")
-        if not all(p.resolve().is_relative_to(folder.resolve()) for p in (file, *file.rglob("*"))):
+        targets = (part.resolve() for part in (file, *file.rglob("*")))
+        if not all(target.is_relative_to(folder.resolve()) for target in targets):
             raise ModelError(f"{path}: {key}: {name} links outside the bundle's folder.")
     return manifest

@@ -20,10 +20,11 @@ from wordspan.bundles.bundle import in_cache
 from wordspan.bundles.source import locate_offline
 from wordspan.errors import WordspanError
 
-BUILD = rf".+-({'|'.join(BACKENDS)})-(int8|fp16|fp32)"
-ENTRY = re.compile(rf"({BUILD}|compiled|packed)-[0-9a-f]{{16}}")
-LEFTOVER = re.compile(rf"\.(?P<entry>{ENTRY.pattern})\.(partial|lock)")
-RECORD = re.compile(r"(checked|intact)-[0-9a-f]{16}")
+DIGEST = "[0-9a-f]{16}"
+BUILD = re.compile(rf".+-({'|'.join(BACKENDS)})-(int8|fp16|fp32)-{DIGEST}")
+COMPILED = re.compile(rf"(compiled|packed)-{DIGEST}")
+LEFTOVER = re.compile(rf"\.(?P<entry>{BUILD.pattern}|{COMPILED.pattern})\.(partial|lock)")
+RECORD = re.compile(f"checked-{DIGEST}")
 UNREADABLE = (OSError, ValueError, KeyError, TypeError, WordspanError)
 
 
@@ -33,24 +34,20 @@ class Removed:
     size_bytes: int
 
 
-def prune(repositories: Iterable[str], *, older_releases: bool) -> Iterator[Removed]:
-    """`repositories` are those that we download from.
-
-    `older_releases` also removes the entries that don't say what they were made from. Those
-    releases take no leases, so only the user knows that none of them is running.
-    """
+def prune(repositories: Iterable[str]) -> Iterator[Removed]:
+    """`repositories` are those that we download from."""
     from wordspan.bundles import hub  # Slow to import.
 
     # A build goes before what was compiled from it, which is then of no use either.
-    for folder in sorted(_named(ENTRY), key=lambda path: not re.match(BUILD, path.name)):
-        is_labelled = (folder / cache.ORIGIN_FILE).exists()
-        if (is_labelled or older_releases) and not _is_current(folder):
+    for folder in [*_named(BUILD), *_named(COMPILED)]:
+        if not _is_current(folder):
             yield from _remove_unused(folder)
     for path in _named(LEFTOVER):
         yield from _remove_leftover(path)
     for record in _named(RECORD):
-        with suppress(OSError):
-            _remove_if_stale(record, older_releases)
+        if not _has_its_bundle(record):
+            with suppress(OSError):
+                record.unlink()
     for path in hub.interrupted_downloads(repositories):
         with suppress(OSError):
             yield _remove(path)
@@ -69,7 +66,8 @@ def _is_current(folder: Path) -> bool:
         if "bundle" in origin:
             bundle = Path(origin["bundle"])
             return folder == keys.compiled_entry(origin["label"], bundle, origin["role"], backend)
-        if source := locate_offline(origin["model"]):
+        source = locate_offline(origin["model"])
+        if source:
             return folder == in_cache(source, "", backend, origin["precision"]).folder
     return False
 
@@ -77,30 +75,33 @@ def _is_current(folder: Path) -> bool:
 def _remove_unused(folder: Path) -> Iterator[Removed]:
     with suppress(OSError), ExitStack() as held:  # A lock that is taken raises one.
         held.enter_context(cache.lock_for(folder).acquire(blocking=False))
-        held.callback(os.close, descriptor := os.open(folder, os.O_RDONLY | os.O_DIRECTORY))
+        descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+        held.callback(os.close, descriptor)
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
         # Renamed first, so that an interruption leaves no half of it.
-        shutil.rmtree(partial := cache.partial_for(folder), ignore_errors=True)
-        yield Removed(folder, _remove(folder.rename(partial)).size_bytes)
+        partial = cache.partial_for(folder)
+        shutil.rmtree(partial, ignore_errors=True)
+        folder.rename(partial)
+        yield Removed(folder, _remove(partial).size_bytes)
 
 
 def _remove_leftover(path: Path) -> Iterator[Removed]:
     """Of a build that was killed, or of an entry that is gone."""
     folder = path.with_name(LEFTOVER.sub(r"\g<entry>", path.name))
-    with suppress(OSError), (lock := cache.lock_for(folder)).acquire(blocking=False):
-        if (partial := cache.partial_for(folder)).is_dir():
+    partial = cache.partial_for(folder)
+    lock = cache.lock_for(folder)
+    with suppress(OSError), lock.acquire(blocking=False):
+        if partial.is_dir():
             yield _remove(partial)
         if not folder.exists():
             os.unlink(lock.lock_file)
 
 
-def _remove_if_stale(record: Path, older_releases: bool) -> None:
-    try:
-        is_stale = not Path(json.loads(record.read_bytes())["folder"]).is_dir()
-    except UNREADABLE:
-        is_stale = older_releases
-    if is_stale:
-        record.unlink()
+def _has_its_bundle(record: Path) -> bool:
+    with suppress(*UNREADABLE):
+        fields = json.loads(record.read_bytes())
+        return Path(fields["folder"]).is_dir()
+    return False
 
 
 def _remove(path: Path) -> Removed:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from wordspan.bundles import integrity
 from wordspan.bundles.checkpoint import CONFIG_FILE, TOKENIZER_FILES, describe, family_of
 from wordspan.bundles.manifest import MANIFEST_FILE, Manifest, read_bundle_manifest, read_manifest
 from wordspan.errors import ModelError, UnknownModelError
@@ -43,8 +44,10 @@ class ModelSource:
         if folder is None:
             return ""
         names = self.manifest.files.values() if self.bundle else self._checkpoint_files
-        paths = sorted(p for name in names for p in (folder / name, *(folder / name).rglob("*")))
-        return repr([(str(p), p.stat().st_size, p.stat().st_mtime_ns) for p in paths])
+        paths = []
+        for name in names:
+            paths += [folder / name, *(folder / name).rglob("*")]
+        return integrity.fingerprint(sorted(paths))
 
     def fetch(self, model: str) -> Path:
         """The checkpoint's folder, downloaded if need be."""
@@ -74,10 +77,12 @@ def locate(model: str) -> ModelSource:
 def locate_offline(model: str) -> ModelSource | None:
     """`None` for a hub id that has not been downloaded."""
     known = catalogue()
-    if folder := _folder(model):
+    folder = _folder(model)
+    if folder:
         return _in_folder(folder.resolve(), served_name(model))
-    if manifest := known.get(model) or {m.source: m for m in known.values()}.get(model):
-        return ModelSource(manifest)
+    for name, manifest in known.items():
+        if model in (name, manifest.source):
+            return ModelSource(manifest)
     if not HUB_ID.fullmatch(model) or ".." in model or "--" in model:
         raise UnknownModelError(
             f"Unknown model {model!r}. Give a folder, a hub id, or one of: {', '.join(known)}."
@@ -116,7 +121,8 @@ def _download_configs(repository: str) -> ModelSource:
         config = hub.download(repository, CONFIG_FILE, None, repository)
     except ModelError as error:
         raise ModelError(f"There is no folder {repository}. As a hub id: {error}") from error
-    family, revision = family_of(config), config.parent.name
+    family = family_of(config)
+    revision = config.parent.name
     hub.download(repository, family.frontend_file, revision, repository)
     for file in TOKENIZER_FILES:
         with suppress(hub.NotOnHubError):
@@ -126,4 +132,5 @@ def _download_configs(repository: str) -> ModelSource:
 
 
 def _on_hub(repository: str, snapshot: Path) -> ModelSource:
-    return ModelSource(describe(snapshot, repository.partition("/")[2], repository, snapshot.name))
+    name = repository.partition("/")[2]
+    return ModelSource(describe(snapshot, name, source=repository, revision=snapshot.name))

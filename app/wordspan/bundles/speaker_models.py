@@ -47,10 +47,10 @@ def repositories() -> list[str]:
 
 
 def check_folder(folder: Path | None) -> Path | None:
-    if (
-        folder
-        and not (folder := folder.expanduser().absolute()).joinpath(f"embedding{SUFFIX}").is_file()
-    ):
+    if folder is None:
+        return None
+    folder = folder.expanduser().absolute()
+    if not (folder / f"embedding{SUFFIX}").is_file():
         message = f"The speaker model's folder, {folder}, has no embedding{SUFFIX}."
         raise OptionError(message, "speaker_model")
     return folder
@@ -58,9 +58,11 @@ def check_folder(folder: Path | None) -> Path | None:
 
 def fetch(folder: Path | None) -> SpeakerFiles:
     """Those that `folder` has, under their roles' names, and the others from the hub."""
-    own = {role: folder / f"{role}{SUFFIX}" for role in pinned()} if folder else {}
-    own = {role: path for role, path in own.items() if path.is_file()}
-    return SpeakerFiles(**{role: own.get(role) or _download(role) for role in pinned()})
+    paths = {}
+    for role in pinned():
+        own = folder / f"{role}{SUFFIX}" if folder else None
+        paths[role] = own if own and own.is_file() else _download(role)
+    return SpeakerFiles(**paths)
 
 
 def is_cached(file: PinnedFile) -> bool:

@@ -12,6 +12,7 @@ from wordspan.backends.base import TunedBackend
 from wordspan.bundles import cache, pruning, speaker_models
 from wordspan.bundles.bundle import in_cache
 from wordspan.bundles.checkpoint import for_target
+from wordspan.bundles.manifest import Manifest
 from wordspan.bundles.source import ModelSource, catalogue, locate
 from wordspan.bundles.speaker_models import repositories
 from wordspan.cli.common import (
@@ -36,10 +37,8 @@ TARGETS = [name for name, backend in BACKENDS.items() if not isinstance(backend,
 
 def models() -> None:
     """List the known models."""
-    kinds = [(backend, each) for backend in BACKENDS.values() for each in backend.precisions]
     for name, manifest in catalogue().items():
-        bundles = (in_cache(ModelSource(manifest), name, *kind) for kind in kinds)
-        cached = [f"{b.runtime} {b.precision}" for b in bundles if b.folder.is_dir()]
+        cached = _cached_builds(manifest)
         facts = {
             "languages": " ".join(manifest.spec.languages),
             "download": f"{manifest.download_mb} MB from {manifest.source}",
@@ -47,7 +46,7 @@ def models() -> None:
             "cached": f"yes ({', '.join(cached)})" if cached else "no",
             "verified": manifest.verified,
         }
-        _print_entry(name + " (default)" * (name == DEFAULT_MODEL), facts)
+        _print_entry(f"{name} (default)" if name == DEFAULT_MODEL else name, facts)
     for role, file in speaker_models.pinned().items():
         facts = {
             "download": f"{file.size_bytes / 1e6:.0f} MB from {file.source}",
@@ -56,6 +55,16 @@ def models() -> None:
             "verified": file.verified,
         }
         _print_entry(f"{speaker_models.NAME} ({role})", facts)
+
+
+def _cached_builds(manifest: Manifest) -> list[str]:
+    builds = []
+    for backend in BACKENDS.values():
+        for precision in backend.precisions:
+            bundle = in_cache(ModelSource(manifest), manifest.name, backend, precision)
+            if bundle.folder.is_dir():
+                builds.append(f"{backend.name} {precision}")
+    return builds
 
 
 def _print_entry(title: str, facts: Mapping[str, object]) -> None:
@@ -82,7 +91,8 @@ def pull(
         return
     refuse_flags(f"to {model}", runtime=runtime, precision=precision, compute_units=compute_units)
     folder = speaker_models.check_folder(read_settings(speaker_model=speaker_model).speaker_model)
-    voices.load(files := speaker_models.fetch(folder))
+    files = speaker_models.fetch(folder)
+    voices.load(files)
     print(files.segmentation, files.embedding, sep="\n")
 
 
@@ -96,7 +106,8 @@ def build(
     from wordspan.bundles.build import build as write_bundle  # Slow to import.
 
     backend = BACKENDS[one_of("--target", target, TARGETS)]
-    wanted, out = LoadOptions(model, target, precision), out.resolve()
+    wanted = LoadOptions(model, target, precision)
+    out = out.resolve()
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise OptionError(f"{out} is in the way; --out must be a new or empty folder.", "out")
     source = locate(model)
@@ -117,7 +128,7 @@ def build(
 def prune() -> None:
     """Remove outdated builds, compiled models and interrupted downloads that nothing uses."""
     freed_bytes = 0
-    for removed in pruning.prune(repositories(), older_releases=True):
+    for removed in pruning.prune(repositories()):
         print(f"Removed {printable(str(removed.path))} ({removed.size_bytes / 1e6:,.1f} MB)")
         freed_bytes += removed.size_bytes
     print(f"Freed {freed_bytes / 1e6:,.1f} MB.")

@@ -20,8 +20,8 @@ def print_report(trials: Iterable[Trial], outcome: Iterable[Fact]) -> None:
     """One fenced block, to paste into a bug report."""
     runtimes = (backend.distribution for backend in BACKENDS.values())
     packages = ["numpy", *(name for name in runtimes if name != "wordspan")]
-    versions = [f"{name} {installed_version(name) or 'absent'}" for name in packages]
-    versions[:0] = f"wordspan {__version__}", f"Python {platform.python_version()}"
+    versions = [f"wordspan {__version__}", f"Python {platform.python_version()}"]
+    versions += [f"{name} {installed_version(name) or 'absent'}" for name in packages]
     print("```text")
     print_facts([*machine.describe().items(), ("versions", ", ".join(versions))])
     for trial in trials:

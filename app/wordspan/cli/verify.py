@@ -18,7 +18,8 @@ from wordspan.cli.report import Fact, measurements, print_facts, print_report
 from wordspan.errors import AudioError, OptionError, WordspanError
 from wordspan.inference.model import Model
 from wordspan.loading.check import word_errors
-from wordspan.loading.prepare import SelfCheckError, prepare
+from wordspan.loading.prepare import prepare
+from wordspan.loading.trials import SelfCheckError
 from wordspan.options import DEFAULT_MODEL
 from wordspan.pipeline.transcriber import Transcriber
 from wordspan.text.decoding import read_text_file
@@ -35,9 +36,7 @@ def verify(
     model: ModelName = DEFAULT_MODEL,
     corpus: Annotated[
         Path | None,
-        typer.Option(
-            help="JSON lines, with `audio`, `text` and, if the model needs it, `language`."
-        ),
+        typer.Option(help="JSON lines of `audio`, `text` and, if the model needs it, `language`."),
     ] = None,
     runtime: Runtime = None,
     precision: Precision = None,
@@ -58,7 +57,8 @@ def verify(
         raise
     if not bundle.spec.traits.needs_language:
         utterances = [replace(utterance, language=None) for utterance in utterances]
-    score = _score(Transcriber(Model(bundle, wanted.threads or usable_cores())), utterances)
+    transcriber = Transcriber(Model(bundle, wanted.threads or usable_cores()))
+    score = _score(transcriber, utterances)
     checks_wer = bool(corpus) or is_in_catalogue(bundle.manifest)
     facts = _facts(bundle, score, checks_wer)
     if report:
@@ -105,7 +105,8 @@ def _judge(bundle: Bundle, score: Score, checks_wer: bool) -> None:
 
 def _score(transcriber: Transcriber, utterances: list[Utterance]) -> Score:
     transcriber.transcribe(sample.PATH)  # The first run is slower than the rest.
-    score, started = Score(), time.perf_counter()
+    score = Score()
+    started = time.perf_counter()
     for utterance in tqdm(utterances, unit="file", leave=False, delay=2):
         try:
             transcript = transcriber.transcribe(utterance.audio, language=utterance.language)
@@ -132,7 +133,8 @@ def read_corpus(path: Path) -> list[Utterance]:
 def _row(path: Path, number: int, line: str) -> Utterance:
     try:
         row = json.loads(line)
-        text, language = (row.get("text") or "").strip(), str(row.get("language") or "")
+        text = (row.get("text") or "").strip()
+        language = str(row.get("language") or "")
         return Utterance(path.parent / row["audio"], text, language)
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         message = f"{path}, line {number}: expected a JSON object with the strings audio and text."

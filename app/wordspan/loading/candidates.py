@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import chain
 
 from wordspan.backends import BACKENDS, PORTABLE
 from wordspan.backends.base import Backend, TunedBackend
@@ -31,8 +32,8 @@ class LoadOptions:
             raise OptionError(f"threads must be at least 1, not {self.threads}.", "threads")
         one_of("runtime", self.runtime, [AUTO, *BACKENDS])
         if self.precision is not None:
-            precisions = dict.fromkeys(p for b in self.backends for p in b.precisions)
-            one_of("precision", self.precision, list(precisions))
+            precisions = chain.from_iterable(backend.precisions for backend in self.backends)
+            one_of("precision", self.precision, list(dict.fromkeys(precisions)))
         if self.compute_units is not None:
             devices = [device for backend in WITH_DEVICES for device in backend.devices]
             one_of("compute_units", self.compute_units, devices)
@@ -44,13 +45,23 @@ class LoadOptions:
 
 def candidates(source: ModelSource, options: LoadOptions) -> list[Bundle]:
     """The bundle that was asked for, its rivals, then those to fall back on. None need be built."""
-    name, backend = served_name(options.model), _select_backend(source, options)
+    name = served_name(options.model)
+    backend = _select_backend(source, options)
     if source.bundle:
-        first = Bundle(name, source.manifest, source.bundle, options.compute_units)
-        devices = (device for precision, device in _others(first) if precision == first.precision)
-        return [first, *(replace(first, compute_units=device) for device in devices)]
-    backends = dict.fromkeys([backend, PORTABLE])
-    return [bundle for each in backends for bundle in _built_for(each, source, name, options)]
+        return _on_each_device(Bundle(name, source.manifest, source.bundle, options.compute_units))
+    bundles = list(_built_for(backend, source, name, options))
+    if backend is not PORTABLE:
+        bundles += _built_for(PORTABLE, source, name, options)
+    return bundles
+
+
+def _on_each_device(first: Bundle) -> list[Bundle]:
+    """A user's bundle has only the precision that it was built in."""
+    bundles = [first]
+    for precision, device in _others(first):
+        if precision == first.precision:
+            bundles.append(replace(first, compute_units=device))
+    return bundles
 
 
 def are_rivals(first: Bundle, other: Bundle) -> bool:
@@ -73,19 +84,28 @@ def _built_for(
 
 def _others(first: Bundle) -> list[tuple[str, str]]:
     """The precisions and devices that come after it, on its backend."""
-    backend, own = first.manifest.backend, (first.precision, first.device)
-    devices = (
-        d for d in backend.accelerators if are_rivals(first, replace(first, compute_units=d))
-    )
-    pairs = dict.fromkeys([*((first.precision, d) for d in devices), *backend.fallbacks(*own)])
-    return [pair for pair in pairs if pair != own and pair[1] not in first.manifest.target.avoid]
+    backend = first.manifest.backend
+    rivals = [
+        (first.precision, device)
+        for device in backend.accelerators
+        if are_rivals(first, replace(first, compute_units=device))
+    ]
+    fallbacks = backend.fallbacks(first.precision, first.device)
+    others: list[tuple[str, str]] = []
+    for precision, device in [*rivals, *fallbacks]:
+        is_new = (precision, device) not in [(first.precision, first.device), *others]
+        if is_new and device not in first.manifest.target.avoid:
+            others.append((precision, device))
+    return others
 
 
 def likely_backend(options: LoadOptions) -> Backend:
     """The first that will be tried, as far as that is known with no download."""
-    if source := locate_offline(options.model):
+    source = locate_offline(options.model)
+    if source:
         return _select_backend(source, options)
-    return ([b for b in options.backends if not b.missing(None)] or [PORTABLE])[-1]
+    available = [backend for backend in options.backends if not backend.missing(None)]
+    return available[-1] if available else PORTABLE
 
 
 def check_precision(manifest: Manifest, backend: Backend, precision: str | None) -> None:
@@ -99,15 +119,11 @@ def check_precision(manifest: Manifest, backend: Backend, precision: str | None)
 
 def _select_backend(source: ModelSource, options: LoadOptions) -> Backend:
     """The one that the options name or imply, if this machine has it."""
-    manifest, own = source.manifest, source.manifest.backend
     backend = BACKENDS.get(options.runtime) or _implied_backend(source, options.precision)
-    built = manifest.encoder.precision
-    if source.bundle and (backend, options.precision or built) != (own, built):
-        raise OptionError(
-            f"The bundle {options.model} is built for {own.name} in {built} only.",
-            "runtime" if options.runtime == backend.name != own.name else "precision",
-        )
-    if machine := backend.missing(manifest.target.min_os):
+    if source.bundle:
+        _require_as_built(source.manifest, backend, options)
+    machine = backend.missing(source.manifest.target.min_os)
+    if machine:
         remedy = "Build the bundle with --target {}" if source.bundle else "Use the {} runtime"
         message = f"{backend.title} runs only on {machine}. {remedy.format(PORTABLE.name)}."
         raise OptionError(message, "runtime")
@@ -115,17 +131,37 @@ def _select_backend(source: ModelSource, options: LoadOptions) -> Backend:
         titles = " and ".join(other.title for other in WITH_DEVICES)
         message = f"Compute units apply to {titles} only, not to {backend.name}."
         raise OptionError(message, "compute_units")
-    check_precision(manifest, backend, options.precision)
+    check_precision(source.manifest, backend, options.precision)
     return backend
 
 
+def _require_as_built(manifest: Manifest, backend: Backend, options: LoadOptions) -> None:
+    built_for = manifest.backend
+    built_in = manifest.encoder.precision
+    message = f"The bundle {options.model} is built for {built_for.name} in {built_in} only."
+    if backend != built_for:
+        raise OptionError(message, "runtime")
+    if options.precision not in (None, built_in):
+        raise OptionError(message, "precision")
+
+
 def _implied_backend(source: ModelSource, precision: str | None) -> Backend:
+    """The last in the registry that is worth using here, or else the last with the precision."""
+    manifest = source.manifest
     if source.bundle:
-        return source.manifest.backend
+        return manifest.backend
     fitting = [
-        b for b in BACKENDS.values() if precision in (None, *source.manifest.precisions_on(b))
+        backend
+        for backend in BACKENDS.values()
+        if precision is None or precision in manifest.precisions_on(backend)
     ]
-    available = [b for b in fitting if not b.missing(source.manifest.target.min_os)]
-    usual = source.manifest.precision_on(PORTABLE, precision)
-    worthwhile = [b for b in available if not isinstance(b, TunedBackend) or b.is_faster(usual)]
+    worthwhile = [backend for backend in fitting if _is_worthwhile(backend, manifest, precision)]
     return (worthwhile or fitting)[-1]
+
+
+def _is_worthwhile(backend: Backend, manifest: Manifest, precision: str | None) -> bool:
+    if backend.missing(manifest.target.min_os):
+        return False
+    if isinstance(backend, TunedBackend):
+        return backend.is_faster(manifest.precision_on(PORTABLE, precision))
+    return True

@@ -43,14 +43,15 @@ def self_check(bundle: Bundle) -> Trial:
     if bundle.device != CPU and on_cpu > MAX_CPU_SHARE:
         return replace(trial, failure=f"{on_cpu:.0%} of its work fell to the CPU.")
     failure = _misrecognition(model)
-    return replace(trial, failure=failure, speeds={} if failure else dict(_speeds(model)))
+    if failure:
+        return replace(trial, failure=failure)
+    return replace(trial, speeds=dict(_speeds(model)))
 
 
 def _misrecognition(model: Model) -> str | None:
     manifest = model.bundle.manifest
-    for repeats, tokens in (_repeated if model.spec.traits.is_frame_synchronous else _padded)(
-        model
-    ):
+    in_each_bucket = _repeated if model.spec.traits.is_frame_synchronous else _padded
+    for repeats, tokens in in_each_bucket(model):
         text = "".join(token.text for token in tokens).strip()
         errors, words = word_errors(" ".join([sample.TEXT] * repeats), text)
         if is_in_catalogue(manifest) and errors > manifest.success.wer_max * words:
@@ -60,10 +61,12 @@ def _misrecognition(model: Model) -> str | None:
 
 def _speeds(model: Model) -> Iterator[tuple[float, float]]:
     """Of the encoder alone, since nothing else moves to a device."""
-    audio, session = model.spec.audio, model.resources.sessions["encoder"]
+    audio = model.spec.audio
+    session = model.resources.sessions["encoder"]
     for bucket in _trial_buckets(model):
         features = np.ones((bucket, model.spec.feature_width), np.float32)
-        best_s = min(repeat(partial(encode, session, features, 1), repeat=TIMED_RUNS, number=1))
+        run = partial(encode, session, features, 1)
+        best_s = min(repeat(run, repeat=TIMED_RUNS, number=1))
         bucket_s = bucket * audio.hop_length / audio.sample_rate
         yield bucket_s, float(f"{bucket_s / best_s:.3g}")
 
@@ -85,7 +88,8 @@ def _repeated(model: Model) -> Iterator[tuple[int, Iterable[Token]]]:
     for bucket in _trial_buckets(model):
         samples = bucket * model.spec.audio.hop_length
         repeats = max(samples // len(clip), 1)
-        (hypothesis,) = model.recognize([Window(0, np.tile(clip, repeats)[:samples])], Options())
+        window = Window(0, np.tile(clip, repeats)[:samples])
+        (hypothesis,) = model.recognize([window], Options())
         yield repeats, hypothesis.tokens
 
 
@@ -93,9 +97,10 @@ def _padded(model: Model) -> Iterator[tuple[int, Iterable[Token]]]:
     """A healthy attention decoder may lose count of a sentence's repeats, so it gets one."""
     resources = model.resources
     for bucket in _trial_buckets(model):
-        sessions = {role: copy(session) for role, session in resources.sessions.items()}
-        for session in sessions.values():
-            session.buckets = (bucket,) if session.buckets else ()
+        encoder = copy(resources.sessions["encoder"])
+        if encoder.buckets:
+            encoder.buckets = (bucket,)
+        sessions = {**resources.sessions, "encoder": encoder}
         driver = model.bundle.manifest.model_family.driver(replace(resources, sessions=sessions))
         clip = sample.read_sample()[: bucket * model.spec.audio.hop_length]
         (hypothesis,) = driver.decode([clip], Options(), ())
