@@ -26,6 +26,14 @@ def own_cache(tmp_path_factory):
         yield
 
 
+@pytest.fixture(scope="session", autouse=True)
+def cached_bytecode():
+    """Many images forbid it. Each of some hundred child processes would compile the package."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+        yield
+
+
 @pytest.fixture(scope="session")
 def transcriber(own_cache):
     """On the runtime that `auto` picks, as every fixture is unless its name says another."""

@@ -12,6 +12,7 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
+from wordspan.families.cohere.decoder import Decoder
 
 import wordspan
 from support import fake_coreml
@@ -29,7 +30,6 @@ from wordspan.bundles.bundle import Bundle
 from wordspan.bundles.checkpoint import for_target, read_vocabulary
 from wordspan.bundles.source import catalogue
 from wordspan.families.base import bucket_for, encode
-from wordspan.families.cohere.decoder import Decoder
 from wordspan.families.cohere.driver import USUAL_SILENCE_S, AttentionDriver
 from wordspan.families.cohere.spec import prompt_ids
 from wordspan.families.mel import nemo_features, seeded_noise

@@ -5,7 +5,6 @@ import math
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-
 from wordspan.families.cohere.batch import (
     MIN_LOOP_TOKENS,
     MIN_REPEATS,

@@ -11,7 +11,7 @@ import pytest
 
 from support.live import failure, open_stream, pcm, turns
 from support.media import sndfile, speech
-from support.servers import python_path, refusal, running_server, wait_for
+from support.servers import is_alive, python_path, refusal, running_server, wait_for
 from support.speech import SUPPORT
 
 CLIP = sndfile(speech())
@@ -22,7 +22,7 @@ TWO_WINDOWS = sndfile(np.concatenate([speech(), np.zeros(30 * 16_000), speech()]
 def faulty(toy, tmp_path_factory):
     lock = tmp_path_factory.mktemp("faulty") / "lock"
     env = {"PYTHONPATH": python_path(SUPPORT / "faults"), "FAULTS_LOCK": str(lock)}
-    with running_server("--model", toy, "--workers", 1, env=env) as server:
+    with running_server("--model", toy, "--workers", 1, "--hang-s", 3, env=env) as server:
         server.lock, server.expected = lock, server.transcribe(CLIP)
         yield server
 
@@ -39,9 +39,31 @@ def test_fatal_audio_fails_its_own_request_only(faulty):
     wait_for(lambda: faulty.metric("wordspan_worker_restarts_total") == 3)
 
 
-def test_a_file_that_kills_the_decoder_only_after_some_time_slices_is_given_up_too(faulty):
-    reply = faulty.client.post("/transcribe", content=CLIP + b"FATAL", timeout=60)
+def test_a_file_that_kills_the_decoder_after_its_first_window_is_given_up_too(faulty):
+    reply = faulty.client.post("/transcribe", content=sndfile(np.zeros(50 * 11_025), 11_025))
     assert "decoder" in refusal(reply, 400)["message"]
+
+
+def test_a_file_that_is_open_whenever_others_kill_the_decoder_is_not_blamed(faulty):
+    with ThreadPoolExecutor() as clients:
+        innocent = clients.submit(faulty.transcribe, CLIP + b"TARDY")
+        while not innocent.done():
+            refusal(faulty.client.post("/transcribe", content=b"FATAL"), 400)
+    assert innocent.result() == faulty.expected
+    wait_for(lambda: len(faulty.children()) == 2)  # Decoders for one file end with it.
+
+
+def test_a_file_that_hangs_the_decoder_holds_no_other_and_is_not_left_running(faulty):
+    assert faulty.transcribe(CLIP) == faulty.expected
+    before = set(faulty.children())
+    with ThreadPoolExecutor() as clients:
+        stuck = clients.submit(faulty.client.post, "/transcribe", content=b"STUCK")
+        wait_for(lambda: faulty.metric("wordspan_queue_depth") == 1)
+        assert faulty.transcribe(CLIP) == faulty.expected
+        assert not stuck.done()
+    assert "decoder" in refusal(stuck.result(), 400)["message"]
+    wait_for(lambda: not all(map(is_alive, before)), timeout_s=60)
+    assert faulty.transcribe(CLIP) == faulty.expected
 
 
 def test_a_failure_midway_reaches_the_sdk_as_an_error_event(faulty):

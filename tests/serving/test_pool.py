@@ -11,6 +11,7 @@ import pytest
 from greenlet import getcurrent
 from hypothesis import given
 from hypothesis import strategies as st
+from wordspan.serving.threads import Threads
 
 from wordspan.audio.windows import Window
 from wordspan.backends.base import granted_threads
@@ -21,7 +22,6 @@ from wordspan.processes.isolation import ChildDiedError, ChildFailedError
 from wordspan.serving.executor import PoolExecutor
 from wordspan.serving.queue import MAX_FILE_WAIT_S, Call, CallQueue
 from wordspan.serving.supervisor import LONGEST_DELAY_S, Backoff, Pool
-from wordspan.serving.threads import Threads
 
 ONE = CorePlan(1, 1, 1)
 

@@ -6,8 +6,6 @@ import re
 import struct
 from typing import IO
 
-from wordspan.pacing import AbandonedError, checkpoint
-
 # The signature, a version, flags, and the size in four bytes of seven bits.
 ID3_HEADER = re.compile(rb"ID3[^\xff]{2}(.)([\x00-\x7f]{4})", re.DOTALL)
 ID3_HEADER_BYTES, ID3_FOOTER_FLAG, MAX_ID3_TAGS = 10, 0x10, 8
@@ -29,10 +27,6 @@ class MediaFile:
         self._end = self._end_of_audio()
 
     def read(self, count: int) -> bytes:
-        try:
-            checkpoint()  # However FFmpeg spends its time on a file, it comes here often.
-        except AbandonedError:  # No exception can pass through FFmpeg.
-            return b""
         return self._file.read(max(min(count, self._end - self.tell()), 0))
 
     def tell(self) -> int:
@@ -40,10 +34,9 @@ class MediaFile:
 
     def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
         try:
-            checkpoint()
             origin = (0, self.tell(), self._end)[whence]
             return self._file.seek(self._start + origin + offset) - self._start
-        except (OSError, ValueError, OverflowError, AbandonedError):
+        except (OSError, ValueError, OverflowError):
             # Demuxers try offsets that a header suggests, and expect a failure to be returned.
             return -1
 
@@ -57,15 +50,18 @@ class MediaFile:
 
     def _end_of_audio(self) -> int:
         """A recorder may leave zeros after it, which FFmpeg would take for chunks, one by one."""
-        if not (layout := CHUNK_LAYOUTS.get(self.read_at(0, 4))):
+        layout = CHUNK_LAYOUTS.get(self.read_at(0, 4))
+        if not layout:
             return self.size
-        (order, needed), offset = layout, FIRST_CHUNK
+        order, needed = layout
+        offset = FIRST_CHUNK
         for _ in range(MAX_CHUNKS):
             name, size = struct.unpack(f"{order}4sI", self.read_at(offset, 8).ljust(8, b"\0"))
             if name in needed and size <= EMPTY_CHUNK_BYTES:  # A recording that was never closed.
                 break
             offset += 8 + size + size % 2
-            if not (needed := needed - {name}):
+            needed = needed - {name}
+            if not needed:
                 return min(offset, self.size)
         return self.size
 
@@ -74,7 +70,8 @@ def _past_tags(file: IO[bytes]) -> int:
     start = 0
     for _ in range(MAX_ID3_TAGS):
         file.seek(start)
-        if not (header := ID3_HEADER.match(file.read(ID3_HEADER_BYTES))):
+        header = ID3_HEADER.match(file.read(ID3_HEADER_BYTES))
+        if not header:
             break
         start += sum(byte << 7 * i for i, byte in enumerate(reversed(header[2])))
         start += ID3_HEADER_BYTES * (2 if header[1][0] & ID3_FOOTER_FLAG else 1)

@@ -5,7 +5,7 @@ import math
 import time
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from wordspan.pipeline.executor import Priority
@@ -16,13 +16,6 @@ MAX_FILE_WAIT_S = 3.0
 PACK_S = {Priority.FINAL: 5.0, Priority.PARTIAL: 8.0, Priority.FILE: 13.0}
 
 
-@dataclass
-class Attempts:
-    """Calls that are slices of one piece of work share these."""
-
-    failed: int = 0
-
-
 @dataclass(eq=False)
 class Call:
     function: Callable[..., Any]
@@ -31,14 +24,15 @@ class Call:
     priority: Priority
     size: float = 1
     """How many ordinary calls' time it may take."""
-    attempts: Attempts = field(default_factory=Attempts)
     audio_s: float = math.inf
     """Finite for one that may be packed with others."""
+    max_attempts: int = 1
+    failed_attempts: int = 0
 
     @property
     def packed_s(self) -> float:
         """One that may have killed a worker goes alone, and so takes no other with it again."""
-        return math.inf if self.attempts.failed else self.audio_s
+        return math.inf if self.failed_attempts else self.audio_s
 
 
 class CallQueue:
@@ -62,15 +56,18 @@ class CallQueue:
         self._arrival.set()
 
     async def get(self, may_take: Callable[[], bool]) -> Call:
-        while not (may_take() and (call := self.pop())):
+        while True:
+            call = self.pop() if may_take() else None
+            if call:
+                self.notify()
+                return call
             self._arrival.clear()
             await self._arrival.wait()
-        self.notify()
-        return call
 
     def pop_company(self, first: Call) -> list[Call]:
         """The calls that are waiting already, and fit in a pack with `first`."""
-        queue, room_s = self._queues[first.priority], PACK_S[first.priority] - first.packed_s
+        queue = self._queues[first.priority]
+        room_s = PACK_S[first.priority] - first.packed_s
         company = []
         for call in list(queue):
             if call.packed_s <= room_s and not call.future.done():
@@ -83,7 +80,8 @@ class CallQueue:
         for queue in self._queues.values():
             while queue and queue[0].future.done():
                 queue.popleft()
-        files, first = self._queues[Priority.FILE], next(filter(None, self._queues.values()), None)
+        files = self._queues[Priority.FILE]
+        first = next((queue for queue in self._queues.values() if queue), None)
         if not files or first is files:
             self._live_since = None
         elif self._live_since is None:

@@ -4,8 +4,8 @@ import asyncio
 import logging
 import math
 import time
-from collections.abc import Awaitable, Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
+from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal, TypeVar
@@ -18,7 +18,7 @@ from wordspan.pipeline.cores import CorePlan
 from wordspan.pipeline.executor import Priority
 from wordspan.processes.child import Child
 from wordspan.processes.isolation import ChildDiedError
-from wordspan.serving.queue import Attempts, Call, CallQueue
+from wordspan.serving.queue import Call, CallQueue
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -82,7 +82,9 @@ class Pool:
         self.failure: str | None = None
         """Why no worker can start, while that is so."""
         self.started = asyncio.Event()
-        self._load, self._hang_s, self._idle_s = load, hang_s, idle_s
+        self.hang_s = hang_s
+        """How long a call may take. It grows where calls turn out to be slow."""
+        self._load, self._idle_s = load, idle_s
         self._load_s, self._recover = load_s, recover
         self._calls = CallQueue()
         self._needed = asyncio.Event()
@@ -95,14 +97,12 @@ class Pool:
         *args: Any,
         priority: Priority = Priority.FILE,
         size: float = 1,
-        attempts: Attempts | None = None,
         audio_s: float = math.inf,
+        max_attempts: int = ATTEMPTS,
     ) -> asyncio.Future[T]:
         """Queue `function(state, *args)`. Cancelling the future drops it, unless begun."""
         future = asyncio.get_running_loop().create_future()
-        self._calls.put(
-            Call(function, args, future, priority, size, attempts or Attempts(), audio_s)
-        )
+        self._calls.put(Call(function, args, future, priority, size, audio_s, max_attempts))
         self.wake()
         return future
 
@@ -119,6 +119,17 @@ class Pool:
             await self._first_try.wait()
             for worker in self.workers[1:]:
                 tasks.create_task(self._supervise(worker))
+
+    @asynccontextmanager
+    async def running_copy(self) -> AsyncIterator["Pool"]:
+        """A pool like this one, with children of its own, which end with the block."""
+        copy = Pool(self._load, self.plan, self.hang_s, self._idle_s, self._load_s, self._recover)
+        running = asyncio.create_task(copy.run())
+        try:
+            yield copy
+        finally:
+            running.cancel()
+            await asyncio.wait([running])
 
     async def _supervise(self, worker: Worker) -> None:
         backoff = Backoff()
@@ -216,14 +227,14 @@ class Pool:
         """A retry is given longer, in case the machine is only slow."""
         started, first = time.monotonic(), calls[0]  # A pack holds less audio than one window may.
         size = first.size * self.plan.most_threads / threads
-        with _killed_after(self._hang_s * size * 2**first.attempts.failed, child):
+        with _killed_after(self.hang_s * size * 2**first.failed_attempts, child):
             try:
                 results = await self._call(calls, child, threads)
             except (ChildDiedError, PredictionError):
                 raise
             except WordspanError as error:
                 results = [error] * len(calls)
-        self._hang_s = max(self._hang_s, SLOW_FACTOR * (time.monotonic() - started) / size)
+        self.hang_s = max(self.hang_s, SLOW_FACTOR * (time.monotonic() - started) / size)
         for call, result in zip(calls, results, strict=True):
             if isinstance(result, WordspanError):
                 _fail(call, result)
@@ -238,8 +249,8 @@ class Pool:
     def _retry(self, calls: Sequence[Call], error: WordspanError) -> None:
         """At the back of its queue, so that a fatal call holds nobody else up."""
         for call in calls:
-            call.attempts.failed += 1
-            if call.attempts.failed < ATTEMPTS:
+            call.failed_attempts += 1
+            if call.failed_attempts < call.max_attempts:
                 self._calls.put(call)
                 self.wake()
             else:

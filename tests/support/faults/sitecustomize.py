@@ -1,13 +1,16 @@
 """On `PYTHONPATH`, this gives the server's children the faults that real ones may have.
 
 When a language is named, a worker dies on any window but a stream's first. It can't load while the
-file `$FAULTS_LOCK` exists. A decoder dies on a file that starts with FATAL, and some time slices
-into one that ends with it.
+file `$FAULTS_LOCK` exists. A decoder dies on a file that starts with FATAL, and at the end of one
+at 11,025 Hz. It never returns from one that starts with STUCK, and is slow to open one that ends
+with TARDY.
 """
 
 import os
 import sys
+import threading
 import time
+from dataclasses import replace
 
 if "wordspan.processes.isolation" in " ".join(sys.orig_argv):
     from wordspan.errors import ModelError
@@ -26,17 +29,24 @@ if "wordspan.processes.isolation" in " ".join(sys.orig_argv):
         return run(models, job)
 
     def open_recording(file, track, open_recording=decoder.open_recording):
-        if os.pread(file.fileno(), 5, 0) == b"FATAL":
+        size = os.fstat(file.fileno()).st_size
+        head, tail = os.pread(file.fileno(), 5, 0), os.pread(file.fileno(), 5, max(size - 5, 0))
+        if head == b"FATAL":
             os._exit(9)
+        if head == b"STUCK":
+            threading.Event().wait()
+        if tail == b"TARDY":
+            time.sleep(1)
         return open_recording(file, track=track)
 
-    def steps(request, file, steps=decoder._steps):
-        if os.pread(file.fileno(), 5, max(os.fstat(file.fileno()).st_size - 5, 0)) == b"FATAL":
-            for _ in range(2):
-                time.sleep(1.5 * decoder.TIME_SLICE_S)
-                yield decoder.Decoded()
+    def send_windows(thread, recording, send_windows=decoder._DecodingThread._send_windows):
+        def fatal_blocks():
+            yield from recording.blocks
             os._exit(9)
-        yield from steps(request, file)
+
+        is_fatal = recording.sample_rate == 11_025
+        send_windows(thread, replace(recording, blocks=fatal_blocks()) if is_fatal else recording)
 
     check.load_warm, job.run_job = load_warm, run_job
-    decoder.open_recording, decoder._steps = open_recording, steps
+    decoder.open_recording = open_recording
+    decoder._DecodingThread._send_windows = send_windows
