@@ -1,5 +1,6 @@
 """Raw audio as a live sender gives it: in chunks of any size, at its own rate."""
 
+import audioop
 from dataclasses import dataclass
 from typing import Literal
 
@@ -72,26 +73,10 @@ class PcmReader:
 
 def decode(data: bytes, encoding: Encoding) -> Floats:
     """With full scale at 1."""
-    codes = np.frombuffer(data, np.uint8)
     if encoding == "ulaw":
-        return np.asarray(_ulaw(codes.astype(np.int32)) / 2**15, np.float32)
-    if encoding == "alaw":
-        return np.asarray(_alaw(codes.astype(np.int32)) / 2**15, np.float32)
-    width = WIDTHS[encoding]
-    widened = np.zeros((len(codes) // width, 4), np.uint8)
-    widened[:, -width:] = codes.reshape(-1, width)
-    return np.asarray(widened.view("<i4")[:, 0] / 2**31, np.float32)
-
-
-# G.711 is a tiny float: a sign, three bits of exponent and four of mantissa.
-def _ulaw(codes: np.ndarray) -> np.ndarray:
-    bits, bias = ~codes, 0x84
-    size = (((bits & 15) << 3) + bias << (bits >> 4 & 7)) - bias
-    return np.asarray(np.where(bits & 0x80, -size, size))
-
-
-def _alaw(codes: np.ndarray) -> np.ndarray:
-    bits = codes ^ 0x55
-    exponent, mantissa = bits >> 4 & 7, ((bits & 15) << 4) + 8
-    size = np.where(exponent, (mantissa + 0x100 << exponent) >> 1, mantissa)
-    return np.asarray(np.where(bits & 0x80, size, -size))
+        widened = audioop.ulaw2lin(data, 4)
+    elif encoding == "alaw":
+        widened = audioop.alaw2lin(data, 4)
+    else:
+        widened = audioop.lin2lin(data, WIDTHS[encoding], 4)
+    return np.asarray(np.frombuffer(widened, np.int32) / 2**31, np.float32)

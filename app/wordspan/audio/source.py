@@ -1,13 +1,14 @@
 """Everything that a caller may hand over as audio."""
 
-import base64
 import io
 import os
 import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from typing import IO, Any, TypeAlias
+from urllib.error import URLError
+from urllib.request import DataHandler, OpenerDirector, UnknownHandler
 
 import numpy as np
 from numpy.typing import NDArray
@@ -48,11 +49,14 @@ def _to_array(samples: Sequence[float]) -> NDArray[Any]:
 
 
 def read_data_url(url: str, option: str) -> bytes:
-    header, _, data = url.strip().partition(",")
-    with suppress(ValueError):
-        if header.lower().startswith("data:") and header.lower().endswith(";base64"):
-            return base64.b64decode(data)
-    raise OptionError(f"{option} must be a file, or a data URL in base64.", option)
+    reader = OpenerDirector()  # With these handlers alone, it opens no file and no address.
+    reader.add_handler(DataHandler())
+    reader.add_handler(UnknownHandler())
+    try:
+        with reader.open(url) as content:
+            return bytes(content.read())
+    except (ValueError, URLError):
+        raise OptionError(f"{option} must be a file, or a data URL.", option) from None
 
 
 def _seekable(source: str | os.PathLike[str] | bytes | IO[bytes], stack: ExitStack) -> IO[bytes]:

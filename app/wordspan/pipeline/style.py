@@ -7,29 +7,31 @@ from functools import lru_cache
 from wordspan.families.spec import ModelSpec
 from wordspan.options import Options
 from wordspan.text.characters import strip_punctuation
+from wordspan.text.fillers import FILLERS
 from wordspan.text.language_names import language_name
+from wordspan.text.numbers import NUMBER_LANGUAGES
 from wordspan.warnings import Kind, TranscriptWarning
-from wordspan.words import written
 from wordspan.words.word import TimedWord
+from wordspan.words.written import with_digits, without_fillers
 
 
 def styled(
     words: Sequence[TimedWord], language: str | None, spec: ModelSpec, options: Options
 ) -> Sequence[TimedWord]:
     """In a language that has no rules for them, fillers and numbers stay as they are."""
-    if not options.fillers and language in written.FILLERS:
-        words = written.without_fillers(words, language)
-    if options.numbers == "digits" and language in written.NUMBER_LANGUAGES:
-        words = written.with_digits(words, language)
+    if not options.fillers and language in FILLERS:
+        words = without_fillers(words, language)
+    if options.numbers == "digits" and language in NUMBER_LANGUAGES:
+        words = with_digits(words, language)
     if not options.punctuation:
         words = [_unpunctuated(word, spec, options) for word in words]
     return words
 
 
 def missing_rules(language: str | None, options: Options) -> Iterator[TranscriptWarning]:
-    if not options.fillers and language not in written.FILLERS:
+    if not options.fillers and language not in FILLERS:
         yield _no_rules(Kind.FILLERS_KEPT, language)
-    if options.numbers == "digits" and language not in written.NUMBER_LANGUAGES:
+    if options.numbers == "digits" and language not in NUMBER_LANGUAGES:
         yield _no_rules(Kind.NUMBERS_KEPT, language)
 
 

@@ -6,6 +6,7 @@ import logging
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AsyncExitStack, suppress
 
+from fastapi.sse import KEEPALIVE_COMMENT, EventSourceResponse, format_sse_event
 from starlette.requests import ClientDisconnect
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
@@ -19,14 +20,13 @@ log = logging.getLogger(__name__)
 Event = Mapping[str, object]
 SendEvent = Callable[[Event], Awaitable[None]]
 Producer = Callable[[SendEvent], Awaitable[None]]
-COMMENT = b":\n\n"
 HEADERS = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}  # The second is for nginx.
 
 
 class EventStream(Response):
-    """Starts with its first event, so that a failure before that still gets its status."""
+    """Unlike FastAPI's, it starts with its first event, so an earlier failure gets its status."""
 
-    media_type = "text/event-stream"
+    media_type = EventSourceResponse.media_type
 
     def __init__(self, produce: Producer, stack: AsyncExitStack, stall_s: float) -> None:
         """`stack` is what the request holds until its last event."""
@@ -37,9 +37,9 @@ class EventStream(Response):
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
-            async with self._stack, heartbeat(lambda: self._send(send, COMMENT)):
+            async with self._stack, heartbeat(lambda: self._send(send, KEEPALIVE_COMMENT)):
                 await self._produce(lambda event: self._send(send, _frame(event)))
-            ending = b"data: [DONE]\n\n"
+            ending = format_sse_event(data_str="[DONE]")
         except Exception as error:
             if not self._has_started:
                 raise
@@ -63,4 +63,4 @@ class EventStream(Response):
 
 
 def _frame(event: Event) -> bytes:
-    return f"data: {json.dumps(event)}\n\n".encode()
+    return format_sse_event(data_str=json.dumps(event))

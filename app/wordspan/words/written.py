@@ -5,13 +5,11 @@ from dataclasses import replace
 from itertools import chain, pairwise
 
 from wordspan.text.characters import strip_punctuation
-from wordspan.text.fillers import FILLERS, is_filler
-from wordspan.text.numbers import NUMBER_LANGUAGES, spelled_numbers
+from wordspan.text.fillers import is_filler
+from wordspan.text.numbers import spelled_numbers
 from wordspan.text.sentences import ends_sentence
 from wordspan.words.edits import with_initial
 from wordspan.words.word import TimedWord
-
-__all__ = ["FILLERS", "NUMBER_LANGUAGES", "with_digits", "without_fillers"]
 
 NUMBER_PAUSE_S = 0.7  # A longer pause parts two numbers.
 
