@@ -6,7 +6,7 @@ from hypothesis import settings
 import wordspan
 from support.checkpoints import random_granite
 from support.embedder import embedder_folder
-from support.models import PARAKEET, load_native, need_weights
+from support.models import PARAKEET, load_native
 from support.servers import running_server
 from wordspan.options import DEFAULT_MODEL
 
@@ -42,7 +42,6 @@ def transcriber(own_cache):
 
 @pytest.fixture(scope="session")
 def parakeet_transcriber(own_cache):
-    need_weights(PARAKEET)
     return wordspan.load(PARAKEET)
 
 
@@ -53,7 +52,6 @@ def onnx_transcriber(own_cache):
 
 @pytest.fixture(scope="session")
 def onnx_parakeet_transcriber(own_cache):
-    need_weights(PARAKEET)
     return wordspan.load(PARAKEET, runtime="onnx")
 
 

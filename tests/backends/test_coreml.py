@@ -24,7 +24,7 @@ from support.checkpoints import (
 )
 from support.interpreter import Package
 from support.media import speech
-from support.models import PARAKEET, Bucketed, need_weights, on_onnx, read_16k
+from support.models import PARAKEET, Bucketed, on_onnx, read_16k
 from support.servers import build_for_core_ml, run_cli, running_server
 from support.speech import shared, speech_set, word_errors
 from wordspan import Transcriber
@@ -197,7 +197,6 @@ def test_buckets_share_their_weights(tiny):
 @pytest.mark.parametrize("model", ["granite-5-ctc", PARAKEET])
 def test_the_real_shapes_keep_to_the_neural_engines_limits(model, tmp_path):
     """Later layers repeat the first ones' shapes. A slow test has them all, with their values."""
-    need_weights(model)
     fields = catalogue()[model].fields()
     fields["arch"]["enc_layers"] = 1 + len(fields["arch"].get("subsample_layers", ()))
     build(manifest := parse_manifest(fields, model), locate(model).fetch(model), tmp_path)
@@ -294,7 +293,6 @@ def test_the_real_packages_keep_to_the_limits_and_transcribe_as_fp32_does(
         texts = (Transcriber(loaded).transcribe(row["audio"]).text for row in rows)
         return sum(word_errors(row["text"], text) for row, text in zip(rows, texts, strict=True))
 
-    need_weights(model)
     rows = speech_set("librispeech")[::8]
     folder = build_for_core_ml(model, tmp_path / "bundle", "--precision", precision)
     fake_coreml.install_for_one_test(monkeypatch, tmp_path / "events")

@@ -3,7 +3,7 @@
 import pytest
 
 from support.checkpoints import random_granite
-from support.models import COHERE, PARAKEET, need_weights
+from support.models import COHERE, PARAKEET
 from support.servers import run_cli, running_server
 from wordspan.audio.sample import PATH, TEXT
 from wordspan.backends.machine import macos_version
@@ -20,7 +20,6 @@ def test_a_small_package_compiles_and_runs(tmp_path):
 @pytest.mark.slow
 @pytest.mark.parametrize("model", ["granite-5-ctc", PARAKEET, COHERE])
 def test_a_real_model_is_served_on_core_ml(model):
-    need_weights(model)
     with running_server("--model", model, "--workers", 1, *ON_THE_CPU) as server:
         [served] = server.client.get("/ready").json()["models"]
         assert (served["runtime"], served["fallbacks"]) == ("coreml", [])

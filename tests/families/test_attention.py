@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
-from wordspan.families.cohere.decoder import monotonic_path, timed_tokens
 
+from wordspan.families.attention.timing import monotonic_path, timed_tokens
 from wordspan.words.tokens import Token
 
 

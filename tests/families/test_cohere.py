@@ -4,6 +4,7 @@ import csv
 import json
 import os
 import resource
+import shutil
 import subprocess
 import sys
 from dataclasses import dataclass, field, replace
@@ -12,7 +13,8 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
-from wordspan.families.cohere.decoder import Decoder
+from huggingface_hub import auth_check
+from huggingface_hub.errors import HfHubHTTPError
 
 import wordspan
 from support import fake_coreml
@@ -20,7 +22,7 @@ from support.checkpoints import digits_cohere, expected_rows
 from support.invariants import check_invariants
 from support.keywords import ABSENT
 from support.media import noise
-from support.models import COHERE, need_weights, on_onnx, read_16k
+from support.models import COHERE, on_onnx, read_16k
 from support.speech import DATA, ROOT, plain, shared, speech_set
 from support.tokens import FRAME, assemble
 from wordspan.audio.sample import PATH, TEXT, read_sample
@@ -29,9 +31,11 @@ from wordspan.bundles import build
 from wordspan.bundles.bundle import Bundle
 from wordspan.bundles.checkpoint import for_target, read_vocabulary
 from wordspan.bundles.source import catalogue
-from wordspan.families.base import bucket_for, encode
-from wordspan.families.cohere.driver import USUAL_SILENCE_S, AttentionDriver
-from wordspan.families.cohere.spec import prompt_ids
+from wordspan.families.attention.decoder import Decoder
+from wordspan.families.attention.silence import USUAL_SILENCE_S
+from wordspan.families.base import encode
+from wordspan.families.cohere.driver import CohereDriver
+from wordspan.families.cohere.prompt import prompt_ids
 from wordspan.families.mel import nemo_features, seeded_noise
 from wordspan.inference.model import Model
 from wordspan.options import Options
@@ -70,10 +74,9 @@ def test_the_real_tokenizer_gives_the_published_prompts_text_and_speakers():
         tokens = [Token(t, i * FRAME, (i + 1) * FRAME, 0.0) for i, t in enumerate(token_ids)]
         return assemble((0, render(tokens, vocabulary))).text
 
-    assert prompt_ids(vocabulary, "en", punctuation=True) == ids["prompt"]["en_punctuation"]
-    assert prompt_ids(vocabulary, "en", punctuation=False) == ids["prompt"]["en_no_punctuation"]
+    assert prompt_ids(vocabulary, "en") == ids["prompt"]["en_punctuation"]
     for language, tag in ids["languages"].items():
-        assert prompt_ids(vocabulary, language, punctuation=True)[4:6] == [tag, tag]
+        assert prompt_ids(vocabulary, language)[4:6] == [tag, tag]
     assert text(published["token_ids"]) == published["text"]
     labels = " ".join(["[SPEAKER_TURN]", *(f"[Speaker {n}]" for n in range(16))])
     assert text(range(ids["inclusive_ranges"]["all_special"][1] + 1)) == labels
@@ -128,10 +131,19 @@ def ids_of(decoded):
     return [token.id for token in decoded.tokens]
 
 
+class UnpunctuatedDriver(CohereDriver):
+    """Half of the reference's rows were made with this prompt."""
+
+    def prompt(self, language):
+        with_marks, without = map(self.resources.vocabulary.index, ["<|pnc|>", "<|nopnc|>"])
+        return [without if piece == with_marks else piece for piece in super().prompt(language)]
+
+
 @pytest.mark.parametrize("index", range(4))
 def test_ids_are_transformers_alone_and_in_batches_of_mixed_lengths(resources, index):
-    rows, driver = expected_rows(digits_cohere())[index::4], AttentionDriver(resources)
-    options = Options(rows[0]["language"], punctuation=rows[0]["punctuation"])
+    rows = expected_rows(digits_cohere())[index::4]
+    driver = (CohereDriver if rows[0]["punctuation"] else UnpunctuatedDriver)(resources)
+    options = Options(language=rows[0]["language"])
     windows = [read_16k(row["audio"]) for row in rows]
     alone = [driver.decode([window], options, ())[0] for window in windows]
     assert [[*ids_of(decoded), 3] for decoded in alone] == [row["ids"] for row in rows]
@@ -143,19 +155,19 @@ def test_ids_are_transformers_alone_and_in_batches_of_mixed_lengths(resources, i
 
 @pytest.mark.parametrize("precision", ["fp32", "int8"])
 def test_a_long_neighbour_changes_not_even_a_probabilitys_last_bit(precision, clips):
-    driver = AttentionDriver(on_onnx(digits_cohere(), precision).resources)
+    driver = CohereDriver(on_onnx(digits_cohere(), precision).resources)
     windows = [clips[5], np.concatenate(clips[2:10]), clips[0], np.concatenate(clips[:4])]
-    together = driver.decode(windows, Options("ja"), ())
+    together = driver.decode(windows, Options(language="ja"), ())
     for window, decoded in zip(windows, together, strict=True):
-        assert driver.decode([window], Options("ja"), ())[0].tokens == decoded.tokens
+        assert driver.decode([window], Options(language="ja"), ())[0].tokens == decoded.tokens
 
 
 def test_silence_never_reaches_the_model_and_keeps_its_lane(resources, clips):
     recorded, encoder, step = record(resources)
     silent = [np.zeros(32_000, np.float32), noise(3, 0.02), clips[0][:100], clips[0][:0]]
-    assert not any(d.tokens for d in AttentionDriver(recorded).decode(silent, Options(), ()))
+    assert not any(d.tokens for d in CohereDriver(recorded).decode(silent, Options(), ()))
     assert (encoder.shapes, step.shapes) == ([], [])
-    found = AttentionDriver(recorded).decode([silent[1], clips[0]], Options(), ())
+    found = CohereDriver(recorded).decode([silent[1], clips[0]], Options(), ())
     assert [(ids_of(d), d.warnings) for d in found] == [([], ()), ([545, 512], ())]
     assert len(encoder.shapes) == 1
 
@@ -163,8 +175,8 @@ def test_silence_never_reaches_the_model_and_keeps_its_lane(resources, clips):
 def test_silence_around_speech_is_left_out_without_shifting_the_clock(resources, clips):
     recorded, encoder, _ = record(resources)
     quiet = noise(3.2, 1e-4)
-    alone, padded = AttentionDriver(recorded).decode(
-        [clips[2], np.concatenate([quiet, clips[2], quiet])], Options(punctuation=False), ()
+    alone, padded = CohereDriver(recorded).decode(
+        [clips[2], np.concatenate([quiet, clips[2], quiet])], Options(), ()
     )
     encoded_s = [shapes["features"][0] / 100 for shapes in encoder.shapes]
     assert encoded_s[1] - encoded_s[0] < 2 * USUAL_SILENCE_S
@@ -177,7 +189,7 @@ def test_a_lane_that_loops_or_reaches_its_limit_is_reported(resources, clips):
     rambling, stuck = list(range(100, 300)), [545, *[548, 555] * 100]
     recovered, short = [*[548] * 40, 555, *[3] * 100], [548, 548, *[3] * 100]
     recorded, *_ = record(resources, rambling, stuck, recovered, short)
-    found = AttentionDriver(recorded).decode([clips[1]] * 4, Options(), ())
+    found = CohereDriver(recorded).decode([clips[1]] * 4, Options(), ())
     limit = 23 + 50  # The clip's frames, and the manifest's margin.
     assert list(map(ids_of, found)) == [rambling[:limit], stuck[:3], recovered[:41], short[:2]]
     causes = f"limit of {limit} tokens", "repeats are left out", "repeats itself"
@@ -207,7 +219,7 @@ class Misrecognising:
 def test_a_keyword_wins_a_close_choice_in_its_own_lane_and_is_no_surer_for_it(resources, clips):
     n, r = map(resources.vocabulary.index, "nr")
     step = Misrecognising(resources.sessions["step"], right=n, wrong=r)
-    driver = AttentionDriver(replace(resources, sessions={**resources.sessions, "step": step}))
+    driver = CohereDriver(replace(resources, sessions={**resources.sessions, "step": step}))
 
     def decode(*keywords):
         found = driver.decode([clips[2], clips[1], clips[0]], Options(keywords=keywords), ())
@@ -221,12 +233,16 @@ def test_a_keyword_wins_a_close_choice_in_its_own_lane_and_is_no_surer_for_it(re
     assert decode(*ABSENT) == plain_tokens
 
 
-def test_the_cache_grows_without_forgetting(resources, clips):
+def test_the_cache_grows_without_forgetting(resources, clips, monkeypatch):
     features = nemo_features(clips[3], resources.spec.audio)
     rows = encode(resources.sessions["encoder"], features, len(features) // 8)
-    growing, fixed = Decoder(resources, [rows], None), Decoder(resources, [rows], 512)
-    for token_id in range(480, 590):
-        np.testing.assert_allclose(growing.step([token_id])[0], fixed.step([token_id])[0], 0, 1e-5)
+
+    def logits(block):
+        monkeypatch.setattr("wordspan.families.attention.decoder.CACHE_BLOCK", block)
+        decoder = Decoder(resources, [rows])
+        return [decoder.step([token_id])[0] for token_id in range(480, 590)]
+
+    np.testing.assert_allclose(logits(block=32), logits(block=512), 0, 1e-5)
 
 
 def test_a_long_files_windows_decode_together_and_do_not_overlap(clips):
@@ -259,12 +275,6 @@ def random_checkpoint(tmp_path_factory):
     (out / "model.safetensors").unlink()
 
 
-@pytest.fixture(scope="module")
-def logits_so_far():
-    """Lets the second target be compared with the first."""
-    return {}
-
-
 def build_and_measure(manifest, checkpoint, folder):
     """The names of the tensors that were read, and this process's peak memory in GB."""
     weights, names = build.open_weights(checkpoint / "model.safetensors"), set()
@@ -275,10 +285,20 @@ def build_and_measure(manifest, checkpoint, folder):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("target", "precision"), [("onnx", "fp32"), ("coreml", "fp16")])
-def test_the_real_size_builds_from_every_weight_and_runs(
-    random_checkpoint, target, precision, logits_so_far, tmp_path, monkeypatch
+def test_the_real_size_gives_the_same_logits_on_both_runtimes(
+    random_checkpoint, tmp_path, monkeypatch
 ):
+    logits = {}
+    for target, precision in [("onnx", "fp32"), ("coreml", "fp16")]:
+        (folder := tmp_path / target).mkdir()
+        logits[target] = real_size_logits(random_checkpoint, target, precision, folder, monkeypatch)
+        shutil.rmtree(folder)
+    np.testing.assert_allclose(logits["coreml"], logits["onnx"], atol=0.1)
+    assert logits["onnx"].std() > 0.5
+
+
+def real_size_logits(random_checkpoint, target, precision, tmp_path, monkeypatch):
+    """Checks on the way that the build reads every weight, and keeps to its limits."""
     manifest = for_target(catalogue()[COHERE], BACKENDS[target], precision)
     monkeypatch.setenv("PYTHONPATH", os.pathsep.join(sys.path))  # For the child to find this file.
     names, peak_gb = run_isolated(partial(build_and_measure, manifest, random_checkpoint, tmp_path))
@@ -299,20 +319,24 @@ def test_the_real_size_builds_from_every_weight_and_runs(
     rows = encode(resources.sessions["encoder"], features, len(features) // 8)
     assert len(crossed) == (target == "coreml")
     crossed.clear()
-    decoder = Decoder(resources, [rows], bucket_for(resources.sessions["step"], len(features)))
+    decoder = Decoder(resources, [rows])
     logits = np.concatenate([decoder.step([token_id])[0] for token_id in (13764, 7, 4)])
     assert logits.shape == (3, 16_384)
     assert sum(crossed) / len(logits) < 5e6
     for package in tmp_path.glob("*.mlpackage"):
         assert fake_coreml.cached_package(str(package)).past_limits() == []
     fake_coreml.cached_package.cache_clear()
-    np.testing.assert_allclose(logits, logits_so_far.setdefault("first", logits), atol=0.1)
-    assert logits.std() > 0.5
+    return logits
 
 
 @pytest.mark.slow
 def test_the_real_weights_give_the_published_words():
-    need_weights(COHERE)
+    try:
+        auth_check(catalogue()[COHERE].source)
+    except HfHubHTTPError as refusal:
+        if refusal.response.status_code not in (401, 403, 404):
+            raise
+        pytest.skip("needs access to Cohere's weights, which are gated")
     transcriber, published = wordspan.load(COHERE), contract("expected.json")["with_audio"]
     transcript = transcriber.transcribe(shared(CONTRACT) / published["audio"]["file"])
     assert plain(transcript.text) == plain(published["text"])

@@ -7,7 +7,7 @@ import pytest
 
 import wordspan
 from support.media import noise
-from support.models import PARAKEET, Bucketed, need_weights, on_onnx, read_16k
+from support.models import PARAKEET, Bucketed, on_onnx, read_16k
 from support.speech import plain, shared, speech_set
 from wordspan.families.mel import nemo_features
 from wordspan.families.parakeet.driver import TransducerDriver
@@ -16,12 +16,11 @@ pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
-def parakeet():
-    need_weights(PARAKEET)
-    return wordspan.load(PARAKEET, runtime="onnx")
+def parakeet(parakeet_transcriber):
+    return parakeet_transcriber
 
 
-def test_fp32_gives_the_published_steps_and_text_whatever_the_padding(parakeet):
+def test_fp32_gives_the_published_steps_and_text_whatever_the_padding():
     folder = shared("contracts/parakeet-tdt-0.6b-v3")
     expected = json.loads((folder / "expected.json").read_text())
     samples, model = read_16k(folder / expected["audio"]["file"]), on_onnx(PARAKEET, "fp32")

@@ -1,17 +1,13 @@
-"""The rules by which Cohere's lanes finish, and by which a loop is told from speech."""
+"""The rules by which a decoder's lanes finish, and by which a loop is told from speech."""
 
 import math
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from wordspan.families.cohere.batch import (
-    MIN_LOOP_TOKENS,
-    MIN_REPEATS,
-    Loop,
-    RaggedBatch,
-    find_loop,
-)
+
+from wordspan.families.attention.lanes import RaggedBatch
+from wordspan.families.attention.loops import MIN_LOOP_TOKENS, MIN_REPEATS, Loop, find_loop
 
 END, PLACEHOLDER, PROMPT, STEPS = 3, 20, 21, 6
 OUTPUTS = st.lists(st.tuples(st.integers(0, 6), st.floats(0, 1)), min_size=STEPS, max_size=STEPS)

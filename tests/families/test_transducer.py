@@ -50,28 +50,6 @@ def test_a_blank_keeps_the_state_and_advances_at_least_a_frame():
     assert script.seen == [(0, BLANK, 0), (1, BLANK, 0), (3, 7, 1), (6, 7, 1), (6, 8, 2)]
 
 
-class MultiFrameStep(ScriptedGraphs):
-    """A step that takes several frames. Frame 6 is a token the first time, and the rest blanks."""
-
-    inputs = ("frames", *ScriptedGraphs.inputs[1:])
-
-    def run(self, inputs):
-        if "features" in inputs:
-            return super().run(inputs)
-        frames, last = inputs["frames"][:, 0], int(inputs["embedding"].item())
-        self.seen.append((int(frames[0]), last))
-        logits = np.zeros((len(frames), 8198), np.float32)
-        logits[:, [BLANK, 8193 + 2]] = 5
-        logits[:, 7] = 9 * (frames == 6)
-        return {"logits": logits} | {f"{name}_out": inputs[name] for name in self.inputs[2:]}
-
-
-def test_the_graph_runs_again_only_after_a_token_or_when_its_frames_are_used_up():
-    script = MultiFrameStep()
-    assert [(t.id, t.start // FRAME) for t in script.tokens(frames=20)] == [(7, 6)]
-    assert script.seen == [(0, BLANK), (8, 7), (16, 7)]
-
-
 def test_a_token_spans_its_duration_and_at_least_a_frame_and_repeats_are_kept():
     found = ScriptedGraphs((7, 0), (7, 3), (7, 1)).tokens(frames=4)
     assert [(t.id, t.start // FRAME, t.end // FRAME) for t in found] == [

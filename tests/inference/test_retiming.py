@@ -7,7 +7,7 @@ import pytest
 from rapidfuzz.distance import Levenshtein
 
 from support.media import speech
-from support.models import PARAKEET, Bucketed, need_weights, on_onnx, read_16k
+from support.models import PARAKEET, Bucketed, on_onnx, read_16k
 from support.recordings import RATE, boundary_ms, joined
 from support.speech import plain, speech_set
 from support.tokens import Replay
@@ -72,7 +72,6 @@ def test_a_speaker_label_is_not_taken_for_a_spoken_word(granite, tokens):
 
 @pytest.mark.slow
 def test_word_boundaries_of_another_models_words_once_retimed(granite):
-    need_weights(PARAKEET)
     parakeet, found, words = on_onnx(PARAKEET, "int8"), [], []
     for row in speech_set("aligned")[::2]:
         window = Window(0, read_16k(row["audio"]))

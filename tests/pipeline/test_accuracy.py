@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from support.models import PARAKEET, need_weights, needs_native
+from support.models import PARAKEET, needs_native
 from support.servers import running_server
 from support.speech import plain, shared, speech_set
 
@@ -16,7 +16,6 @@ GRANITE = "granite-5-ctc"
 
 @pytest.fixture(scope="module", params=[GRANITE, PARAKEET])
 def served(request):
-    need_weights(request.param)
     with running_server("--model", request.param) as server:
         yield request.param, server
 

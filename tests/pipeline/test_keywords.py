@@ -12,7 +12,7 @@ import wordspan
 from support.checkpoints import digits
 from support.invariants import check_invariants
 from support.keywords import ABSENT
-from support.models import PARAKEET, need_weights
+from support.models import PARAKEET
 from support.servers import run_cli
 from support.speech import plain, speech_set
 from wordspan.audio.sample import PATH, TEXT
@@ -88,7 +88,6 @@ def units(text, language):
 @pytest.mark.slow
 @pytest.mark.parametrize(("name", "least_recovered"), [(DEFAULT_MODEL, 0.6), (PARAKEET, 0.4)])
 def test_missed_words_are_recovered_and_absent_ones_do_no_harm(name, least_recovered):
-    need_weights(name)
     transcriber, counts = wordspan.load(name, runtime="onnx"), Counter()
     model = transcriber._model
     model.resources.sessions["encoder"] = CachedEncoder(model.resources.sessions["encoder"])
@@ -127,7 +126,6 @@ def missed_words(reference, hypothesis):
 @pytest.mark.slow
 @pytest.mark.parametrize("name", [DEFAULT_MODEL, PARAKEET])
 def test_the_text_so_far_as_a_prompt_adds_no_errors(name):
-    need_weights(name)
     transcriber, earlier, added, taken = wordspan.load(name, runtime="onnx"), "", 0, 0
     sessions = transcriber._model.resources.sessions
     sessions["encoder"] = CachedEncoder(sessions["encoder"])

@@ -4,10 +4,9 @@ import jiwer
 import numpy as np
 import pytest
 
-import wordspan
 from support.invariants import check_invariants
 from support.media import music, noise, sndfile, speech, steady_sounds
-from support.models import PARAKEET, need_weights, read_16k
+from support.models import PARAKEET, read_16k
 from support.speech import CHAPTERS, chapter_of, plain, shared, speech_set, word_errors
 from wordspan.audio.sample import TEXT
 
@@ -15,10 +14,9 @@ RATE = 16_000
 
 
 @pytest.fixture(scope="module", params=["granite", pytest.param(PARAKEET, marks=pytest.mark.slow)])
-def transcribe(request, transcriber):
-    if request.param == PARAKEET:
-        need_weights(PARAKEET)
-        transcriber = wordspan.load(PARAKEET, runtime="onnx")
+def transcribe(request):
+    is_parakeet = request.param == PARAKEET
+    transcriber = request.getfixturevalue("parakeet_transcriber" if is_parakeet else "transcriber")
 
     def transcribe(samples, rate=RATE):
         transcript = transcriber.transcribe(sndfile(samples, rate))

@@ -17,9 +17,10 @@ TEXT = " ".join(word["word"] for word in WORDS)
 @pytest.fixture(
     scope="module",
     params=[
-        runtime + name
-        for runtime in ("", "native_")
-        for name in ("transcriber", "parakeet_transcriber")
+        "transcriber",
+        "parakeet_transcriber",
+        "onnx_transcriber",
+        pytest.param("onnx_parakeet_transcriber", marks=pytest.mark.slow),
     ],
 )
 def transcript(request):

@@ -3,6 +3,7 @@
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 import pytest
 from openai import OpenAI
@@ -43,3 +44,13 @@ def test_the_sdk_waits_for_a_late_answer_and_gets_the_same(impatient, form):
             late = other.submit(transcribe)
             time.sleep(3)
         assert late.result() == transcribe()
+
+
+def test_warnings_that_come_too_late_for_the_header_are_logged(impatient):
+    request = {"files": {"file": sndfile(speech())[:80_000]}, "data": {"response_format": "srt"}}
+    with ExitStack() as stack:
+        with impatient.paused_workers():
+            late = impatient.client.stream("POST", "/v1/audio/transcriptions", **request)
+            reply = stack.enter_context(late)
+        assert b"-->" in reply.read()
+    assert "The file is cut off" in impatient.log

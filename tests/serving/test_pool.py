@@ -11,7 +11,6 @@ import pytest
 from greenlet import getcurrent
 from hypothesis import given
 from hypothesis import strategies as st
-from wordspan.serving.threads import Threads
 
 from wordspan.audio.windows import Window
 from wordspan.backends.base import granted_threads
@@ -19,6 +18,7 @@ from wordspan.inference.job import Job
 from wordspan.pipeline.cores import CorePlan
 from wordspan.pipeline.executor import Priority
 from wordspan.processes.isolation import ChildDiedError, ChildFailedError
+from wordspan.processes.offload import Offloader
 from wordspan.serving.executor import PoolExecutor
 from wordspan.serving.queue import MAX_FILE_WAIT_S, Call, CallQueue
 from wordspan.serving.supervisor import LONGEST_DELAY_S, Backoff, Pool
@@ -159,9 +159,8 @@ def test_the_executor_runs_any_task_and_keeps_the_order(monkeypatch):
     async def scenario():
         pool = Pool(int, CorePlan(2, 1, 2), hang_s=60)
         running = asyncio.create_task(pool.run())
-        pairs = [
-            pair async for pair in PoolExecutor(pool, [], Threads(bool)).map(jobs(), Priority.FILE)
-        ]
+        executor = PoolExecutor(pool, [], Offloader(bool))
+        pairs = [pair async for pair in executor.map(jobs(), Priority.FILE)]
         running.cancel()
         await asyncio.wait([running])
         return [(window.start, output) for window, output in pairs]

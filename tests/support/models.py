@@ -6,9 +6,7 @@ import pytest
 import soundfile
 
 import wordspan
-from wordspan import ModelError
 from wordspan.backends.machine import processor_flags
-from wordspan.bundles.source import locate
 from wordspan.inference.model import Model
 from wordspan.loading.candidates import LoadOptions
 from wordspan.loading.prepare import prepare
@@ -39,13 +37,6 @@ def on_onnx(model, precision):
     return Model(prepare(LoadOptions(str(model), "onnx", precision)), threads=2)
 
 
-def need_weights(model):
-    try:
-        locate(model).fetch(model)
-    except ModelError as error:
-        pytest.skip(f"needs the real weights: {error}")
-
-
 def read_16k(path):
     samples, rate = soundfile.read(path, dtype="float32")
     assert rate == 16_000
@@ -55,7 +46,6 @@ def read_16k(path):
 def load_native(model):
     if not HAS_AVX2:
         pytest.skip(NO_AVX2)
-    need_weights(model)
     transcriber = wordspan.load(model, runtime="native")
     assert transcriber._model.bundle.runtime == "native"
     return transcriber

@@ -13,7 +13,7 @@ from websockets.exceptions import ConnectionClosed
 from support.live import end, failure, final_words, open_stream, pcm, stream, text_of, turns
 from support.media import music, sndfile, speech
 from support.servers import wait_for
-from support.speech import plain
+from support.speech import plain, sentences
 from wordspan.audio.sample import TEXT
 
 
@@ -67,6 +67,12 @@ def test_options_are_honoured(server):
     words = stream(server, turns(1), punctuation="false", spans="frames", language="en-US")
     assert [word["word"].lower() for word in words] == plain(TEXT)
     assert len({(word["start_sample"] - words[0]["start_sample"]) % 1280 for word in words}) == 1
+
+
+def test_numbers_are_written_as_for_a_file(server):
+    [samples] = [samples for text, samples in sentences() if text.startswith("Six children")]
+    words = stream(server, samples, numbers="digits", fillers="false")
+    assert text_of(words).startswith("6 children")
 
 
 def test_no_speech_gives_only_done(server):

@@ -7,7 +7,7 @@ import soxr
 
 from support.live import stream, text_of
 from support.media import sndfile
-from support.models import PARAKEET, need_weights
+from support.models import PARAKEET
 from support.servers import running_server
 from support.speech import CHAPTERS, chapter_of, plain, word_errors
 
@@ -16,7 +16,6 @@ pytestmark = pytest.mark.slow
 
 @pytest.fixture(scope="module", params=["granite-5-ctc", PARAKEET])
 def served(request):
-    need_weights(request.param)
     with running_server("--model", request.param) as server:
         server.files = {
             name: server.transcribe(sndfile(np.concatenate(chapter_of(name)[1])))["words"]

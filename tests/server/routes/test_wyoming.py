@@ -18,8 +18,9 @@ from wyoming.ping import Ping
 from support.live import pcm, pieces
 from support.media import speech
 from support.servers import wait_for
-from support.speech import plain
+from support.speech import plain, shared
 from wordspan.audio.sample import TEXT
+from wordspan.audio.source import open_recording
 
 TRANSCRIPT = "type='transcript'"
 
@@ -69,6 +70,14 @@ def test_chunks_come_before_the_audio_stops_and_a_connection_takes_more_utteranc
     assert TranscriptChunk.is_type(early[-1].type)
     assert plain(Transcript.from_event(rest[-2]).text) == plain(TEXT)[:7]
     assert Transcript.from_event(silent[-2]).text == ""
+
+
+def test_warnings_are_logged(server):
+    with open_recording(shared("speech/wild/phone.amr")) as chinese:
+        events = utterance(pcm(np.concatenate(list(chinese.blocks))), chinese.sample_rate)
+    logged = len(server.log)
+    talk(server, (events, TRANSCRIPT))
+    assert "the words are probably wrong" in server.log[logged:]
 
 
 @pytest.mark.parametrize(
