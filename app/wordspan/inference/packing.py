@@ -5,6 +5,7 @@ all are, their inputs go through that session together. So drivers know nothing 
 covers every pass: the first, a retry, and each step of a transducer.
 """
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from contextvars import copy_context
 from dataclasses import dataclass
@@ -49,10 +50,16 @@ class Packer:
         return self.session.run(inputs)
 
     def run_each(self, members: Sequence[Arrays]) -> list[Arrays]:
-        shares = [-(-len(member[self.inputs[0]]) // self.subsampling) for member in members]
-        outputs, ends = self.session.run_packed(members), np.cumsum(shares)
-        parts = (np.split(rows, ends[:-1] * len(rows) // ends[-1]) for rows in outputs.values())
-        return [dict(zip(outputs, own, strict=True)) for own in zip(*parts, strict=True)]
+        """Each output's rows are dealt out to the members, in the ratio of their shares."""
+        first_input = self.inputs[0]
+        shares = [math.ceil(len(member[first_input]) / self.subsampling) for member in members]
+        ends = np.cumsum(shares)
+        results: list[dict[str, Floats]] = [{} for _ in members]
+        for name, rows in self.session.run_packed(members).items():
+            parts = np.split(rows, ends[:-1] * len(rows) // ends[-1])
+            for result, part in zip(results, parts, strict=True):
+                result[name] = part
+        return list(results)
 
 
 def run_together(state: object, threads: int, works: Sequence[Work]) -> list[object]:
@@ -60,8 +67,9 @@ def run_together(state: object, threads: int, works: Sequence[Work]) -> list[obj
     granted_threads.set(threads)
     calls = [partial(attempt, function, state, *args) for function, args in works]
     results = _interleaved(calls) if len(calls) > 1 else [calls[0]()]
-    if fault := next((result for result in results if isinstance(result, PredictionError)), None):
-        raise fault
+    for result in results:
+        if isinstance(result, PredictionError):
+            raise result
     return results
 
 

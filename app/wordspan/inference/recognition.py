@@ -48,9 +48,8 @@ def _with_phrases(
     models: voices.VoiceModels, spec: ModelSpec, window: Window, hypothesis: Hypothesis
 ) -> Hypothesis:
     words = [word for word in group(hypothesis.tokens)[1] if not word.is_speaker_label]
-    words = refine(
-        words, Energy.of(window.samples, MODEL_RATE), fitted_scorers(spec.traits.edge_scorers)
-    )
+    energy = Energy.of(window.samples, MODEL_RATE)
+    words = refine(words, energy, fitted_scorers(spec.traits.edge_scorers))
     return replace(hypothesis, phrases=models.phrases(window.samples, words))
 
 

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from itertools import chain, groupby
 
 from wordspan.alignment.forced import ForcedAligner
 from wordspan.alignment.gaps import Alignment, place_unspoken, unmatched
@@ -87,16 +87,15 @@ class AlignmentSink:
         """Speech that is not in the text is refined too, so that no word spreads over it."""
         words = [*filter(None, placed), *unmatched(self._aligner.greedy, placed)]
         words.sort(key=lambda word: word.start)
-        starts, scorers = (
-            [word.start for word in words],
-            fitted_scorers(self._spec.traits.edge_scorers),
-        )
+        starts = [word.start for word in words]
+        scorers = fitted_scorers(self._spec.traits.edge_scorers)
         refined, covered = {}, 0
         for window, energy in self._windows:
             inside = words[bisect_left(starts, window.start) : bisect_left(starts, window.stop)]
             moved = refine([word.shifted(-window.start) for word in inside], energy, scorers)
             # Where two windows overlap, each is trusted up to the middle.
-            seam, covered = (window.start + covered) // 2, window.stop
+            seam = (window.start + covered) // 2
+            covered = window.stop
             for old, new in zip(inside, moved, strict=True):
                 if old.start >= seam:
                     refined[old] = new.shifted(window.start)
@@ -109,7 +108,8 @@ class AlignmentSink:
         for run in long_runs[:MAX_WARNINGS]:
             opening = join(word.text for word in run[:MISSING_RUN_WORDS])
             yield _warning(Kind.UNHEARD_TEXT, run, opening=opening)
-        if rest := [word for run in long_runs[MAX_WARNINGS:] for word in run]:
+        rest = list(chain.from_iterable(long_runs[MAX_WARNINGS:]))
+        if rest:
             yield _warning(Kind.MORE_UNHEARD_TEXT, rest)
 
 

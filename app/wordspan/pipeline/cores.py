@@ -4,6 +4,7 @@ Threads that share one window wait for each other, so windows side by side get m
 window is still done soonest with every core.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -33,9 +34,11 @@ class CorePlan:
         """Where the user gives either number, every job has the same threads."""
         if workers or threads:
             workers = workers or min(max(cores // (threads or 1), 1), most_workers)
-            return cls(workers, threads := threads or max(cores // workers, 1), threads)
-        least = -(-cores // most_workers)
-        return cls(cores // least, least, max(min(cores, MAX_THREADS), least))
+            threads = threads or max(cores // workers, 1)
+            return cls(workers, threads, threads)
+        least = math.ceil(cores / most_workers)
+        most = max(min(cores, MAX_THREADS), least)
+        return cls(cores // least, least, most)
 
     @property
     def cores(self) -> int:
@@ -59,8 +62,15 @@ def plan_cores(wanted: Sequence[LoadOptions], workers: int | None, threads: int 
     # Workers would only queue for the one device, each with its own copy of the weights.
     if any(likely_backend(options).accelerators for options in wanted):
         workers = workers or 1
-    sources = (locate_offline(options.model) for options in wanted)
-    manifests = [source.manifest if source else None for source in sources]
-    each_bytes = sum(m.spec.traits.worker_bytes if m else Traits.worker_bytes for m in manifests)
+    each_bytes = sum(map(_worker_bytes, wanted))
     fitting = int(MEMORY_SHARE * usable_memory_bytes() / each_bytes)
-    return CorePlan.of(usable_cores(), workers, threads, min(max(fitting, 1), MAX_WORKERS))
+    most_workers = min(max(fitting, 1), MAX_WORKERS)
+    return CorePlan.of(usable_cores(), workers, threads, most_workers)
+
+
+def _worker_bytes(options: LoadOptions) -> float:
+    """Of a model that isn't downloaded yet, nothing is known."""
+    source = locate_offline(options.model)
+    if source and source.manifest:
+        return source.manifest.spec.traits.worker_bytes
+    return Traits.worker_bytes

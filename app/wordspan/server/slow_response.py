@@ -1,6 +1,7 @@
 """Keeping a client that would give up on a silent answer, and then send its whole file again."""
 
 import asyncio
+import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
@@ -10,6 +11,9 @@ from starlette.types import Receive, Scope, Send
 
 from wordspan.errors import WordspanError
 from wordspan.server.errors import to_request_error
+from wordspan.server.warning_header import WARNINGS_HEADER
+
+log = logging.getLogger(__name__)
 
 PATIENCE_S, BEAT_S = 240.0, 30.0  # OpenAI's Node SDK waits for 300 s, and its Python SDK for 600.
 
@@ -61,6 +65,8 @@ class SlowResponse(Response):
         if not self._has_started:
             await response(scope, receive, send)
             return
+        if WARNINGS_HEADER in response.headers:  # Headers have gone out already.
+            log.warning("A late answer has warnings: %s", response.headers[WARNINGS_HEADER])
         body = bytes(response.body).removeprefix(self._opening)
         await send({"type": "http.response.body", "body": body})
 

@@ -42,10 +42,7 @@ class PoolExecutor(OrderedExecutor[asyncio.Future[Any]]):
             return self._speaker_files
 
     def _submit(self, jobs: Sequence[Job[Output]], priority: Priority) -> list[asyncio.Future[Any]]:
-        # With fixed shapes, or a decoder that batches by itself, a pack would only delay its first.
-        packs = all(
-            b.spec.batch_size == 1 and not b.manifest.backend.accelerators for b in self.bundles
-        )
+        packs = all(map(_gains_from_packing, self.bundles))
         return [
             self.pool.submit(
                 run_job,
@@ -59,3 +56,8 @@ class PoolExecutor(OrderedExecutor[asyncio.Future[Any]]):
 
     async def _result(self, pending: asyncio.Future[Any]) -> Any:
         return await pending
+
+
+def _gains_from_packing(bundle: Bundle) -> bool:
+    """With fixed shapes, or a decoder that batches by itself, a pack would only delay its first."""
+    return bundle.spec.batch_size == 1 and not bundle.manifest.backend.accelerators

@@ -96,11 +96,13 @@ def to_word(word: TimedWord) -> Word:
 
 def to_json(record: Any) -> dict[str, Any]:
     """A field that doesn't apply is left out. So are a segment's words."""
-    return {
-        name: [to_json(v) if is_dataclass(v) else v for v in value]
-        if isinstance(value, tuple)
-        else value
-        for name, value in vars(record).items()
-        if (value is not None or name not in OPTIONAL_FIELDS)
-        and not (name == "words" and isinstance(record, Segment))
-    }
+    fields = {}
+    for name, value in vars(record).items():
+        if value is None and name in OPTIONAL_FIELDS:
+            continue
+        if name == "words" and isinstance(record, Segment):
+            continue
+        if isinstance(value, tuple):
+            value = [to_json(item) if is_dataclass(item) else item for item in value]
+        fields[name] = value
+    return fields

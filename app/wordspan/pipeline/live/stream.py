@@ -165,11 +165,15 @@ class LiveStream:
             await self._has_room.wait()
 
     def _is_full(self) -> bool:
-        steps = [step for step, _ in self._steps]
-        windows = (w for s in steps for w in (s.windows if isinstance(s, TurnEnded) else [s]))
-        samples = sum(len(window.samples) for window in windows if isinstance(window, Window))
+        windows: list[Window] = []
+        for step, _ in self._steps:
+            if isinstance(step, TurnEnded):
+                windows += step.windows
+            elif isinstance(step, Window):
+                windows.append(step)
+        samples = sum(len(window.samples) for window in windows)
         is_long = samples > self.config.backlog_s * SAMPLE_RATE
-        return len(steps) >= (MIN_BACKLOG if is_long else MAX_BACKLOG)
+        return len(self._steps) >= (MIN_BACKLOG if is_long else MAX_BACKLOG)
 
     async def _emit_speech_events(self) -> None:
         while self._speech_events:
@@ -274,9 +278,8 @@ class LiveStream:
         """Given up as soon as there is a final to work on."""
         self._partial_until = self._segmenter.end
         # A decoder with a state loses words where it starts in mid-phrase with so little audio.
-        draft = (
-            self._draft if self.config.bundle.spec.traits.can_start_in_mid_phrase else self._settled
-        )
+        traits = self.config.bundle.spec.traits
+        draft = self._draft if traits.can_start_in_mid_phrase else self._settled
         window = self._segmenter.since(draft.end - CONTEXT_SAMPLES)
         passing = extend(
             draft, [overlapping(window)], self.config, self._executor, Priority.PARTIAL
