@@ -1,10 +1,13 @@
 """What holds for every answer, from every model."""
 
-ANSWER_KEYS = "text language model sample_rate samples duration offset words segments warnings"
+ANSWER_KEYS = """
+    text language model sample_rate samples duration offset words segments warnings warning_details
+"""
 
 
 def check_invariants(answer, *, refined=True):
     assert [key for key in answer if key != "source_text"] == ANSWER_KEYS.split()
+    assert len(answer["warnings"]) == len(answer["warning_details"])
     rate, earliest = answer["sample_rate"], {}
     for item in answer["words"] + answer["segments"]:
         assert 0 <= item["start_sample"] < item["end_sample"] <= answer["samples"]
