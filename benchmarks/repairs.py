@@ -15,7 +15,6 @@ from wordspan.audio.windows import Window
 from wordspan.families.base import Resources
 from wordspan.families.granite import driver as granite
 from wordspan.families.parakeet import lone_word
-from wordspan.families.parakeet.driver import TransducerDriver
 from wordspan.inference import review
 from wordspan.words import punctuation
 
@@ -77,14 +76,8 @@ def _in_drivers() -> list[Repair]:
         _attribute("tail_padding", granite, "ends_in_speech", lambda *_: False),
         lookahead,
         _attribute("lone_word_padding", lone_word, "padded", lambda samples, *_: (samples, 0)),
-        _attribute("lone_word_search", TransducerDriver, "_lone_word", _greedy),
-        _attribute("digit_bonus", lone_word, "digit_names", lambda language: []),
         _attribute("alphabet_binding", Resources, "costs", no_costs),
     ]
-
-
-def _greedy(driver: TransducerDriver, state: Any, tree: Any, *_: Any) -> Any:
-    return driver._tokens(driver._greedy(state, tree))
 
 
 def _attribute(name: str, owner: object, attribute: str, bypass: Function) -> Repair:

@@ -9,11 +9,9 @@ from wordspan.families.fastconformer import encode_samples
 from wordspan.families.parakeet import lone_word
 from wordspan.families.parakeet.search import DecoderState, Step, keyword_steps
 from wordspan.families.parakeet.spec import ParakeetSpec
-from wordspan.keywords.tree import KeywordTree, Prefix, keyword_tree
+from wordspan.keywords.tree import KeywordTree, keyword_tree
 from wordspan.options import Options
 from wordspan.words.tokens import Token
-
-SURE_LOG_PROB = -0.02  # Of a lone word that needs no second look.
 
 
 class TransducerDriver:
@@ -42,25 +40,8 @@ class TransducerDriver:
         if span is None:
             return self._tokens(self._greedy(self._start(samples, costs), tree))
         clip, shift = lone_word.padded(samples, span, frame)
-        tokens = self._lone_word(self._start(clip, costs), tree, options)
+        tokens = self._tokens(self._greedy(self._start(clip, costs), tree))
         return [token.within(shift, len(samples)) for token in tokens]
-
-    def _lone_word(
-        self, state: DecoderState, tree: KeywordTree | None, options: Options
-    ) -> list[Token]:
-        tokens = self._tokens(self._greedy(state, tree))
-        if self._is_settled(tokens, tree):
-            return tokens
-        return self._tokens(lone_word.search(state, options.possible_languages))
-
-    def _is_settled(self, tokens: Sequence[Token], tree: KeywordTree | None) -> bool:
-        """Whether the model is sure of the words, or they are a keyword or a whole phrase."""
-        pieces = self._resources.pieces
-        spoken = [token for token in tokens if pieces[token.id].letters]
-        if tree and tree.is_spelled(Prefix(b"".join(pieces[token.id].letters for token in spoken))):
-            return True
-        is_sure = bool(spoken) and sum(token.log_prob for token in spoken) > SURE_LOG_PROB
-        return is_sure or len(tokens) > lone_word.MAX_TOKENS
 
     def _start(self, samples: Floats, costs: Floats | None = None) -> DecoderState:
         frames = encode_samples(samples, self._spec, self._resources.sessions["encoder"])
