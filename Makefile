@@ -1,6 +1,8 @@
 VENV ?= .venv
 BIN := $(VENV)/bin
 REFERENCE := $(VENV)-reference
+# Each process has its own servers and models. PARALLEL= runs one, which `-s` needs.
+PARALLEL ?= --numprocesses 2 --dist loadfile
 # An install compiles them.
 KERNELS := $(wildcard $(addprefix app/wordspan/backends/native/,library.py kernels/*.[ch]))
 
@@ -10,10 +12,10 @@ serve: $(VENV)/.installed  ## Run the server. Pass flags as ARGS="--port 9000".
 	$(BIN)/wordspan serve $(ARGS)
 
 test: $(VENV)/.dev
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest $(PARALLEL) $(ARGS)
 
 test-slow: $(VENV)/.dev $(VENV)/.validators $(VENV)-agents/.installed
-	$(BIN)/pytest -m slow $(ARGS)
+	$(BIN)/pytest -m slow $(PARALLEL) $(ARGS)
 
 check: $(VENV)/.dev
 	$(BIN)/ruff check .

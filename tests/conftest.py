@@ -17,7 +17,9 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session", autouse=True)
 def own_cache(tmp_path_factory):
     """Bundles are built afresh, away from the user's own, unless TEST_CACHE names a folder."""
-    cache = os.environ.get("TEST_CACHE") or tmp_path_factory.mktemp("cache")
+    base = tmp_path_factory.getbasetemp()
+    shared_by_workers = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+    cache = os.environ.get("TEST_CACHE") or shared_by_workers / "cache"
     with pytest.MonkeyPatch.context() as patch:
         for name in [name for name in os.environ if name.startswith("WORDSPAN_")]:
             patch.delenv(name)

@@ -35,8 +35,8 @@ def _speaker_name(text: str) -> str:
     return text
 
 
-def _speakers(given: str | None) -> str | None:
-    text = (given or "").lower()
+def _speakers(given: object) -> str | None:
+    text = str(given).strip().lower()
     if text in ("", "auto"):
         return text or None
     counts = SPEAKER_COUNTS.fullmatch(text)
@@ -100,7 +100,7 @@ class Options(OptionSet):
     """Where to start. Times and samples still count from the start of the whole audio."""
     end_s: Annotated[Seconds | None, Use.RECORDINGS] = None
     """Where to stop. Empty means the audio's end."""
-    speakers: Annotated[str | None, AfterValidator(_speakers), Use.RECORDINGS] = None
+    speakers: Annotated[str | None, BeforeValidator(_speakers), Use.RECORDINGS] = None
     """Say who spoke: `auto`, a count such as `3`, or a range such as `2-4`."""
     known_speaker_names: Annotated[SpeakerNames, Use.RECORDINGS] = ()
     """A name for each of `known_speaker_references`."""

@@ -14,7 +14,7 @@ DUBBED = film(
 
 
 def read(content, track=None):
-    with open_recording(content, track=Options(track=track).track) as recording:
+    with open_recording(content, track=Options.parse({"track": track}).track) as recording:
         return np.concatenate(list(recording.blocks)), recording
 
 

@@ -38,7 +38,7 @@ from wordspan.bundles.checkpoint import for_target
 from wordspan.bundles.manifest import parse_manifest, read_bundle_manifest
 from wordspan.bundles.source import catalogue, locate
 from wordspan.families import FAMILIES
-from wordspan.families.cohere.driver import AttentionDriver
+from wordspan.families.attention.driver import AttentionDriver
 from wordspan.families.granite.driver import CtcDriver
 from wordspan.inference.model import Model
 from wordspan.loading import check
@@ -71,6 +71,7 @@ def test_a_mac_builds_compiles_and_transcribes_the_digits(mac):
     assert mac.events("plan") == [["t3072"]] * 2
 
 
+@pytest.mark.slow
 def test_int8_weights_are_half_the_size_and_give_the_same_digits(tmp_path, monkeypatch):
     fake_coreml.install_for_one_test(monkeypatch, tmp_path / "events")
     folder = build_for_core_ml(digits(), tmp_path / "int8", "--precision", "int8")
@@ -119,7 +120,9 @@ def cohere(cohere_folder, tmp_path, monkeypatch):
 def test_cohere_in_float16_writes_what_transformers_does(cohere, count):
     model, every_row = Model(cohere, threads=1), expected_rows(digits_cohere())
     for rows in (every_row[prompt::4][:count] for prompt in range(4)):
-        options = Options(rows[0]["language"], punctuation=rows[0]["punctuation"])
+        if not rows[0]["punctuation"]:  # Wordspan never sends that prompt.
+            continue
+        options = Options(language=rows[0]["language"])
         windows = tuple(Window(0, read_16k(row["audio"])) for row in rows)
         results = model.recognize(windows, options)
         texts = ["".join(token.text for token in result.tokens).strip() for result in results]

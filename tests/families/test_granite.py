@@ -32,8 +32,13 @@ def log_probs(session, length):
 
 
 @pytest.fixture(scope="module")
-def sessions():
-    return {p: on_onnx(GRANITE.name, p).resources.sessions["encoder"] for p in ("int8", "fp32")}
+def int8(onnx_transcriber):
+    return onnx_transcriber._model.resources.sessions["encoder"]
+
+
+@pytest.fixture(scope="module")
+def fp32():
+    return on_onnx(GRANITE.name, "fp32").resources.sessions["encoder"]
 
 
 @pytest.mark.parametrize("length", LENGTHS)
@@ -44,37 +49,39 @@ def test_features_match_transformers(length):
     np.testing.assert_allclose(rows[kept], REFERENCE[f"features_{length}"], atol=2e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("length", LENGTHS)
-def test_best_classes_match_transformers_in_fp32(sessions, length):
-    ours = log_probs(sessions["fp32"], length)
+def test_best_classes_match_transformers_in_fp32(fp32, length):
+    ours = log_probs(fp32, length)
     assert ours.argmax(axis=1).tolist() == REFERENCE[f"classes_{length}"].tolist()
     np.testing.assert_allclose(ours.max(axis=1), REFERENCE[f"log_probs_{length}"], atol=2e-3)
 
 
-def test_int8_agrees_with_transformers_on_nearly_every_frame(sessions):
-    ours = log_probs(sessions["int8"], LENGTHS[-1]).argmax(axis=1)
+def test_int8_agrees_with_transformers_on_nearly_every_frame(int8):
+    ours = log_probs(int8, LENGTHS[-1]).argmax(axis=1)
     assert np.mean(ours == REFERENCE[f"classes_{LENGTHS[-1]}"]) > 0.95
 
 
-@pytest.mark.parametrize("precision", ["int8", "fp32"])
+@pytest.mark.parametrize("precision", ["int8", pytest.param("fp32", marks=pytest.mark.slow)])
 @pytest.mark.parametrize("length", [16_170, 40_320])
-def test_masked_padding_changes_nothing(sessions, precision, length):
-    session = sessions[precision]
+def test_masked_padding_changes_nothing(request, precision, length):
+    session = request.getfixturevalue(precision)
     padded = log_probs(Bucketed(session, (8, 1040), garbage=9), length)
     np.testing.assert_allclose(padded, log_probs(session, length), atol=1e-3)
 
 
-def test_the_network_builds_at_a_fixed_length_too(sessions, tmp_path):
+@pytest.mark.slow
+def test_the_network_builds_at_a_fixed_length_too(int8, tmp_path):
     weights = open_weights(ModelSource(GRANITE).fetch(GRANITE.name) / WEIGHTS_FILE)
     network = partial(encoder, spec=GRANITE.spec, weights=weights, mel_frames=512)
     Int8Graph.emit(network, tmp_path / "fixed.onnx", tmp_path / "fixed.weights")
     session = open_session(GraphSpec({"package": tmp_path / "fixed.onnx"}, "int8"), 2, None)
     fixed = log_probs(Bucketed(session, (512,)), 40_320)
-    np.testing.assert_allclose(fixed, log_probs(sessions["int8"], 40_320), atol=1e-3)
+    np.testing.assert_allclose(fixed, log_probs(int8, 40_320), atol=1e-3)
 
 
-def test_a_model_takes_several_windows_and_gives_the_classes_that_are_wanted():
-    model = on_onnx(GRANITE.name, "int8")
+def test_a_model_takes_several_windows_and_gives_the_classes_that_are_wanted(transcriber):
+    model = transcriber._model
     windows = tuple(Window(0, s) for s in (speech(), np.zeros(2560, np.float32), speech()[:100]))
     plain = model.recognize(windows, Options())
     assert [result.log_probs for result in plain] == [None] * 3

@@ -148,7 +148,9 @@ def test_the_digit_model_takes_the_references_steps_whatever_the_padding(buckets
 
 def test_verify_holds_a_model_to_a_corpus(tmp_path):
     corpus = shared("speech/digits-long/manifest.jsonl")
-    passed = run_cli("verify", digits(), "--precision", "int8", "--corpus", corpus)
+    passed = run_cli(
+        "verify", digits(), "--runtime", "onnx", "--precision", "int8", "--corpus", corpus
+    )
     assert passed.returncode == 0
     assert all(fact in passed.stdout for fact in ("onnx in int8", "226 words", "real time", "cpu"))
 

@@ -25,11 +25,16 @@ def clips(count, longest_s, seed=0):
     ]
 
 
-@pytest.mark.parametrize("runtime", ["", "native_"])
-@pytest.mark.parametrize("fixture", ["transcriber", "parakeet_transcriber"])
-def test_packed_jobs_give_what_they_do_alone_in_fewer_passes(
-    runtime, fixture, request, monkeypatch
-):
+@pytest.mark.parametrize(
+    "fixture",
+    [
+        "transcriber",
+        "parakeet_transcriber",
+        "onnx_transcriber",
+        pytest.param("onnx_parakeet_transcriber", marks=pytest.mark.slow),
+    ],
+)
+def test_packed_jobs_give_what_they_do_alone_in_fewer_passes(fixture, request, monkeypatch):
     def run_each(packer, members, run_each=Packer.run_each):
         sizes.append(len(members))
         return run_each(packer, members)
@@ -38,8 +43,8 @@ def test_packed_jobs_give_what_they_do_alone_in_fewer_passes(
         found = copy_context().run(run_together, {"model": model}, threads, works)
         return [hypothesis.tokens for (hypothesis,) in found]
 
-    model, sizes = request.getfixturevalue(runtime + fixture)._model, []
-    options = Options(), Options("en"), Options(keywords=("plays",)), Options(), Options()
+    model, sizes = request.getfixturevalue(fixture)._model, []
+    options = map(Options.parse, [{}, {"language": "en"}, {"keywords": "plays"}, {}, {}])
     pairs = zip(options, [*clips(4, 4), speech(repeats=3)[:170_000]], strict=True)
     works = [(run_job, (Job(Recognition("model", o), (Window(0, clip),)),)) for o, clip in pairs]
     alone = [run(2, [work])[0] for work in works]
@@ -47,9 +52,8 @@ def test_packed_jobs_give_what_they_do_alone_in_fewer_passes(
     assert run(1, works) == alone
     assert all(alone)
     assert sizes[0] == len(works)
-    assert (
-        sizes.count(len(works)) > 1 or model.spec.traits.can_align
-    )  # A transducer's steps are packed too.
+    # A transducer's steps are packed too.
+    assert sizes.count(len(works)) > 1 or model.spec.traits.can_align
 
 
 @pytest.mark.slow

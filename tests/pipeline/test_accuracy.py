@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from support.models import PARAKEET, needs_native
+from support.models import PARAKEET
 from support.servers import running_server
 from support.speech import plain, shared, speech_set
 
@@ -21,13 +21,23 @@ def served(request):
 
 
 @pytest.fixture(scope="module")
-def natively_served(served):
-    with running_server("--model", served[0], "--runtime", "native") as server:
+def on_onnx(served):
+    with running_server("--model", served[0], "--runtime", "onnx") as server:
         yield served[0], server
 
 
+SCORES = {}
+
+
 def score(served, name, tmp_path):
-    model, server = served
+    """Once for each server and set."""
+    key = served[1].process.pid, name
+    if key not in SCORES:
+        SCORES[key] = measure(*served, name, tmp_path)
+    return SCORES[key]
+
+
+def measure(model, server, name, tmp_path):
     rows = [row for row in speech_set(name) if model == GRANITE or row["language"] != "ja"]
     manifest, url = tmp_path / "manifest.jsonl", str(server.client.base_url)
     manifest.write_text("\n".join(json.dumps(row, default=str) for row in rows))
@@ -49,13 +59,14 @@ def test_other_languages(served, tmp_path):
     assert score(served, "multilingual", tmp_path)["wer"] <= limit
 
 
-@needs_native
 @pytest.mark.parametrize(
     ("name", "points"),
     [("librispeech", 0.15), ("multilingual", 0.15), ("aligned", 0.15), ("conversational", 1)],
 )
-def test_the_native_backend_is_as_accurate(served, natively_served, tmp_path, name, points):
-    theirs, ours = (score(each, name, tmp_path) for each in (served, natively_served))
+def test_the_native_backend_is_as_accurate(served, on_onnx, tmp_path, name, points):
+    if served[1].client.get("/ready").json()["models"][0]["runtime"] != "native":
+        pytest.skip("auto takes another runtime on this processor")
+    ours, theirs = (score(each, name, tmp_path) for each in (served, on_onnx))
     assert ours["wer"] <= theirs["wer"] + points
     # In the meetings, one "Okay" that is scored against another moves the mean by 28 ms.
     if name == "aligned":

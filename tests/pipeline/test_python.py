@@ -194,10 +194,10 @@ def test_a_part_is_on_the_whole_recordings_clock(transcriber):
     )
     expected = [word for word in whole.words if 7.53 < word.start < 10]
     assert (part.text, part.samples) == ("Can you hear where it begins?", whole.samples)
-    assert [w.start for w in part.words] == pytest.approx([w.start for w in expected], abs=0.1)
+    assert [w.start for w in part.words] == pytest.approx([w.start for w in expected], abs=0.06)
     aligned = transcriber.align(**audio, text=f"Unsaid {part.text}", start_s=7.53, end_s=10)
     assert aligned.words[0].start >= 7.53
-    assert [w.end for w in aligned.words[1:]] == pytest.approx([w.end for w in expected], abs=0.1)
+    assert [w.end for w in aligned.words[1:]] == pytest.approx([w.end for w in expected], abs=0.06)
     for wrong, cause in [
         ({"start_s": 20}, "past the audio's end"),
         ({"end_s": 0}, "after start_s"),

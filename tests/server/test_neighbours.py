@@ -31,9 +31,12 @@ def small(toy):
 
 def is_at_rest(server):
     processes = [psutil.Process(server.process.pid), *server.children()]
-    before = sum(sum(process.cpu_times()[:2]) for process in processes)
-    time.sleep(0.5)
-    return sum(sum(process.cpu_times()[:2]) for process in processes) - before < 0.1
+    try:
+        before = sum(sum(process.cpu_times()[:2]) for process in processes)
+        time.sleep(0.5)
+        return sum(sum(process.cpu_times()[:2]) for process in processes) - before < 0.1
+    except psutil.NoSuchProcess:  # It was at work, and has been stopped.
+        return False
 
 
 @pytest.mark.parametrize("name", hostile.REQUESTS)

@@ -15,7 +15,10 @@ from support.servers import is_alive, python_path, refusal, running_server, wait
 from support.speech import SUPPORT
 
 CLIP = sndfile(speech())
-TWO_WINDOWS = sndfile(np.concatenate([speech(), np.zeros(30 * 16_000), speech()]))
+# The first window has a pause, so that its first segment is finished.
+TWO_WINDOWS = sndfile(
+    np.concatenate([speech(), np.zeros(3 * 16_000), speech(), np.zeros(30 * 16_000), speech()])
+)
 
 
 @pytest.fixture(scope="module")

@@ -105,7 +105,7 @@ def test_openais_route_answers_whole_and_in_deltas(sdk, one_seven):
     )
     assert (whole.language, [word.word for word in whole.words]) == ("french", ["un", "sept"] * 5)
     *deltas, done = sdk.audio.transcriptions.create(**request, stream=True)
-    assert len(deltas) >= 5  # At least one for each window.
+    assert len(deltas) == 4  # A segment is finished once the next window has shown its end.
     assert "".join(event.delta for event in deltas) == done.text == whole.text
 
 

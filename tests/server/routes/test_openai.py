@@ -107,7 +107,7 @@ def test_the_reference_describes_what_is_really_sent(server):
         ("TranscriptionWord", verbose["words"][0]),
         ("Model", server.client.get("/v1/models").json()["data"][0]),
     ]:
-        assert set(sent) == set(schemas[name]["properties"]) - {"warnings"}
+        assert set(sent) == set(schemas[name]["properties"]) - {"warnings", "warning_details"}
     form = route["requestBody"]["content"]["multipart/form-data"]["schema"]["properties"]
     assert set(both) < set(form)
 

@@ -171,7 +171,8 @@ def test_the_reference_describes_what_is_really_sent(server):
     spec, answer = server.client.get("/openapi.json").json(), server.transcribe(CLIP)
     schemas, route = spec["components"]["schemas"], spec["paths"]["/transcribe"]["post"]
     assert list(schemas["Transcript"]["properties"]) == [*answer, "source_text"]
-    assert set(answer) - set(schemas["Transcript"]["required"]) == {"offset"}  # /subtitles has 0.
+    # A saved answer may lack these.
+    assert set(answer) - set(schemas["Transcript"]["required"]) == {"offset", "warning_details"}
     assert schemas["Word"]["required"] == list(answer["words"][0])
     assert "own rate" in schemas["Word"]["properties"]["start_sample"]["description"]
     assert "file" in route["requestBody"]["content"]["multipart/form-data"]["schema"]["properties"]
