@@ -14,7 +14,6 @@ from memo import Meter
 from wordspan.audio.windows import Window
 from wordspan.families.base import Resources
 from wordspan.families.granite import driver as granite
-from wordspan.families.parakeet import lone_word
 from wordspan.inference import review
 from wordspan.words import punctuation
 
@@ -58,13 +57,6 @@ def watching(repairs: Sequence[Repair], meter: Meter) -> Iterator[Watch]:
 
 
 def _in_drivers() -> list[Repair]:
-    costs = Resources.costs
-
-    def no_costs(*arguments: Any) -> Any:
-        """Zeros and not `None`, which would turn off the care for lone words too."""
-        found = costs(*arguments)
-        return None if found is None else np.zeros_like(found)
-
     lookahead = Repair(
         "lookahead",
         Window.with_lookahead.fget,
@@ -72,11 +64,9 @@ def _in_drivers() -> list[Repair]:
         lambda function: patch.object(Window, "with_lookahead", property(function)),
     )
     return [
-        _attribute("short_padding", granite, "is_short", lambda *_: False),
         _attribute("tail_padding", granite, "ends_in_speech", lambda *_: False),
         lookahead,
-        _attribute("lone_word_padding", lone_word, "padded", lambda samples, *_: (samples, 0)),
-        _attribute("alphabet_binding", Resources, "costs", no_costs),
+        _attribute("alphabet_binding", Resources, "costs", lambda *_: None),
     ]
 
 

@@ -16,9 +16,7 @@ from wordspan.keywords.tree import KeywordTree, keyword_tree
 from wordspan.options import Options
 from wordspan.words.tokens import Token, log_probability
 
-# Granite misrecognises audio that is cut tightly, so that is padded with silence.
-SHORT_S, PADDING_S = 1.5, 0.96  # A clip this short gets this much on both sides.
-TAIL_S = 0.16  # Without it, a word that runs to the audio's end is often lost.
+TAIL_S = 0.16  # Of silence. Without it, a word that runs to the audio's end is often lost.
 LAST_STEPS, SPEECH_DB = 10, 30.0  # Speech runs to the end if these steps come this near the peak.
 FADE_S = 0.03  # A hard cut against silence is a click, which sounds like a consonant.
 
@@ -52,8 +50,8 @@ class CtcDriver:
     ) -> Hypothesis:
         spec = self.resources.spec
         frame = spec.frame_samples
-        before, after = _padding_frames(samples, spec)
-        log_probs = self.log_probs(_padded(samples, before, after, spec))
+        tail = _tail_frames(samples, spec)
+        log_probs = self.log_probs(_padded(samples, tail, spec))
         best = log_probs.argmax(axis=1)
         if costs is not None:
             foreign = np.flatnonzero(costs[best])
@@ -64,8 +62,8 @@ class CtcDriver:
         tokens = collapse(best.tolist(), probabilities.tolist(), spec.decode.blank_token_id, frame)
         tokens = [self._with_style(token, log_probs) for token in tokens]
         return Hypothesis(
-            [token.within(-before * frame, len(samples)) for token in tokens],
-            log_probs=log_probs[before : len(best) - after, list(classes)] if classes else None,
+            [token.within(0, len(samples)) for token in tokens],
+            log_probs=log_probs[: len(best) - tail, list(classes)] if classes else None,
         )
 
     def _with_style(self, token: Token, log_probs: Floats) -> Token:
@@ -96,20 +94,13 @@ def collapse(
     return tokens
 
 
-def _padding_frames(samples: Floats, spec: GraniteSpec) -> tuple[int, int]:
-    """Before and after, as far as the longest window has room."""
-    rate, frame = spec.audio.sample_rate, spec.frame_samples
+def _tail_frames(samples: Floats, spec: GraniteSpec) -> int:
+    """As far as the longest window has room."""
+    rate = spec.audio.sample_rate
+    if not ends_in_speech(samples, rate):
+        return 0
     room = max(spec.window_samples - len(samples), 0)
-    if is_short(samples, rate):
-        frames = min(round(PADDING_S * rate), room // 2) // frame
-        return frames, frames
-    if ends_in_speech(samples, rate):
-        return 0, min(round(TAIL_S * rate), room) // frame
-    return 0, 0
-
-
-def is_short(samples: Floats, sample_rate: int) -> bool:
-    return 0 < len(samples) < SHORT_S * sample_rate
+    return min(round(TAIL_S * rate), room) // spec.frame_samples
 
 
 def ends_in_speech(samples: Floats, sample_rate: int) -> bool:
@@ -117,10 +108,9 @@ def ends_in_speech(samples: Floats, sample_rate: int) -> bool:
     return len(level_db) > 0 and bool(level_db[-LAST_STEPS:].max() > level_db.max() - SPEECH_DB)
 
 
-def _padded(samples: Floats, before: int, after: int, spec: GraniteSpec) -> Floats:
-    if not after:
+def _padded(samples: Floats, tail_frames: int, spec: GraniteSpec) -> Floats:
+    if not tail_frames:
         return samples
-    position = np.arange(len(samples), dtype=np.float32)
-    gain = np.minimum(position / (FADE_S * spec.audio.sample_rate), 1)
-    faded = (samples - samples.mean()) * gain[::-1] * (gain if before else 1)
-    return np.pad(faded, (before * spec.frame_samples, after * spec.frame_samples))
+    from_end = np.arange(len(samples), dtype=np.float32)[::-1]
+    gain = np.minimum(from_end / (FADE_S * spec.audio.sample_rate), 1)
+    return np.pad((samples - samples.mean()) * gain, (0, tail_frames * spec.frame_samples))

@@ -6,7 +6,6 @@ from wordspan.arrays import Floats
 from wordspan.errors import ModelError
 from wordspan.families.base import Hypothesis, Resources
 from wordspan.families.fastconformer import encode_samples
-from wordspan.families.parakeet import lone_word
 from wordspan.families.parakeet.search import DecoderState, Step, keyword_steps
 from wordspan.families.parakeet.spec import ParakeetSpec
 from wordspan.keywords.tree import KeywordTree, keyword_tree
@@ -34,14 +33,9 @@ class TransducerDriver:
         return self._greedy(self._start(samples), keywords)
 
     def _decode(self, samples: Floats, options: Options) -> list[Token]:
-        tree, frame = keyword_tree(options.keywords, options.language), self._spec.frame_samples
-        costs = self._resources.costs(options)
-        span = None if costs is None else lone_word.word_span(samples, frame)
-        if span is None:
-            return self._tokens(self._greedy(self._start(samples, costs), tree))
-        clip, shift = lone_word.padded(samples, span, frame)
-        tokens = self._tokens(self._greedy(self._start(clip, costs), tree))
-        return [token.within(shift, len(samples)) for token in tokens]
+        tree = keyword_tree(options.keywords, options.language)
+        state = self._start(samples, self._resources.costs(options))
+        return self._tokens(self._greedy(state, tree))
 
     def _start(self, samples: Floats, costs: Floats | None = None) -> DecoderState:
         frames = encode_samples(samples, self._spec, self._resources.sessions["encoder"])

@@ -41,6 +41,7 @@ class ParakeetSpec(FastConformerSpec):
         edge_scorers="transducer",
         predicts_durations=True,
         guesses_at_edges=True,
+        lone_word_padding_s=0.08,  # Its features are normalised over the clip, silence included.
     )
 
     arch: ParakeetArch

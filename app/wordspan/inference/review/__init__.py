@@ -8,6 +8,7 @@ from wordspan.families.base import Hypothesis
 from wordspan.families.spec import ModelSpec
 from wordspan.families.traits import Traits
 from wordspan.inference.review.edges import without_false_end, without_false_start
+from wordspan.inference.review.lone_word import with_surer_lone_word
 from wordspan.inference.review.non_speech import without_non_speech
 from wordspan.inference.review.rescue import rescue
 from wordspan.inference.review.stretch import Decode, WindowAudio, with_words
@@ -24,6 +25,7 @@ class ReviewPass:
 
 # In this order. benchmarks/ablation.py measures what each mends and spoils.
 PASSES = (
+    ReviewPass("lone_word", with_surer_lone_word, lambda traits: traits.lone_word_padding_s > 0),
     ReviewPass("false_start", without_false_start, lambda traits: traits.guesses_at_edges),
     ReviewPass("false_end", without_false_end, lambda traits: traits.guesses_at_edges),
     ReviewPass("rescue", rescue),

@@ -23,7 +23,7 @@ from wordspan.audio.tones import Tonality
 from wordspan.families.base import Hypothesis
 from wordspan.families.spec import ModelSpec
 from wordspan.inference.review.evidence import MIN_VOICE_S, SURE_WORDS, Evidence
-from wordspan.inference.review.stretch import Padding, Stretch, WindowAudio, with_words
+from wordspan.inference.review.stretch import Padding, Stretch, WindowAudio, spliced, with_words
 from wordspan.words.clock import Span
 from wordspan.words.word import MODEL_RATE, TimedWord, group
 
@@ -106,7 +106,7 @@ def rescue(hypothesis: Hypothesis, audio: WindowAudio) -> Hypothesis:
     trimmed = [_without_known(stretch, words, spec) for stretch in found]
     new = [stretch for stretch in trimmed if stretch.words]
     hypothesis = with_words(hypothesis, _merged(words, new))
-    return replace(_spliced(hypothesis, new, spec), missed=missed)
+    return replace(spliced(hypothesis, new, spec), missed=missed)
 
 
 def _least_speech_s(words: Sequence[TimedWord], spec: ModelSpec) -> float:
@@ -197,15 +197,3 @@ def _is_among(found: Sequence[TimedWord], words: Sequence[TimedWord]) -> bool:
     if len(new) < MIN_PART_LETTERS:  # "I" is in many words.
         return new in (word.letters for word in words)
     return len(new) <= len(old) and partial_ratio(new, old) >= SAME_TEXT_PERCENT
-
-
-def _spliced(hypothesis: Hypothesis, found: Sequence[Stretch], spec: ModelSpec) -> Hypothesis:
-    """Alignment reads the frames and not the tokens, so a retry's frames replace the first ones."""
-    if hypothesis.log_probs is None:
-        return hypothesis
-    log_probs = hypothesis.log_probs.copy()
-    for stretch in found:
-        assert stretch.log_probs is not None
-        frames = log_probs[stretch.start // spec.frame_samples :][: len(stretch.log_probs)]
-        frames[:] = stretch.log_probs[: len(frames)]
-    return replace(hypothesis, log_probs=log_probs)

@@ -1,6 +1,6 @@
 """Decoding a stretch of a window again, on its own and with other edges."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,9 +11,7 @@ from wordspan.audio.windows import quietest_cut
 from wordspan.families.base import Hypothesis
 from wordspan.families.spec import ModelSpec
 from wordspan.words.clock import Span
-from wordspan.words.word import TimedWord, group, ungroup
-
-FADE_S = 0.08
+from wordspan.words.word import MODEL_RATE, TimedWord, group, ungroup
 
 Decode = Callable[[Floats], Hypothesis]
 
@@ -24,11 +22,12 @@ class Padding:
 
     seconds: float
     mirrored: bool = False
+    fade_s: float = 0.08
 
-    def around(self, samples: Floats, pad: int, fade: int) -> Floats:
+    def around(self, samples: Floats, pad: int) -> Floats:
         if self.mirrored:
             return faded(np.pad(samples, pad, "reflect"), pad)
-        return np.pad(faded(samples, fade), pad)
+        return np.pad(faded(samples, round(self.fade_s * MODEL_RATE)), pad)
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +57,7 @@ class WindowAudio:
         room = self.spec.window_samples - 2 * pad
         if end - start > room:
             end = start + quietest_cut(self.samples[start:], room, frame, rate)
-        found = self.decode(padding.around(self.samples[start:end], pad, round(FADE_S * rate)))
+        found = self.decode(padding.around(self.samples[start:end], pad))
         words = group(found.tokens)[1]
         if padding.mirrored:  # That gives words too. Over silence, a word is only a little early.
             words = [word for word in words if pad <= word.middle < pad + end - start]
@@ -72,3 +71,15 @@ def with_words(hypothesis: Hypothesis, words: list[TimedWord]) -> Hypothesis:
     """Punctuation that belongs to the window before stays in front."""
     leading, before = group(hypothesis.tokens)
     return hypothesis if words == before else replace(hypothesis, tokens=leading + ungroup(words))
+
+
+def spliced(hypothesis: Hypothesis, found: Sequence[Stretch], spec: ModelSpec) -> Hypothesis:
+    """Alignment reads the frames and not the tokens, so a retry's frames replace the first ones."""
+    if hypothesis.log_probs is None:
+        return hypothesis
+    log_probs = hypothesis.log_probs.copy()
+    for stretch in found:
+        assert stretch.log_probs is not None
+        frames = log_probs[stretch.start // spec.frame_samples :][: len(stretch.log_probs)]
+        frames[:] = stretch.log_probs[: len(frames)]
+    return replace(hypothesis, log_probs=log_probs)
