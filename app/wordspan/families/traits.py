@@ -22,6 +22,8 @@ class Traits:
     """It loses no words in a short stretch of running speech, so a partial needs only the tail."""
     guesses_at_edges: bool = False
     """Where audio is cut tightly, it may add the word that it expects there."""
+    invents_words: bool = True
+    """It may hear words in tones and music."""
     lone_word_padding_s: float = 0.0
     """The silence on either side with which it best hears a single word, if that is known."""
     drops_capitals_with_marks: bool = False

@@ -36,6 +36,7 @@ class GraniteSpec(ModelSpec):
         can_align=True,
         wants_lookahead=True,
         can_start_in_mid_phrase=True,
+        invents_words=False,
         lone_word_padding_s=0.96,
     )
 

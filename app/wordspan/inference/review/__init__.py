@@ -29,7 +29,7 @@ PASSES = (
     ReviewPass("false_start", without_false_start, lambda traits: traits.guesses_at_edges),
     ReviewPass("false_end", without_false_end, lambda traits: traits.guesses_at_edges),
     ReviewPass("rescue", rescue),
-    ReviewPass("non_speech", without_non_speech),
+    ReviewPass("non_speech", without_non_speech, lambda traits: traits.invents_words),
 )
 
 
