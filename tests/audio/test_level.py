@@ -1,7 +1,8 @@
+import av
 import numpy as np
 import pytest
 
-from support.media import noise, speech
+from support.media import music, noise, speech
 from wordspan.audio.level import levelled
 from wordspan.audio.mix import Mixer
 
@@ -45,3 +46,27 @@ def test_digital_silence_beside_speech_with_an_offset_stays_silent(offset):
     silence, said = np.zeros(3 * 16_000, np.float32), speech() + np.float32(offset)
     samples = levelled(np.concatenate([said, silence, said / 10]), 16_000)
     assert np.abs(samples[len(said) + 1600 :][: len(silence) - 3200]).max() < 2e-3
+
+
+def mixed(channels, layout, block=32_768):
+    mixer = Mixer(len(channels), [channel.name for channel in av.AudioLayout(layout).channels])
+    blocks = np.split(np.float32(channels), range(block, len(channels[0]), block), axis=1)
+    return np.concatenate([mixer.mix(block) for block in blocks])
+
+
+@pytest.mark.parametrize("bleed", [0, 0.03, 0.2])
+@pytest.mark.parametrize("layout", ["3.0", "quad", "5.0", "5.1", "7.1"])
+def test_each_of_a_recorders_microphones_is_as_loud_in_the_mix(layout, bleed):
+    count = av.AudioLayout(layout).nb_channels
+    turns = np.kron(bleed + (1 - bleed) * np.eye(count), speech())
+    hiss = [noise(turns.shape[1] / 16_000, 1e-3, seed=seed) for seed in range(count)]
+    levels_db = list(map(decibels, np.split(mixed(turns + hiss, layout), count)))
+    assert max(levels_db) - min(levels_db) < 10  # A film puts 26 to 36 dB between them.
+
+
+@pytest.mark.parametrize("layout", ["3.0", "5.1", "7.1"])
+def test_a_films_dialogue_keeps_its_gain_over_the_music(layout):
+    count, said = av.AudioLayout(layout).nb_channels, speech(repeats=3)
+    channels = [music(len(said), 2 * said.std(), seed) for seed in range(count)]
+    channels[2] = said
+    assert np.corrcoef(mixed(channels, layout), said)[0, 1] > 0.97

@@ -1,4 +1,9 @@
-"""Mixing channels to mono, for the sake of the speech in them."""
+"""Mixing channels to mono, for the sake of the speech in them.
+
+A film has its dialogue in the centre, and its music and effects all around. But a recorder's tracks
+get the same names, from their count alone. So what the channels hold decides: a film's background
+fills two or more alike, while a person's microphone stands out from all the others.
+"""
 
 from collections.abc import Sequence
 
@@ -8,11 +13,12 @@ from wordspan.arrays import Floats
 
 COVARIANCE_DECAY, DECAY_SAMPLES = 0.7, 32_768
 OPPOSED, ALIKE = -0.4, 0.2  # Correlations. Between them, a channel keeps the polarity it had.
-# A film has its dialogue in the centre, and its music and effects all around. No channel is left
-# out, since a recorder's tracks get these names too, and a faint voice is raised again later.
 CENTRE, REAR = "FC", ("BL", "BR", "BC", "SL", "SR", "TFL", "TFR", "TBL", "TBR")
-CENTRE_GAIN, REAR_GAIN = 20.0, 0.3
+CENTRE_GAIN, REAR_GAIN = 20.0, 0.3  # In a film.
 UNUSED_DB = 30.0  # A centre this far under the loudest channel holds only noise.
+FRAME_SAMPLES = 2048
+MICROPHONE_DB = 7.0  # Beside the centre, how far one stands out from the next loudest.
+DIALOGUE_RANGE_DB = 10.0  # Noise doesn't rise and fall by this much.
 
 
 class Mixer:
@@ -23,19 +29,32 @@ class Mixer:
         self._covariance = np.zeros((channels, channels))
         self._signs = np.ones(channels, np.float32)
         names = np.array(layout or [""] * channels)
-        self._centre = np.flatnonzero(names == CENTRE)
-        self._gains = np.where(np.isin(names, REAR), REAR_GAIN, 1).astype(np.float32)
-        self._total_gain = self._gains.sum() + (CENTRE_GAIN - 1) * len(self._centre)
+        self._is_centre = names == CENTRE
+        self._film_gains = np.where(np.isin(names, REAR), REAR_GAIN, 1).astype(np.float32)
+        self._film_gains[self._is_centre] = CENTRE_GAIN
+        self._is_surround = channels > 2 and bool(np.ptp(self._film_gains))
+        self._has_microphones = False
 
     def mix(self, block: Floats) -> Floats:
         """`[channels, samples]` to mono."""
         if len(block) == 1:
             return np.asarray(block[0])
         block = np.ascontiguousarray(block)
-        self._adapt(np.diff(block).astype(np.float64))  # Differences have no offset and little hum.
-        return np.asarray((block * (self._signs * self._gains)[:, None]).sum(0) / self._total_gain)
+        changes = np.diff(block).astype(np.float64)  # These have no offset, and little hum.
+        self._follow_polarity(changes)
+        if self._is_surround and changes.shape[1] >= FRAME_SAMPLES:
+            self._follow_content(changes)
+        weights = self._signs * self._gains()
+        return np.asarray((block * weights[:, None]).sum(0) / self._film_gains.sum())
 
-    def _adapt(self, changes: np.ndarray) -> None:
+    def _gains(self) -> Floats:
+        if self._has_microphones:  # The centre keeps its level, so that the change is not heard.
+            return np.full_like(self._film_gains, self._film_gains.max())
+        power = self._covariance.diagonal()
+        is_unused = self._is_centre & (power <= power.max() * _ratio(-UNUSED_DB))
+        return np.where(is_unused, np.float32(1), self._film_gains)
+
+    def _follow_polarity(self, changes: np.ndarray) -> None:
         decay = COVARIANCE_DECAY ** (changes.shape[1] / DECAY_SAMPLES)
         self._covariance = decay * self._covariance + np.einsum("at,bt->ab", changes, changes)
         spread = np.sqrt(self._covariance.diagonal()) + 1e-20
@@ -43,5 +62,19 @@ class Mixer:
         correlation = self._covariance[lead] / spread / spread[lead]
         self._signs[correlation < OPPOSED] = -self._signs[lead]
         self._signs[correlation > ALIKE] = self._signs[lead]
-        in_use = spread[self._centre] > spread[lead] * 10 ** (-UNUSED_DB / 20)
-        self._gains[self._centre] = np.where(in_use, CENTRE_GAIN, 1)
+
+    def _follow_content(self, changes: np.ndarray) -> None:
+        """A block that shows neither a microphone nor a film's dialogue changes nothing."""
+        whole = changes.shape[1] - changes.shape[1] % FRAME_SAMPLES
+        power = changes[:, :whole].reshape(len(changes), -1, FRAME_SAMPLES).var(axis=2)
+        *_, second, loudest = np.sort(power[~self._is_centre], axis=0).sum(axis=1)
+        centre = power[self._is_centre].sum(axis=0)
+        if loudest > second * _ratio(MICROPHONE_DB):
+            self._has_microphones = True
+        elif centre.max() > centre.min() * _ratio(DIALOGUE_RANGE_DB):
+            self._has_microphones = False
+
+
+def _ratio(decibels: float) -> float:
+    """Of powers."""
+    return float(10 ** (decibels / 10))
