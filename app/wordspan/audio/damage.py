@@ -32,9 +32,9 @@ TOLERANCE_S = 0.25  # An encoder's delay and padding, and a container's rounding
 class Damage:
     """What has gone missing from one recording, as it is read."""
 
-    stated_s: float | None
-    """The length in the header, where that can be trusted."""
-    is_cut_off: bool
+    stated_s: float = 0.0
+    """The length in the headers, where that can be trusted."""
+    is_cut_off: bool = False
     gaps_at_s: list[float] = field(default_factory=list)
     unfilled_s: float = 0.0
     """Of the gaps, how much no silence stands in for."""
@@ -45,7 +45,7 @@ class Damage:
             yield TranscriptWarning(Kind.GAPS, first_s, last_s, facts={"places": self._places})
         if self.unfilled_s > TOLERANCE_S:
             yield TranscriptWarning(Kind.SHORTENED_GAP, facts={"lost_s": self.unfilled_s})
-        if self.stated_s and decoded_s < self.stated_s - TOLERANCE_S:
+        if decoded_s < self.stated_s - TOLERANCE_S:
             lengths = {"stated_s": self.stated_s, "decoded_s": decoded_s}
             yield TranscriptWarning(Kind.SHORTER_THAN_STATED, facts=lengths)
         elif self.is_cut_off:

@@ -1,8 +1,8 @@
 """Decoding any self-contained media file, with FFmpeg."""
 
 import os
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from itertools import chain, groupby
 from typing import IO
@@ -15,8 +15,9 @@ from wordspan.arrays import Floats
 from wordspan.audio import tracks
 from wordspan.audio.damage import EXACT_FORMATS, Damage, is_cut_off
 from wordspan.audio.media_file import MediaFile
+from wordspan.audio.parts import TAG_SIGNATURES, parts
 from wordspan.audio.recording import BLOCK_SAMPLES, Recording, Track, check_layout
-from wordspan.errors import AudioError
+from wordspan.errors import AudioError, OptionError
 from wordspan.warnings import TranscriptWarning
 
 # These name other files or addresses instead of holding audio.
@@ -26,10 +27,9 @@ CONTAINER_OPTIONS = {
     "protocol_whitelist": "none",
 }
 UNTIMED_FORMATS = {"aac", "ac3", "eac3", "mp3"}  # Their timestamps only count the packets.
-TAG_SIGNATURES = (b"ID3", b"TAG", b"APETAGEX", b"LYRICS")  # Among packets, these are no damage.
-PADDING_BYTES = 8192  # Nor are this many zeros at the very end.
+PADDING_BYTES = 8192  # This many zeros at the very end are no damage, and nor is a tag.
 SHORTEST_GAP_S = 0.2  # Live timestamps jitter by less. Smaller losses count once they add up.
-RESTART_S = 1.0  # Timestamps that jump back further have begun again, as in a chained Ogg.
+RESTART_S = 1.0  # Timestamps that jump back further have begun again, as in a joined broadcast.
 # Gaps are filled for this long, and beyond it only as long as there is audio.
 SPARE_SILENCE_S = 60.0
 
@@ -41,28 +41,54 @@ class _Gap:
     seconds: float
 
 
+_Decoded = av.AudioFrame | _Gap
+
+
 @contextmanager
 def decode(source: IO[bytes], track: Track = None) -> Iterator[Recording]:
     """Open an audio track of a seekable file. Its first rate and channel count hold."""
     if not source.seek(0, os.SEEK_END):
         raise AudioError("The file is empty.")
-    with _open(file := MediaFile(source)) as container:
+    files = parts(source)
+    file, second, damage = next(files), next(files, None), Damage()
+    with _open(file) as container, ExitStack() as stack:
         stream, warnings = tracks.choose(container, track)
-        damage = _inspect(file, container, stream)
-        decoded, head = _frames(container, stream), []
-        for first in decoded:
-            head.append(first)
-            if isinstance(first, av.AudioFrame):
-                break
-        else:
-            raise AudioError("The file's audio track is empty, damaged or in an unknown codec.")
+        _inspect(file, container, stream, damage)
+        decoded = _frames(container, stream)
+        expected_s = container.duration / av.time_base if container.duration else None
+        if second:
+            later = _later_frames(chain([second], files), track, damage)
+            decoded = chain(decoded, stack.enter_context(closing(later)))
+            expected_s = None
+        first, head = _up_to_first_frame(decoded)
         rate, layout = first.sample_rate, first.layout
         check_layout(rate, layout.nb_channels)
         blocks = _batched(_samples(chain(head, decoded), rate, layout, damage, warnings))
-        expected_s = container.duration / av.time_base if container.duration else None
         names = tuple(channel.name for channel in layout.channels)
         offset_s = tracks.offset_s(container, stream, first)
         yield Recording(rate, layout.nb_channels, blocks, expected_s, warnings, names, offset_s)
+
+
+def _up_to_first_frame(decoded: Iterator[_Decoded]) -> tuple[av.AudioFrame, list[_Decoded]]:
+    """That frame, and all that was taken."""
+    head = []
+    for item in decoded:
+        head.append(item)
+        if isinstance(item, av.AudioFrame):
+            return item, head
+    raise AudioError("The file's audio track is empty, damaged or in an unknown codec.")
+
+
+def _later_frames(files: Iterable[MediaFile], track: Track, damage: Damage) -> Generator[_Decoded]:
+    """Of the parts after the first. One that can't be read is damage."""
+    for file in files:
+        try:
+            with _open(file) as container:
+                stream, _ = tracks.choose(container, track)
+                _inspect(file, container, stream, damage)
+                yield from _frames(container, stream)
+        except (AudioError, OptionError):
+            yield _Gap(0.0)
 
 
 def _open(file: MediaFile) -> InputContainer:
@@ -74,14 +100,15 @@ def _open(file: MediaFile) -> InputContainer:
         ) from error
 
 
-def _inspect(file: MediaFile, container: InputContainer, stream: av.AudioStream) -> Damage:
-    stated_s = None
+def _inspect(
+    file: MediaFile, container: InputContainer, stream: av.AudioStream, damage: Damage
+) -> None:
+    damage.is_cut_off |= is_cut_off(file)
     if container.format.name.startswith(EXACT_FORMATS) and stream.duration and stream.time_base:
-        stated_s = float(stream.duration * stream.time_base)
-    return Damage(stated_s, is_cut_off(file))
+        damage.stated_s += float(stream.duration * stream.time_base)
 
 
-def _frames(container: InputContainer, stream: av.AudioStream) -> Iterator[av.AudioFrame | _Gap]:
+def _frames(container: InputContainer, stream: av.AudioStream) -> Iterator[_Decoded]:
     """Where timestamps run ahead of the samples, audio is missing. Else bad packets' sizes tell."""
     is_timed, due_s = container.format.name not in UNTIMED_FORMATS, None
     good_s, good_bytes, bad_bytes = 0.0, 0, 0
@@ -137,7 +164,7 @@ def _packets(
 
 
 def _samples(
-    decoded: Iterable[av.AudioFrame | _Gap],
+    decoded: Iterable[_Decoded],
     rate: int,
     layout: av.AudioLayout,
     damage: Damage,
@@ -162,7 +189,7 @@ def _samples(
     warnings += damage.warnings((audio + silence) / rate)
 
 
-def _kind(item: av.AudioFrame | _Gap) -> tuple[str, str, int] | None:
+def _kind(item: _Decoded) -> tuple[str, str, int] | None:
     if isinstance(item, _Gap):
         return None
     return item.format.name, item.layout.name, item.sample_rate
