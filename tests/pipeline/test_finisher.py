@@ -70,6 +70,12 @@ def test_a_number_that_a_window_cuts_is_still_one():
     assert texts_of(finished) == ["It was 2026 then."]
 
 
+def test_a_filler_that_a_pause_sets_apart_hands_its_capital_on():
+    words = spoken(["Um,", "maybe", "not,", "uh,", "so", "no."], gaps=[1, 20, 1, 20, 20, 1])
+    finisher = Finisher(GRANITE.spec, Options(language="en", fillers=False))
+    assert texts_of(finisher.flush(MODEL_RATE, 10**6, [heard(words)])) == ["Maybe not,", "so no."]
+
+
 def test_a_first_short_segment_waits_for_enough_text_to_tell_its_language():
     opening = spoken(["Ja.", "Um", "acht."])
     finisher = Finisher(GRANITE.spec, Options(fillers=False))

@@ -17,6 +17,7 @@ from wordspan.words.clock import Span
 from wordspan.words.doubts import doubts
 from wordspan.words.records import Segment, to_word
 from wordspan.words.word import MODEL_RATE, TimedWord
+from wordspan.words.written import FillerRemover
 
 LOOKAHEAD_WORDS = 2  # Whether a stop ends a sentence may depend on this many words after it.
 
@@ -42,6 +43,7 @@ class _Channel:
     """In no segment yet, and on the model's clock."""
     first_sample: int = 0
     """Where the next segment may start, on the recording's."""
+    fillers: FillerRemover = field(default_factory=FillerRemover)
     unjudged: list[TimedWord] = field(default_factory=list)
     missed: list[Span] = field(default_factory=list)
     """Both since warnings were last taken."""
@@ -102,7 +104,7 @@ class Finisher:
     ) -> list[TimedSegment]:
         """What `flush` would give, with nothing changed."""
         channels = {
-            number: _Channel(list(channel.open_words), channel.first_sample)
+            number: _Channel(list(channel.open_words), channel.first_sample, copy(channel.fillers))
             for number, channel in self._channels.items()
         }
         trial = replace(
@@ -127,7 +129,7 @@ class Finisher:
     def start_turn(self) -> None:
         """Drops what is unfinished. The next words may be in another language."""
         for number, channel in self._channels.items():
-            self._channels[number] = _Channel(first_sample=channel.first_sample)
+            self._channels[number] = _Channel([], channel.first_sample, channel.fillers)
         self._warnings = []
         self._language.start_turn()
 
@@ -163,7 +165,8 @@ class Finisher:
             if language not in self._segment_languages:
                 self._segment_languages.add(language)
                 self._warnings += missing_rules(language, self.options)
-            if words := styled(run, language, self.spec, self.options):
+            words = styled(run, language, self.spec, self.options, channel.fillers)
+            if words:
                 yield TimedSegment(words, language)
 
     @property

@@ -12,15 +12,19 @@ from wordspan.text.language_names import language_name
 from wordspan.text.numbers import NUMBER_LANGUAGES
 from wordspan.warnings import Kind, TranscriptWarning
 from wordspan.words.word import TimedWord
-from wordspan.words.written import with_digits, without_fillers
+from wordspan.words.written import FillerRemover, with_digits
 
 
 def styled(
-    words: Sequence[TimedWord], language: str | None, spec: ModelSpec, options: Options
+    words: Sequence[TimedWord],
+    language: str | None,
+    spec: ModelSpec,
+    options: Options,
+    fillers: FillerRemover,
 ) -> Sequence[TimedWord]:
     """In a language that has no rules for them, fillers and numbers stay as they are."""
     if not options.fillers and language in FILLERS:
-        words = without_fillers(words, language)
+        words = fillers.apply(words, language)
     if options.numbers == "digits" and language in NUMBER_LANGUAGES:
         words = with_digits(words, language)
     if not options.punctuation:

@@ -14,9 +14,21 @@ FILLERS = {
     "nl": r"[eu]+h+m*|hm+|mmm+",
     "pt": r"hum|hã|ãh|ahn|hm+|mmm+",
 }
+UNITS = ("mm", "hm", "em", "Ah")  # In mid-phrase. A model sets a filler off with commas.
+# Each pair says yes, or alas.
+REPLIES = re.compile(r"uh (huh|oh)|(mm+|um) hm+|ah ha")
 
 
-def is_filler(word: str, language: str) -> bool:
+def is_filler(word: str, language: str, before: str = "", after: str = "") -> bool:
+    """`before` and `after` are its neighbours."""
     stem = strip_punctuation(word)
+    if not re.fullmatch(FILLERS[language], stem.lower()):
+        return False
     is_acronym = len(stem) > 1 and stem.isupper()
-    return not is_acronym and bool(re.fullmatch(FILLERS[language], stem.lower()))
+    is_unit = stem in UNITS and before[-1:].isalnum()
+    is_reply = any(map(_is_reply, (before, word), (word, after)))
+    return not (is_acronym or is_unit or is_reply)
+
+
+def _is_reply(first: str, second: str) -> bool:
+    return bool(REPLIES.fullmatch(f"{first} {strip_punctuation(second)}".lower()))

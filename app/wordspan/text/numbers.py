@@ -1,17 +1,34 @@
-"""Finding the numbers that are spelled out among words, and their digits."""
+"""Finding the numbers that are spelled out among words, and their digits.
+
+Numbers that follow each other are mostly a guess at a range ("two three times"), a count, or a
+time. They are joined only where they can hardly be anything but one, and else stay as words.
+"""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from text_to_num import find_numbers
 
 from wordspan.text.characters import strip_punctuation
+from wordspan.text.function_words import CONJUNCTIONS, LEADING_WORDS
 
 NUMBER_LANGUAGES = ("da", "de", "en", "es", "fr", "it", "nl", "pt")
-MIN_STRING_DIGITS, CENTURIES = 3, range(15, 21)
 SCALES = ("hundred", "thousand", "million", "billion")
 ALSO_WORDS = ("neuf", "sei", "acht")  # They also mean "new", "you are" and "heed".
+
+# Years are read in pairs in English alone.
+CENTURIES, RECENT_CENTURIES, THIS_DECADE = range(15, 21), (19, 20), range(2020, 2030)
+MONTHS = "january february march april may june july august september october november december"
+BEFORE_YEARS = frozenset(f"in since until till year of circa {MONTHS}".split())
+BEFORE_ORDINALS = frozenset(f"the my your his her its our their {MONTHS}".split())
+UNITS = re.compile(
+    r"(second|minute|hour|day|week|month|year|time|dollar|pound|euro|cent|buck|mile|metre|meter"
+    r"|kilo|degree|percent|people)s?"
+)
+UNCOUNTED = LEADING_WORDS["en"] | CONJUNCTIONS["en"]
+UNCOUNTED |= frozenset("i we you he she it they there then is was will has had".split())
 
 
 @dataclass(frozen=True)
@@ -42,14 +59,15 @@ class _Spoken:
 
 def spelled_numbers(words: Sequence[str], breaks: Sequence[bool], language: str) -> list[Number]:
     """Those that people would write in digits. No number runs on into a word that has a break."""
+    spoken = _spoken(words, breaks, language)
+    found = [Number(n.start, n.end, n.text) for n in find_numbers(spoken, language, 0)]
     numbers: list[Number] = []
-    for run in _runs(_spoken(words, breaks, language), language):
-        is_year = language == "en" and _is_year(run)
-        if len(run) > 1 and (is_year or _is_string(run)):
-            digits = "".join(number.digits for number in run)
-            numbers.append(Number(run[0].start, run[-1].stop, digits))
-        else:
-            numbers += run
+    for row in _side_by_side(found):
+        if len(row) == 1 and _is_better_spelled(row[0], spoken):
+            continue
+        written = [_as_one(run, spoken, language) for run in _runs(row, spoken)]
+        if all(written):  # Or else none, lest "two, three four" become "2, three four".
+            numbers += filter(None, written)
     return numbers
 
 
@@ -68,36 +86,84 @@ def _spoken(words: Sequence[str], breaks: Sequence[bool], language: str) -> list
     return spoken
 
 
-def _runs(spoken: Sequence[_Spoken], language: str) -> Iterator[list[Number]]:
-    """Of numbers that follow each other directly."""
-    found = [Number(n.start, n.end, n.text) for n in find_numbers(spoken, language, 0)]
-    starts = {number.start for number in found}
-    stops = {number.stop for number in found}
-    run: list[Number] = []
-    for number in found:
-        if number.start not in stops or spoken[number.start].is_apart:
-            yield run
-            run = []
-        is_lone = number.start not in stops and number.stop not in starts
-        if number.stop - number.start > 1 or not _stays(number, spoken, is_lone):
-            run.append(number)
-    yield run
+def _side_by_side(numbers: Sequence[Number]) -> list[list[Number]]:
+    """Rows of numbers with no other word between them."""
+    rows: list[list[Number]] = []
+    for number in numbers:
+        if not rows or rows[-1][-1].stop != number.start:
+            rows.append([])
+        rows[-1].append(number)
+    return rows
 
 
-def _stays(number: Number, spoken: Sequence[_Spoken], is_lone: bool) -> bool:
-    """Of one word: "one of them", "a second" and "a few hundred" are no figures."""
-    stem, digits = spoken[number.start].stem, number.digits
-    is_small_ordinal = bool(re.fullmatch(r"\d\D+", digits))
-    is_scale = stem in SCALES or digits.endswith("000000")
-    return is_scale or (is_lone and (digits == "1" or is_small_ordinal or stem in ALSO_WORDS))
+def _runs(row: Sequence[Number], spoken: Sequence[_Spoken]) -> list[list[Number]]:
+    """A row, cut at each mark and pause."""
+    runs: list[list[Number]] = []
+    for number in row:
+        if not runs or spoken[number.start].is_apart:
+            runs.append([])
+        runs[-1].append(number)
+    return runs
+
+
+def _is_better_spelled(number: Number, spoken: Sequence[_Spoken]) -> bool:
+    """Of a lone number. "One of them" and "a second" are no figures."""
+    if number.stop - number.start > 1:
+        return False
+    is_small_ordinal = bool(re.fullmatch(r"\d\D+", number.digits))
+    return number.digits == "1" or is_small_ordinal or spoken[number.start].stem in ALSO_WORDS
+
+
+def _as_one(run: Sequence[Number], spoken: Sequence[_Spoken], language: str) -> Number | None:
+    """`None` where the words should stay."""
+    first, last = run[0], run[-1]
+    before = "" if spoken[first.start].is_apart else spoken[first.start - 1].stem
+    is_last = last.stop == len(spoken) or spoken[last.stop].is_apart
+    after = "" if is_last else spoken[last.stop].stem
+    if len(run) == 1:
+        stems = [word.stem for word in spoken[first.start : first.stop]]
+        is_one = _is_figure(stems, first.digits, before, after)
+    else:
+        is_one = _is_string(run) or (language == "en" and _is_year(run, before, after))
+    return Number(first.start, last.stop, "".join(n.digits for n in run)) if is_one else None
+
+
+def _is_figure(stems: Sequence[str], digits: str, before: str, after: str) -> bool:
+    """Neither "a few hundred" nor "a thirty second delay" is."""
+    if len(stems) == 1:
+        return stems[0] not in SCALES and not digits.endswith("000000")
+    if stems[-1] == "second":
+        return before in BEFORE_ORDINALS and _counts_nothing(after)
+    return True
 
 
 def _is_string(run: Sequence[Number]) -> bool:
-    """Said digit by digit, as a postcode is."""
-    is_single = all(re.fullmatch(r"0*\d", number.digits) for number in run)
-    return is_single and sum(len(number.digits) for number in run) >= MIN_STRING_DIGITS
+    """Said digit by digit, as a postcode is. The fewer they are, the odder their order must be."""
+    if not all(re.fullmatch(r"0*\d", number.digits) for number in run):
+        return False
+    digits = [int(digit) for number in run for digit in number.digits]
+    steps = [later - earlier for earlier, later in pairwise(digits)]
+    goes_up_and_down = min(steps) < 0 < max(steps)
+    if len(digits) <= 3:
+        return goes_up_and_down and 0 in digits
+    if len(digits) == 4:
+        return goes_up_and_down or digits.count(0) > 1
+    is_counting = len(set(steps)) == 1 or set(steps) in ({0, 1}, {0, -1})
+    return not is_counting
 
 
-def _is_year(run: Sequence[Number]) -> bool:
-    is_pair = len(run) == 2 and all(re.fullmatch(r"\d\d", number.digits) for number in run)
-    return is_pair and int(run[0].digits) in CENTURIES
+def _is_year(run: Sequence[Number], before: str, after: str) -> bool:
+    if len(run) != 2 or not all(re.fullmatch(r"\d\d", number.digits) for number in run):
+        return False
+    century, rest = (int(number.digits) for number in run)
+    if century not in CENTURIES or UNITS.fullmatch(after):
+        return False
+    may_be_range = century <= rest <= 2 * century and (rest - century <= 2 or rest % 5 == 0)
+    if not may_be_range:
+        return century in RECENT_CENTURIES or before in BEFORE_YEARS
+    is_expected = before in BEFORE_YEARS or 100 * century + rest in THIS_DECADE
+    return is_expected and _counts_nothing(after)
+
+
+def _counts_nothing(after: str) -> bool:
+    return not after or after in UNCOUNTED

@@ -1,7 +1,7 @@
 """Text as people write it: numbers in digits, and no fillers. Each function takes one segment."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import chain, pairwise
 
 from wordspan.text.characters import strip_punctuation
@@ -14,21 +14,30 @@ from wordspan.words.word import TimedWord
 NUMBER_PAUSE_S = 0.7  # A longer pause parts two numbers.
 
 
-def without_fillers(words: Sequence[TimedWord], language: str) -> list[TimedWord]:
-    """A filler's capital goes to the next word, and its full stop to the one before."""
-    kept, needs_capital = list[TimedWord](), False
-    for word in words:
-        stem = strip_punctuation(word.text)
-        if not is_filler(word.text, language):
-            raises = needs_capital and word.text.islower()
-            kept.append(with_initial(word, upper=True) if raises else word)
-            needs_capital = False
-        elif not kept:
-            needs_capital |= stem.istitle()
-        elif ends_sentence(word.text) and not ends_sentence(kept[-1].text):
-            mark = word.text.rpartition(stem)[2]
-            kept[-1] = replace(kept[-1], text=kept[-1].text.rstrip(",;:") + mark)
-    return kept
+@dataclass
+class FillerRemover:
+    """Takes a channel's segments in turn. A pause may part a filler from its sentence."""
+
+    _owes_capital: bool = False
+
+    def apply(self, words: Sequence[TimedWord], language: str) -> list[TimedWord]:
+        """A filler's capital goes to the next word, and its full stop to the one before."""
+        texts = ["", *(word.text for word in words), ""]
+        kept: list[TimedWord] = []
+        for word, before, after in zip(words, texts, texts[2:], strict=False):
+            stem = strip_punctuation(word.text)
+            if not is_filler(word.text, language, before, after):
+                kept.append(self._with_owed_capital(word))
+            elif not kept or ends_sentence(kept[-1].text):
+                self._owes_capital |= stem.istitle()
+            elif ends_sentence(word.text):
+                mark = word.text.rpartition(stem)[2]
+                kept[-1] = replace(kept[-1], text=kept[-1].text.rstrip(",;:") + mark)
+        return kept
+
+    def _with_owed_capital(self, word: TimedWord) -> TimedWord:
+        is_owed, self._owes_capital = self._owes_capital, False
+        return with_initial(word, upper=True) if is_owed and word.text.islower() else word
 
 
 def with_digits(words: Sequence[TimedWord], language: str) -> list[TimedWord]:
