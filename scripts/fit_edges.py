@@ -1,6 +1,5 @@
 """Fit the scorers that place word edges, and judge them on speakers outside the fit.
 
-    .venv/bin/pip install --group fit
     .venv/bin/python scripts/fit_edges.py TRAIN.jsonl --judge TIMED.jsonl ...
 
 A manifest has a JSON object on each line, with `audio`, `text` and, in those to judge by, `words`

@@ -4,8 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from support.frames import VOCABULARY, frames
+from support.media import noise
 from support.tokens import GRANITE
-from wordspan.families.granite.driver import collapse
+from wordspan.families.base import Resources
+from wordspan.families.granite.driver import CtcDriver, collapse
+from wordspan.options import Options
 from wordspan.words.tokens import render
 from wordspan.words.word import group
 
@@ -68,3 +72,18 @@ def test_the_pieces_spell_the_frames_out_again(classes):
     for token_id, start, end in pieces(classes):
         rebuilt[start // 10 : end // 10] = [token_id] * ((end - start) // 10)
     assert rebuilt == classes
+
+
+def test_a_keyword_that_leaves_a_sound_out_is_unsure():
+    class Frames:
+        buckets = ()
+
+        def run(self, inputs):
+            return {"log_probs": frames("▁Kath ryn a|_:3" + " _" * 20)}
+
+    decode = GRANITE.spec.decode.model_copy(update={"vocab": len(VOCABULARY), "blank_token_id": 0})
+    spec = GRANITE.spec.model_copy(update={"decode": decode})
+    driver = CtcDriver(Resources(spec, {"encoder": Frames()}, VOCABULARY))
+    [found] = driver.decode([noise(1, 0.1)], Options(keywords=["Kathryn"]), ())
+    _, [word] = group(render(found.tokens, VOCABULARY))
+    assert (word.text, word.spoken_confidence < 0.5) == ("Kathryn", True)

@@ -90,7 +90,7 @@ def test_less_than_two_mel_frames_run_nothing(frames):
 class ScriptedLogits(ScriptedGraphs):
     """A step that answers by the last token, with logits for the pieces in `VOCABULARY`."""
 
-    VOCABULARY = ("▁Kath", "rin", "ryn", "▁sat", "a")
+    VOCABULARY = ("▁kath", "rin", "ryn", "▁sat", "a")
 
     def __init__(self, table):
         self.table = table
@@ -130,8 +130,8 @@ class ScriptedLogits(ScriptedGraphs):
 def test_a_keyword_is_tried_to_its_end_and_changes_nothing_if_it_fails(
     after_kath, after_ryn, expected
 ):
-    script = ScriptedLogits({"": {"▁Kath": 0}, "▁Kath": after_kath, "ryn": after_ryn})
-    assert script.spell("Kathryn") == [("▁Kath", 0, 1), *expected]
+    script = ScriptedLogits({"": {"▁kath": 0}, "▁kath": after_kath, "ryn": after_ryn})
+    assert script.spell("Kathryn") == [("▁kath", 0, 1), *expected]
 
 
 @pytest.mark.parametrize("buckets", [(), (512, 1536, 3072), (3072,)])

@@ -60,14 +60,15 @@ def test_a_keyword_that_the_frames_do_not_support_changes_nothing(script, keywor
 @pytest.mark.parametrize(
     ("script", "text"),
     [
-        ("▁K a t h r i|y:12 n", "Kathryn"),
-        ("▁K a t h r i|y:16 n", "Kathrin"),
-        ("▁K a t h r y m|n:12", "Kathrym"),
-        ("▁K a d|t:4 a|h:4 r i|y:4 n", "Kadarin"),
+        ("▁K a t h r u|y:9 n", "Kathryn"),
+        ("▁K a t h r u|y:11 n", "Kathrun"),
+        ("▁b|▁K:1 a r|t:1 _|h:1 _|r:1 _|y:0.5 n", "Kathryn"),
+        ("▁b|▁K:2 a r|t:1 _|h:1 _|r:1 _|y:1 n", "barn"),
+        ("▁K a r|t:0.2 _|h:0.2 _|r:0.2 e|y:0.2 n", "Karen"),
     ],
-    ids=["near", "unsupported", "other end", "other word"],
+    ids=["unknown", "unknown and far", "a close word", "a word", "a name"],
 )
-def test_a_word_that_was_spelled_phonetically_gives_way_more_easily(script, text):
+def test_a_real_word_gives_way_only_to_a_close_keyword_and_a_real_name_to_none(script, text):
     assert decode(script, "Kathryn").text == text
 
 
@@ -169,8 +170,13 @@ def test_any_numeral_has_a_few_readings_and_the_first_is_as_typed(word, language
     ("decoded", "keyword", "written"),
     [
         (" Catherine,", "Kathryn", "Kathryn,"),
-        (" Oatley|'|s", "Ottley", "Ottley's"),
-        (" Oatle|'|s|.", "Mr Ottley's", "Ottley's."),
+        (" Steven|'|s", "Stephen", "Stephen's"),
+        (" Jon|'|s|.", "Mr John's", "John's."),
+        (" Michael", "Michelle", "Michael"),
+        (" Daniel", "Danielle", "Daniel"),
+        (" Martin", "Morton", "Martin"),
+        (" night", "Knight", "night"),
+        (" Jean| de| venir| demain| chez| nous", "Gene", "Jean de venir demain chez nous"),
         (" Jeffrey", "Geoffrey Reed", "Geoffrey"),
         (" Marion", "Marina", "Marion"),
         (" Landon", "London", "Landon"),

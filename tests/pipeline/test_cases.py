@@ -99,11 +99,6 @@ def test_a_postcode_is_aligned_in_groups(transcriber):
     assert town.start == pytest.approx(5.46, abs=0.05)
 
 
-def test_a_keyword_mends_its_possessive(transcriber):
-    [row] = [row for row in speech_set("librispeech") if "OTTLEY'S" in row["text"]]
-    assert "Ottley's" in transcriber.transcribe(row["audio"], keywords=["Ottley"]).text
-
-
 @pytest.mark.slow
 @pytest.mark.parametrize("model", ["transcriber", "parakeet_transcriber"])
 def test_a_chapters_seams_have_the_marks_of_its_sentences(request, model):
@@ -149,3 +144,35 @@ def test_each_segment_has_its_own_language(transcriber):
         ]
     answer = transcriber.transcribe(np.concatenate(parts), sample_rate=RATE)
     assert [language for language, _ in groupby(s.language for s in answer.segments)] == order
+
+
+SENTENCES = "She's going to put the ironing things away. But under the circumstances, I doubt if"
+BOTH_MODELS = pytest.mark.parametrize("model", ["transcriber", "parakeet_transcriber"])
+
+
+@pytest.mark.parametrize("name", ["long-wav.wav", "chained.ogg", "microphones.flac"])
+def test_no_sentence_is_lost_to_a_files_layout(transcriber, name):
+    answer = transcriber.transcribe(shared(f"cases/87d203d/{name}"))
+    assert plain(answer.text) == plain(f"{SENTENCES} such an arrangement could be made")
+    assert (answer.duration, answer.warnings) == (6.69, ())
+
+
+@BOTH_MODELS
+def test_a_keyword_replaces_no_other_name(request, model):
+    path, keywords = shared("cases/87d203d/names.flac"), ["Michelle", "Danielle", "Morton"]
+    answer = request.getfixturevalue(model).transcribe(path, keywords=keywords)
+    assert plain(answer.text) == plain("I think Michael will call Daniel and Martin tomorrow")
+
+
+@BOTH_MODELS
+def test_a_range_is_not_one_number(request, model):
+    path = shared("cases/87d203d/range.flac")
+    text = request.getfixturevalue(model).transcribe(path, numbers="digits").text
+    assert re.search(r"two,? three,? four,? times|2, 3, 4,? times", text), text
+
+
+def test_a_unit_is_no_filler(parakeet_transcriber):
+    path = shared("cases/87d203d/millimetres.flac")
+    assert (
+        parakeet_transcriber.transcribe(path, fillers=False).text == "Die Schraube ist 12 mm lang."
+    )

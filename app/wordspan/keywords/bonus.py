@@ -7,7 +7,7 @@ from wordspan.keywords.tree import KeywordTree, Prefix, top_classes
 from wordspan.words.pieces import EDGE, Piece, is_boundary
 
 # A wrong token can't be undone, so the keyword must be well begun, and the choice a close one.
-LEAST_LETTERS, MAX_PENALTY = 3, 3.0
+LEAST_LETTERS, MAX_PENALTY = 3, 2.0
 
 
 class KeywordBonus:

@@ -10,7 +10,7 @@ from wordspan.text.characters import APOSTROPHES
 from wordspan.text.sentences import sentence_ends
 from wordspan.text.spelling import fold
 from wordspan.words.pieces import EDGE, Piece, is_boundary
-from wordspan.words.tokens import Token
+from wordspan.words.tokens import Token, merged
 from wordspan.words.word import group
 
 CONTRACTION = re.compile(rf"[{APOSTROPHES}]t\b")  # "Don" is in "Don's", but not in "don't".
@@ -30,7 +30,7 @@ def respell(tokens: Sequence[Token], tree: KeywordTree) -> list[Token]:
         end, keyword = matches[-1]
         rewritten += _rewritten(tokens[start:end], keyword, rewritten[-1:], tokens[end : end + 1])
         start = end
-    return tree.homophones.respell(rewritten)
+    return tree.homophones.respell(rewritten) if tree.homophones else rewritten
 
 
 def _matches(
@@ -100,8 +100,7 @@ def _covering(tokens: Sequence[Token], first: int, last: int) -> Token:
             shares = max(first - start, 0), min(last, end) - start
             begins, ends = (token.start + round(share * per_letter) for share in shares)
             parts.append(replace(token, start=begins, end=max(ends, begins + 1)))
-    log_prob, count = sum(part.log_prob for part in parts), sum(part.count for part in parts)
-    return replace(parts[0], end=parts[-1].end, log_prob=log_prob, count=count)
+    return merged(parts)
 
 
 def _text(tokens: Sequence[Token]) -> str:

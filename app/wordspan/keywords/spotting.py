@@ -11,16 +11,14 @@ from itertools import accumulate, groupby, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
-from rapidfuzz.distance.Levenshtein import distance
 
 from wordspan.arrays import Floats
-from wordspan.keywords.tree import MAX_BONUS, KeywordTree, Match, Prefix, top_classes
+from wordspan.keywords.tree import KeywordTree, Match, Prefix, may_displace, top_classes
 from wordspan.words.pieces import EDGE, Piece, is_boundary
 
 BONUS_PER_PIECE = 4.0
 BEAM = 32
-# A word of this many pieces is one that the model doesn't know, and spells phonetically.
-PHONETIC_PIECES, PHONETIC_LETTERS, LETTERS_PER_EDIT = 4, 6, 3
+CLOSE_PENALTY = 5.0  # In nats. CTC is so sure of itself that a near word mostly costs 8 to 14.
 MAX_BLANK_FRAMES = 12  # No keyword has a pause of a second in it.
 
 
@@ -72,28 +70,12 @@ def _spotted(
         paths = _pruned(expanded)
         if not in_run[frame + 1] and is_boundary(before[frame + 1], after[frame + 1]):
             for path in (path for path in paths if tree.is_spelled(path.prefix)):
+                match = tree.match(path.prefix, BONUS_PER_PIECE)
+                if not match or not _replaces_words(path, greedy, after[frame + 1], pieces):
+                    continue
                 decoded = [pieces[index] for index, _ in groupby(greedy[path.start : path.end])]
-                least = MAX_BONUS if _is_other_spelling(path.prefix.letters, decoded) else 0
-                match = tree.match(path.prefix, BONUS_PER_PIECE, least=least)
-                if match and _replaces_words(path, greedy, after[frame + 1], pieces):
+                if may_displace(match, decoded, CLOSE_PENALTY):
                     yield match, path
-
-
-def _is_other_spelling(letters: bytes, decoded: Sequence[Piece]) -> bool:
-    """Whether the model spelled the keyword phonetically, as it writes "Kowlun" for "Kowloon".
-
-    It is then surer of its letters than the sound warrants. Where the two differ at either end,
-    they are more likely two forms of a word, or two words.
-    """
-    parts = [piece.letters for piece in decoded if piece.letters]
-    if len(parts) < PHONETIC_PIECES or sum(piece.spaced for piece in decoded) > 1:
-        return False
-    typed, spelled = (word.decode(errors="replace") for word in (letters, b"".join(parts)))
-    return (
-        len(typed) >= PHONETIC_LETTERS
-        and (typed[0], typed[-1]) == (spelled[0], spelled[-1])
-        and distance(typed, spelled) <= len(typed) // LETTERS_PER_EDIT
-    )
 
 
 def _replaces_words(path: _Path, greedy: list[int], after: Piece, pieces: Sequence[Piece]) -> bool:

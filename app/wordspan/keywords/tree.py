@@ -20,12 +20,14 @@ from rapidfuzz.distance.Levenshtein import distance
 from wordspan.arrays import Floats
 from wordspan.keywords.homophones import Homophones
 from wordspan.text.characters import is_unspaced
+from wordspan.text.pronunciations import pronunciations
 from wordspan.text.readings import readings
 from wordspan.text.spelling import fold, separates
-from wordspan.words.pieces import Piece
+from wordspan.words.pieces import Piece, spelled_words
 
 # In nats. A short keyword is a near miss of many words, so it earns little.
 BONUS_PER_LETTER, FREE_LETTERS, MAX_BONUS = 2.0, 2.5, 15.0
+MAX_PENALTY = 10.0
 # For each space that only one side has. "Wordspan" can afford "word span"; "Avery" not "a very".
 SPACE_COST = 5.5
 MAX_CLASSES = 96
@@ -61,7 +63,9 @@ class Prefix:
 @dataclass(frozen=True)
 class Match:
     keyword: Keyword
+    penalty: float
     cost: float
+    """The penalty, and that of the spaces in which the two differ."""
 
     def __lt__(self, other: "Match") -> bool:
         """Of two that compete, a phrase goes before its parts, and else the likelier first."""
@@ -70,10 +74,10 @@ class Match:
 
 class KeywordTree:
     def __init__(self, keywords: Sequence[str], language: str) -> None:
-        self.homophones = Homophones(keywords)
+        self.homophones = Homophones(keywords) if language == "en" else None
         self._keywords: defaultdict[bytes, list[Keyword]] = defaultdict(list)
         for typed in keywords:
-            for letters, keyword in _pronunciations(typed, language):
+            for letters, keyword in _ways_to_say(typed, language):
                 self._keywords[letters].append(keyword)
         # Sorted, the spellings are the tree: those under one prefix lie side by side.
         self._spellings = sorted(self._keywords)
@@ -82,31 +86,28 @@ class KeywordTree:
     def extend(self, prefix: Prefix, piece: Piece, penalty: float = 0.0) -> Prefix | None:
         """The prefix after one more piece, if a keyword can still come of it."""
         letters, penalty = prefix.letters + piece.letters, prefix.penalty + penalty
-        if penalty > MAX_BONUS or not letters or not self._has_prefix(letters):
+        if penalty > MAX_PENALTY or not letters or not self._has_prefix(letters):
             return None
         spaces = prefix.spaces
         if piece.spaced and prefix.letters:
             spaces |= {len(prefix.letters)}
         return Prefix(letters, spaces, prefix.pieces + bool(piece.letters), penalty)
 
-    def match(
-        self, prefix: Prefix, per_piece: float = math.inf, decoded: str = "", least: float = 0.0
-    ) -> Match | None:
+    def match(self, prefix: Prefix, per_piece: float = math.inf, decoded: str = "") -> Match | None:
         """The keyword that a prefix spells, if its bonus covers the cost.
 
         A model knows a word of few pieces, and seldom misses it. So the bonus is at most
-        `per_piece` for each, unless that is under `least`. Of two keywords with the same letters,
-        the one that is written more like `decoded` wins.
+        `per_piece` for each. Of two keywords with the same letters, the one that is written more
+        like `decoded` wins.
         """
-        if prefix.penalty > max(per_piece * prefix.pieces, least):
+        if prefix.penalty > per_piece * prefix.pieces:
             return None
-        matches = (
-            Match(
-                k, prefix.penalty + SPACE_COST * len(prefix.spaces.symmetric_difference(k.spaces))
-            )
-            for k in self._keywords.get(prefix.letters, ())
-        )
-        affordable = (m for m in matches if m.cost <= max(m.keyword.bonus, least))
+        affordable = []
+        for keyword in self._keywords.get(prefix.letters, ()):
+            other_spaces = prefix.spaces.symmetric_difference(keyword.spaces)
+            cost = prefix.penalty + SPACE_COST * len(other_spaces)
+            if cost <= keyword.bonus:
+                affordable.append(Match(keyword, prefix.penalty, cost))
         return min(
             affordable,
             key=lambda m: (m.cost, distance(" ".join(m.keyword.words), decoded.strip())),
@@ -127,7 +128,23 @@ def keyword_tree(keywords: tuple[str, ...], language: str | None) -> KeywordTree
     return KeywordTree(keywords, language or "en") if keywords else None
 
 
-def top_classes(scores: Floats, within: float = MAX_BONUS) -> list[tuple[int, float]]:
+def may_displace(match: Match, decoded: Iterable[Piece], close_penalty: float) -> bool:
+    """Whether a keyword may take the place of what the model `decoded` by itself.
+
+    A name in the dictionary has been recognised, and stays. Any other word in it gives way only
+    to a close runner-up. An unknown one is spelled by its sound, and the model is then far surer
+    of its letters than the audio warrants.
+    """
+    if not match.penalty:
+        return True
+    typed = set(map(fold, match.keyword.words))
+    displaced = [word for word in spelled_words(decoded) if word.letters not in typed]
+    if not all(pronunciations(word.letters.decode(errors="replace")) for word in displaced):
+        return True
+    return match.penalty <= close_penalty and not any(word.is_capital for word in displaced)
+
+
+def top_classes(scores: Floats, within: float = MAX_PENALTY) -> list[tuple[int, float]]:
     """The classes that a bonus could lift to the top, each with its penalty, the best first."""
     best = scores.max()
     near = np.flatnonzero(scores >= best - within)
@@ -135,7 +152,7 @@ def top_classes(scores: Floats, within: float = MAX_BONUS) -> list[tuple[int, fl
     return list(zip(near.tolist(), (best - scores[near]).tolist(), strict=True))
 
 
-def _pronunciations(typed: str, language: str) -> Iterator[tuple[bytes, Keyword]]:
+def _ways_to_say(typed: str, language: str) -> Iterator[tuple[bytes, Keyword]]:
     words = _words(typed)
     # The ways to say a string of numerals multiply, so one is taken only as it is typed.
     is_plain = len(NUMERAL.findall(typed)) > MAX_NUMERALS

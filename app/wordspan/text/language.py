@@ -25,6 +25,12 @@ def identify(text: str, languages: Sequence[str]) -> str | None:
     return next(iter(_scores(text, languages)), None)
 
 
+def clear_language(text: str) -> str | None:
+    """Of all languages, the one that a text is in beyond doubt."""
+    [best] = _detector().detect(text[:SAMPLE_CHARS], model="lite", k=1)
+    return _clear_language(text, {str(best["lang"]): float(best["score"])})
+
+
 @dataclass(frozen=True)
 class Context:
     """The languages of the segments so far. One that is unclear takes one of those."""

@@ -1,7 +1,7 @@
 """The pieces of a model's vocabulary, as far as spelling goes."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from wordspan.text.characters import is_unspaced
@@ -22,13 +22,14 @@ class Piece:
     opens: bool = False
     closes: bool = False
     """Whether a word may end just before it, and just after it."""
+    is_capital: bool = False
 
     @classmethod
     def of_text(cls, text: str) -> "Piece":
         if not text:
             return cls()
         opens, closes = (not is_spoken(char) or is_unspaced(char) for char in (text[0], text[-1]))
-        return cls(fold(text), text[0].isspace(), opens, closes)
+        return cls(fold(text), text[0].isspace(), opens, closes, text.lstrip()[:1].isupper())
 
     @property
     def is_blank(self) -> bool:
@@ -41,6 +42,20 @@ EDGE = Piece(opens=True, closes=True)
 
 def is_boundary(before: Piece, after: Piece) -> bool:
     return before.closes or after.opens
+
+
+def spelled_words(pieces: Iterable[Piece]) -> list[Piece]:
+    """Each word's first piece, with the letters of them all."""
+    words: list[Piece] = []
+    is_open = False
+    for piece in pieces:
+        is_open = is_open and not piece.spaced
+        if piece.letters and is_open:
+            words[-1] = replace(words[-1], letters=words[-1].letters + piece.letters)
+        elif piece.letters:
+            words.append(piece)
+            is_open = True
+    return words
 
 
 def piece_table(vocabulary: Sequence[str], classes: int) -> Sequence[Piece]:

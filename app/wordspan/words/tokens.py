@@ -42,6 +42,17 @@ class Token:
         return replace(self, start=first, end=min(max(self.end + shift, first + 1), end))
 
 
+def merged(tokens: Sequence[Token]) -> Token:
+    """One that spans them all, and is as sure as they are together. It has the first's text."""
+    return replace(
+        tokens[0],
+        end=tokens[-1].end,
+        log_prob=sum(token.log_prob for token in tokens),
+        count=sum(token.count for token in tokens),
+        style_nats=sum(token.style_nats for token in tokens),
+    )
+
+
 def log_probability(probability: float) -> float:
     """Above 1 counts as 1. Zero, a negative value and NaN all count as impossible."""
     return math.log(min(probability, 1.0)) if probability > 0 else -math.inf

@@ -56,11 +56,14 @@ class CtcDriver:
         if costs is not None:
             foreign = np.flatnonzero(costs[best])
             best[foreign] = (log_probs[foreign] - costs).argmax(axis=1)
+        greedy = best
         if tree:
-            best = spot(log_probs, best, tree, self.resources.pieces)
+            best = spot(log_probs, greedy, tree, self.resources.pieces)
         probabilities = np.exp(log_probs[np.arange(len(best)), best])
         tokens = collapse(best.tolist(), probabilities.tolist(), spec.decode.blank_token_id, frame)
         tokens = [self._with_style(token, log_probs) for token in tokens]
+        for index in np.flatnonzero((best != greedy) & (best == spec.decode.blank_token_id)):
+            _charge_nearest(tokens, int(index) * frame, log_probability(probabilities[index]))
         return Hypothesis(
             [token.within(0, len(samples)) for token in tokens],
             log_probs=log_probs[: len(best) - tail, list(classes)] if classes else None,
@@ -92,6 +95,14 @@ def collapse(
             span = start * frame_samples, end * frame_samples
             tokens.append(Token(best, *span, log_prob, end - start))
     return tokens
+
+
+def _charge_nearest(tokens: list[Token], sample: int, log_prob: float) -> None:
+    """A keyword that leaves a sound out is as unsure as the blank that it put in its place."""
+    distances = [max(token.start - sample, sample - token.end) for token in tokens]
+    index = distances.index(min(distances))
+    token = tokens[index]
+    tokens[index] = replace(token, log_prob=token.log_prob + log_prob, count=token.count + 1)
 
 
 def _tail_frames(samples: Floats, spec: GraniteSpec) -> int:

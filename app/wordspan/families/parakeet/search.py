@@ -14,11 +14,11 @@ import numpy as np
 from wordspan.arrays import Floats
 from wordspan.families.base import Resources, finite
 from wordspan.families.parakeet.spec import ParakeetSpec
-from wordspan.keywords.tree import KeywordTree, Match, Prefix, top_classes
+from wordspan.keywords.tree import KeywordTree, Match, Prefix, may_displace, top_classes
 from wordspan.words.pieces import EDGE, Piece, is_boundary
 
 # Less than in CTC: a transducer is less sure of itself, and is easily led once a word has begun.
-BONUS_PER_PIECE, MAX_PENALTY = 1.5, 5.5
+BONUS_PER_PIECE, MAX_PENALTY, CLOSE_PENALTY = 1.5, 5.5, 2.0
 MAX_TRIES = 48  # For each word, however many keywords there are.
 
 
@@ -135,8 +135,20 @@ def keyword_steps(
     if not best.letters or not is_boundary(last, best):
         return ()
     finished = _finished(_Branch(Prefix(), (), state, last), tree, pieces)
-    winner = min(finished, key=lambda found: found[0], default=None)
-    return winner[1] if winner else ()
+    for match, steps in sorted(finished, key=lambda found: found[0]):
+        if may_displace(match, _displaced(state, steps, pieces), CLOSE_PENALTY):
+            return steps
+    return ()
+
+
+def _displaced(
+    state: DecoderState, steps: Sequence[Step], pieces: Sequence[Piece]
+) -> Iterator[Piece]:
+    """The whole words that greedy decoding gives, in the frames of a keyword's steps."""
+    last_frame = max(step.frame for step in steps if pieces[step.id].letters)
+    while not state.is_done and not (state.frame > last_frame and pieces[state.best].opens):
+        yield pieces[state.best]
+        state = state.after(state.step(state.best))
 
 
 def _finished(
@@ -182,14 +194,23 @@ def _ending(
     if not match:
         return None
     if branch.state.is_done:
-        return match, branch.steps
+        return match, _charged(branch.steps, 0.0, pieces)
     for token, penalty in _candidates(branch):
         if not pieces[token].is_blank and is_boundary(branch.last, pieces[token]):
             prefix = replace(branch.prefix, penalty=branch.prefix.penalty + penalty)
-            steps = (*branch.steps, branch.state.step(token)) if penalty else branch.steps
+            steps = _charged(branch.steps, penalty, pieces)
+            if penalty:
+                steps += (branch.state.step(token),)
             match = tree.match(prefix, BONUS_PER_PIECE)
             return (match, steps) if match else None
     return None
+
+
+def _charged(steps: Sequence[Step], penalty: float, pieces: Sequence[Piece]) -> tuple[Step, ...]:
+    """A keyword is as unsure as the blanks in it, and as the `penalty` for ending it there."""
+    lost = penalty - sum(step.log_prob for step in steps if pieces[step.id].is_blank)
+    first, *rest = steps
+    return replace(first, log_prob=first.log_prob - lost), *rest
 
 
 def _candidates(branch: _Branch) -> list[tuple[int, float]]:
