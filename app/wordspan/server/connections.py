@@ -83,6 +83,7 @@ class HttpProtocol(HttpToolsProtocol):
     def on_headers_complete(self) -> None:
         self._header_bytes = None
         self._stop_waiting()
+        self.scope["send_processing"] = self._send_processing  # type: ignore[typeddict-unknown-key]
         super().on_headers_complete()
 
     def on_body(self, body: bytes) -> None:
@@ -99,6 +100,10 @@ class HttpProtocol(HttpToolsProtocol):
         super().on_response_complete()
         if self.cycle.response_complete:
             self._wait(KEEP_ALIVE_S)
+
+    def _send_processing(self) -> None:
+        """An interim response, for which ASGI has no message."""
+        self.transport.write(b"HTTP/1.1 102 Processing\r\n\r\n")
 
     def _wait(self, seconds: float) -> None:
         self._stop_waiting()
