@@ -69,13 +69,6 @@ def test_a_refusal_is_one_line_that_names_the_option(kind, given, message):
     assert refusal.value.option == list(given)[-1]
 
 
-def test_a_model_that_names_no_languages_takes_any_real_one():
-    Options(language="Turkish").require_language(())
-    for wrong in ("xx", "englishman"):
-        with pytest.raises(OptionError, match=f"no language '{wrong}'"):
-            Options(language=wrong).require_language(())
-
-
 def test_an_option_that_would_have_no_effect_is_refused_but_its_default_is_not():
     Options(numbers="spoken", speakers="2").require_use(Use.ALIGNMENT, "this")
     with pytest.raises(OptionError, match="numbers doesn't apply to this"):

@@ -5,15 +5,13 @@ A field here is a form field, a query parameter, a flag and an argument in Pytho
 
 import re
 import unicodedata
-from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator
 
-from wordspan.errors import OptionError
 from wordspan.option_set import OptionSet, Use
 from wordspan.text.characters import CONTROLS
-from wordspan.text.language_names import is_language, language_code
+from wordspan.text.language_names import language_code
 
 DEFAULT_MODEL = "granite-5-ctc"
 MAX_KEYWORDS, MAX_KEYWORD_CHARS = 2000, 100
@@ -112,18 +110,6 @@ class Options(OptionSet):
         if end_s <= start_s:
             raise ValueError(f"must be after start_s, {start_s:g}")
         return end_s
-
-    def require_language(self, known: Sequence[str]) -> None:
-        """A checkpoint that doesn't say which languages it has is taken to have any."""
-        if not self.language or self.language in known:
-            return
-        if known:
-            message = (
-                f"The model has no language {self.language[:100]!r}; it has {', '.join(known)}."
-            )
-            raise OptionError(message, "language")
-        if not is_language(self.language):
-            raise OptionError(f"There is no language {self.language[:100]!r}.", "language")
 
     @property
     def part(self) -> tuple[float, float | None]:

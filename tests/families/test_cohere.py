@@ -39,10 +39,12 @@ from wordspan.families.cohere.prompt import prompt_ids
 from wordspan.families.mel import nemo_features, seeded_noise
 from wordspan.inference.model import Model
 from wordspan.options import Options
+from wordspan.pipeline.language import require_language
 from wordspan.processes.isolation import run_isolated
 from wordspan.words.tokens import Token, render
 
 REFERENCE = dict(np.load(DATA / "cohere.npz"))
+ENGLISH = Options(language="en")
 CONTRACT = "contracts/cohere-transcribe-03-2026"
 
 
@@ -83,13 +85,13 @@ def test_the_real_tokenizer_gives_the_published_prompts_text_and_speakers():
 
 
 def test_the_fourteen_languages_go_by_name_and_no_other_is_taken():
-    languages = catalogue()[COHERE].spec.languages
+    spec = catalogue()[COHERE].spec
     names = "Arabic", "chinese", "Korean", "vietnamese", "zh-TW"
     assert [Options(language=n).language for n in names] == ["ar", "zh", "ko", "vi", "zh"]
     for name in names:
-        Options(language=name).require_language(languages)
+        require_language(spec, Options(language=name))
     with pytest.raises(wordspan.OptionError, match="no language 'ru'"):
-        Options(language="ru").require_language(languages)
+        require_language(spec, Options(language="ru"))
 
 
 @pytest.fixture(scope="module")
@@ -165,9 +167,9 @@ def test_a_long_neighbour_changes_not_even_a_probabilitys_last_bit(precision, cl
 def test_silence_never_reaches_the_model_and_keeps_its_lane(resources, clips):
     recorded, encoder, step = record(resources)
     silent = [np.zeros(32_000, np.float32), noise(3, 0.02), clips[0][:100], clips[0][:0]]
-    assert not any(d.tokens for d in CohereDriver(recorded).decode(silent, Options(), ()))
+    assert not any(d.tokens for d in CohereDriver(recorded).decode(silent, ENGLISH, ()))
     assert (encoder.shapes, step.shapes) == ([], [])
-    found = CohereDriver(recorded).decode([silent[1], clips[0]], Options(), ())
+    found = CohereDriver(recorded).decode([silent[1], clips[0]], ENGLISH, ())
     assert [(ids_of(d), d.warnings) for d in found] == [([], ()), ([545, 512], ())]
     assert len(encoder.shapes) == 1
 
@@ -176,7 +178,7 @@ def test_silence_around_speech_is_left_out_without_shifting_the_clock(resources,
     recorded, encoder, _ = record(resources)
     quiet = noise(3.2, 1e-4)
     alone, padded = CohereDriver(recorded).decode(
-        [clips[2], np.concatenate([quiet, clips[2], quiet])], Options(), ()
+        [clips[2], np.concatenate([quiet, clips[2], quiet])], ENGLISH, ()
     )
     encoded_s = [shapes["features"][0] / 100 for shapes in encoder.shapes]
     assert encoded_s[1] - encoded_s[0] < 2 * USUAL_SILENCE_S
@@ -189,7 +191,7 @@ def test_a_lane_that_loops_or_reaches_its_limit_is_reported(resources, clips):
     rambling, stuck = list(range(100, 300)), [545, *[548, 555] * 100]
     recovered, short = [*[548] * 40, 555, *[3] * 100], [548, 548, *[3] * 100]
     recorded, *_ = record(resources, rambling, stuck, recovered, short)
-    found = CohereDriver(recorded).decode([clips[1]] * 4, Options(), ())
+    found = CohereDriver(recorded).decode([clips[1]] * 4, ENGLISH, ())
     limit = 23 + 50  # The clip's frames, and the manifest's margin.
     assert list(map(ids_of, found)) == [rambling[:limit], stuck[:3], recovered[:41], short[:2]]
     causes = f"limit of {limit} tokens", "repeats are left out", "repeats itself"
@@ -222,7 +224,9 @@ def test_a_keyword_wins_a_close_choice_in_its_own_lane_and_is_no_surer_for_it(re
     driver = CohereDriver(replace(resources, sessions={**resources.sessions, "step": step}))
 
     def decode(*keywords):
-        found = driver.decode([clips[2], clips[1], clips[0]], Options(keywords=keywords), ())
+        found = driver.decode(
+            [clips[2], clips[1], clips[0]], Options(language="en", keywords=keywords), ()
+        )
         return [list(render(decoded.tokens, resources.vocabulary)) for decoded in found]
 
     plain_tokens, favoured = decode(), decode("seven", *ABSENT)
@@ -252,7 +256,7 @@ def test_a_long_files_windows_decode_together_and_do_not_overlap(clips):
     model.recognize = lambda windows, *args: jobs.append(windows) or recognize(windows, *args)
     transcriber = wordspan.Transcriber(model)
     spaced = np.concatenate([part for clip in clips[:4] * 2 for part in (clip, noise(6, 1e-4))])
-    transcript = transcriber.transcribe(spaced, sample_rate=16_000)
+    transcript = transcriber.transcribe(spaced, sample_rate=16_000, language="en")
     assert [len(job) for job in jobs] == [4, 4]
     assert {shapes["embedding"][0] for shapes in step.shapes} == {4}
     assert plain(transcript.text) == plain(
@@ -261,7 +265,9 @@ def test_a_long_files_windows_decode_together_and_do_not_overlap(clips):
 
     jobs.clear()
     without_pauses = noise(80, 0.02) + np.resize(clips[5], 80 * 16_000)
-    check_invariants(transcriber.transcribe(without_pauses, sample_rate=16_000).to_dict())
+    check_invariants(
+        transcriber.transcribe(without_pauses, sample_rate=16_000, language="en").to_dict()
+    )
     [job] = jobs
     assert [a.end - b.start for a, b in pairwise(job)] == [0, 0]
 
@@ -338,7 +344,11 @@ def test_the_real_weights_give_the_published_words():
             raise
         pytest.skip("needs access to Cohere's weights, which are gated")
     transcriber, published = wordspan.load(COHERE), contract("expected.json")["with_audio"]
-    transcript = transcriber.transcribe(shared(CONTRACT) / published["audio"]["file"])
+    transcript = transcriber.transcribe(
+        shared(CONTRACT) / published["audio"]["file"], language="en"
+    )
     assert plain(transcript.text) == plain(published["text"])
     check_invariants(transcript.to_dict())
-    assert transcriber.transcribe(PATH, punctuation=False).text.split() == plain(TEXT)
+    assert transcriber.transcribe(PATH, language="en", punctuation=False).text.split() == plain(
+        TEXT
+    )

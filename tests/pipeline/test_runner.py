@@ -17,7 +17,7 @@ from wordspan.pipeline.executor import run_sync
 from wordspan.pipeline.runner import Runner
 from wordspan.warnings import Kind, TranscriptWarning
 
-GERMAN = tokens(" Das", " ist", " ein", " schöner", " Tag")
+GERMAN = tokens(" Das", " ist", " ein", " schöner", " Tag", probability=0.99)
 BUNDLES = {name: Bundle(name, manifest, Path()) for name, manifest in catalogue().items()}
 
 
@@ -59,7 +59,7 @@ def test_no_words_have_no_language():
 @pytest.mark.parametrize(
     ("model", "language", "served", "retimer"),
     [
-        (COHERE, None, BUNDLES, DEFAULT_MODEL),
+        (COHERE, "en", BUNDLES, DEFAULT_MODEL),
         (COHERE, "ja", BUNDLES, DEFAULT_MODEL),
         (COHERE, "ko", BUNDLES, None),
         (COHERE, "en", [COHERE, PARAKEET], None),
@@ -77,7 +77,7 @@ def test_attention_is_retimed_by_a_ctc_model_that_has_the_language(
 @pytest.mark.parametrize(("model", "sizes"), [(COHERE, [4, 1]), (DEFAULT_MODEL, [1] * 5)])
 def test_windows_with_audio_are_batched_as_the_model_takes_them_and_each_is_reported(model, sizes):
     executor = Recorded([8000, 0, 8000, 8000, 8000, 0, 8000], Hypothesis([]))
-    executor.transcribe(model)
+    executor.transcribe(model, language="en")
     assert [len(job.windows) for job in executor.jobs] == sizes
     assert [progress.done_s for progress in executor.reports] == [0.5, 2.5, 3.5, 4.5, 6.5]
 
@@ -92,6 +92,6 @@ def test_a_segment_is_reported_once_no_later_window_can_change_it():
 
 def test_a_windows_warning_says_where_it_lies():
     looping = Hypothesis([], warnings=(TranscriptWarning(Kind.REPEATS),))
-    [warning] = Recorded([0, 8000], looping).transcribe(COHERE).warnings
+    [warning] = Recorded([0, 8000], looping).transcribe(COHERE, language="en").warnings
     assert (warning.kind, warning.start_s, warning.end_s) == (Kind.REPEATS, 1.0, 1.5)
     assert str(warning).startswith("From 1.0 to 1.5 s, the model repeats itself")

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from support.live import pieces, turns
 from support.media import music, noise, speech, steady_sounds
 from support.tokens import GRANITE
+from wordspan.audio.vad import Vad
 from wordspan.audio.windows import Window
 from wordspan.pipeline.live.events import SpeechStarted, SpeechStopped
 from wordspan.pipeline.live.turns import TurnEnded, TurnSegmenter, VadOptions
@@ -20,16 +21,25 @@ WINDOW_S = 15.36  # The last third of such a window always holds one of the clip
 SPEC = window_spec(GRANITE.spec, WINDOW_S)
 
 
-def by_loudness():
+def by_loudness(chunk):
     """A detector that costs nothing."""
-    return lambda chunk: float(chunk.std() > 0.005)
+    return float(chunk.std() > 0.005)
 
 
-def cut(samples, size=RATE, options=VadOptions(), **vad):  # noqa: B008
-    segmenter = TurnSegmenter(SPEC, **vad)
+def deaf(chunk):
+    return 0.0
+
+
+def feed(segmenter, samples, detector):
+    chunks = segmenter.add(samples)
+    return segmenter.advance(detector and list(map(detector, chunks)))
+
+
+def cut(samples, size=RATE, options=VadOptions(), detector="silero"):  # noqa: B008
+    segmenter, detector = TurnSegmenter(SPEC), Vad() if detector == "silero" else detector
     segmenter.vad_options = options
-    cuts = [cut for piece in pieces(samples, size) for cut in segmenter.feed(piece)]
-    return cuts + (segmenter.commit() if segmenter.in_turn else [])
+    cuts = [cut for piece in pieces(samples, size) for cut in feed(segmenter, piece, detector)]
+    return cuts + (segmenter.commit() if segmenter.in_turn else segmenter.end_tentative_turn())
 
 
 def windows_of(cuts):
@@ -48,7 +58,31 @@ def test_silero_finds_each_turn_however_faint(gain_db):
 
 
 def test_steady_sound_starts_no_turn():
-    assert [name for name, sound in steady_sounds(3).items() if cut(sound)] == []
+    for name, sound in steady_sounds(3).items():
+        assert all(isinstance(step, TurnEnded) and step.held_events for step in cut(sound)), name
+        assert name == "hiss after digital silence" or not cut(sound), name
+
+
+def test_without_a_detector_sound_starts_and_ends_turns():
+    cuts = cut(turns(3) + noise(len(turns(3)) / RATE, 0.003), detector=None)
+    assert list(map(type, cuts)) == [SpeechStarted, SpeechStopped, TurnEnded] * 3
+
+
+@settings(max_examples=25)
+@given(st.lists(st.booleans(), min_size=1, max_size=40), st.integers(0, 900))
+def test_whatever_the_detector_misses_no_speech_is_left_out(is_heard, silence_ms):
+    said = np.pad(turns(2), (RATE, 0))
+    answers = iter(np.resize(np.repeat(is_heard, 10), len(said)))
+    options = VadOptions(silence_ms=silence_ms)
+    samples = said + noise(len(said) / RATE, 1e-3)
+    is_covered = np.zeros(len(said), bool)
+    for window in windows_of(cut(samples, RATE, options, lambda _: float(next(answers)))):
+        is_covered[window.start : window.end] = True
+    assert (said[~is_covered] ** 2).sum() < 0.01 * (said**2).sum()
+
+
+def test_a_raised_threshold_leaves_out_what_the_detector_does():
+    assert cut(turns(1), options=VadOptions(threshold=0.8), detector=deaf) == []
 
 
 def test_a_shorter_silence_ends_more_turns():
@@ -68,7 +102,7 @@ def test_windows_hold_the_streams_own_samples_whatever_the_pieces(stretches, siz
         [np.pad(talk[: round(s * RATE)], (0, round(gap * RATE))) for s, gap in stretches]
     )
     whole, in_pieces = (
-        windows_of(cut(samples, s, options, make_vad=by_loudness)) for s in (len(samples), size)
+        windows_of(cut(samples, s, options, detector=by_loudness)) for s in (len(samples), size)
     )
     assert [(w.start, w.end) for w in whole] == [(w.start, w.end) for w in in_pieces]
     earliest = 0
@@ -88,9 +122,9 @@ def test_unbroken_speech_is_cut_at_quiet_points_and_none_is_lost():
 
 
 def test_a_commit_keeps_speech_that_the_detector_missed():
-    segmenter = TurnSegmenter(SPEC, lambda: lambda _: 0.0)
+    segmenter = TurnSegmenter(SPEC)
     segmenter.vad_options = VadOptions()
-    assert segmenter.feed(speech()) == []
+    assert feed(segmenter, speech(), deaf) == []
     (window,) = windows_of(segmenter.commit())
     assert np.array_equal(window.samples, speech())
 
@@ -99,12 +133,12 @@ def test_a_commit_keeps_speech_that_the_detector_missed():
 def test_memory_does_not_grow_with_the_stream(options):
     talk = speech(repeats=4)
     minute = np.concatenate([talk + music(len(talk), 0.03), noise(40, 0.001)])
-    segmenter = TurnSegmenter(SPEC, by_loudness)
+    segmenter = TurnSegmenter(SPEC)
     segmenter.vad_options, held = options, []
     tracemalloc.start()
     for _ in range(6):
         for piece in pieces(minute, 8000):
-            segmenter.feed(piece)
+            feed(segmenter, piece, by_loudness)
         held.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
     assert max(held) < 3 * 4 * SPEC.max_samples

@@ -15,10 +15,8 @@ from support.servers import is_alive, python_path, refusal, running_server, wait
 from support.speech import SUPPORT
 
 CLIP = sndfile(speech())
-# The first window has a pause, so that its first segment is finished.
-TWO_WINDOWS = sndfile(
-    np.concatenate([speech(), np.zeros(3 * 16_000), speech(), np.zeros(30 * 16_000), speech()])
-)
+SILENCE = np.zeros(10 * 16_000)
+THREE_WINDOWS = sndfile(np.concatenate([speech(), SILENCE, speech(repeats=2), SILENCE, speech()]))
 
 
 @pytest.fixture(scope="module")
@@ -33,7 +31,7 @@ def faulty(toy, tmp_path_factory):
 def test_fatal_audio_fails_its_own_request_only(faulty):
     post = faulty.client.post
     with ThreadPoolExecutor() as clients:
-        window = clients.submit(post, "/transcribe?language=en", content=TWO_WINDOWS)
+        window = clients.submit(post, "/transcribe?language=en", content=THREE_WINDOWS)
         file = clients.submit(post, "/transcribe", content=b"FATAL")
         while not (window.done() and file.done()):
             assert faulty.transcribe(CLIP) == faulty.expected
@@ -73,7 +71,7 @@ def test_a_failure_midway_reaches_the_sdk_as_an_error_event(faulty):
     assert faulty.transcribe(CLIP) == faulty.expected
     with openai.OpenAI(base_url=f"http://127.0.0.1:{faulty.port}/v1", api_key="unused") as sdk:
         wanted = {"model": "whisper-1", "language": "en", "stream": True}
-        events = sdk.audio.transcriptions.create(file=TWO_WINDOWS, **wanted)
+        events = sdk.audio.transcriptions.create(file=THREE_WINDOWS, **wanted)
         assert next(events).type == "transcript.text.delta"
         with pytest.raises(openai.APIError, match="3 times"):
             next(events)

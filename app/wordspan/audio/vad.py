@@ -1,6 +1,8 @@
 """Silero VAD: the chance that each 32 ms of a stream is speech."""
 
 import os
+from collections import defaultdict
+from collections.abc import Hashable
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -26,6 +28,19 @@ class Vad:
         self._peak = max(self._peak * PEAK_DECAY, float(chunk.std()), PEAK_RMS / MAX_GAIN)
         raised = (chunk - chunk.mean()) * max(PEAK_RMS / self._peak, 1.0)
         return self._silero.process_samples(raised.tolist())
+
+
+class StreamVads:
+    """A child's state: a detector for each live stream."""
+
+    def __init__(self, threads: int) -> None:
+        self._vads = defaultdict[Hashable, Vad](Vad)
+
+    def score(self, stream: Hashable, chunks: Floats) -> list[float]:
+        return list(map(self._vads[stream], chunks))
+
+    def forget(self, stream: Hashable) -> None:
+        self._vads.pop(stream, None)
 
 
 def speech_probabilities(samples: Floats, start: int, end: int) -> Floats:

@@ -30,6 +30,7 @@ from wordspan.option_set import Use
 from wordspan.options import Options
 from wordspan.pipeline.alignment_sink import check_can_align
 from wordspan.pipeline.cores import MAX_WORKERS
+from wordspan.pipeline.language import require_language
 from wordspan.pipeline.speakers import REFERENCES
 from wordspan.pipeline.transcriber import load_with
 from wordspan.settings import read_settings
@@ -66,7 +67,7 @@ class Engine:
             return
         model = self._load_options().model
         spec = locate(model).manifest.spec
-        options.require_language(spec.languages)
+        require_language(spec, options)
         if aligns:
             check_can_align(model, spec, options)
 

@@ -17,7 +17,7 @@ from wordspan.cli.common import ComputeUnits, ModelName, Precision, Runtime, Thr
 from wordspan.cli.report import Fact, measurements, print_facts, print_report
 from wordspan.errors import AudioError, OptionError, WordspanError
 from wordspan.inference.model import Model
-from wordspan.loading.check import word_errors
+from wordspan.loading.check import sample_options, word_errors
 from wordspan.loading.prepare import prepare
 from wordspan.loading.trials import SelfCheckError
 from wordspan.options import DEFAULT_MODEL
@@ -55,9 +55,13 @@ def verify(
         if report:
             print_report(error.trials, [("model", "failed on every device")])
         raise
+    language = sample_options(bundle.spec).language
+    if not corpus:
+        utterances = [replace(utterances[0], language=language)]
     if not bundle.spec.traits.needs_language:
         utterances = [replace(utterance, language=None) for utterance in utterances]
     transcriber = Transcriber(Model(bundle, wanted.threads or usable_cores()))
+    transcriber.transcribe(sample.PATH, language=language)  # The first run is the slowest.
     score = _score(transcriber, utterances)
     checks_wer = bool(corpus) or is_in_catalogue(bundle.manifest)
     facts = _facts(bundle, score, checks_wer)
@@ -104,7 +108,6 @@ def _judge(bundle: Bundle, score: Score, checks_wer: bool) -> None:
 
 
 def _score(transcriber: Transcriber, utterances: list[Utterance]) -> Score:
-    transcriber.transcribe(sample.PATH)  # The first run is slower than the rest.
     score = Score()
     started = time.perf_counter()
     for utterance in tqdm(utterances, unit="file", leave=False, delay=2):

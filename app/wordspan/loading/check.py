@@ -18,6 +18,7 @@ from wordspan.backends.machine import usable_cores
 from wordspan.bundles.bundle import Bundle, Trial
 from wordspan.bundles.source import is_in_catalogue
 from wordspan.families.base import encode
+from wordspan.families.spec import ModelSpec
 from wordspan.inference.job import Models
 from wordspan.inference.model import Model
 from wordspan.options import Options
@@ -27,6 +28,13 @@ from wordspan.words.tokens import Token, render
 WARM_UP_SAMPLES = 24_000
 TIMED_RUNS = 2
 MAX_CPU_SHARE = 0.5  # Core ML falls back to the CPU op by op, and says nothing.
+
+
+def sample_options(spec: ModelSpec) -> Options:
+    """For the built-in clip, which is English. A model that lacks that need only run."""
+    if not spec.traits.needs_language:
+        return Options()
+    return Options(language="en" if "en" in spec.languages else spec.languages[0])
 
 
 def self_check(bundle: Bundle) -> Trial:
@@ -78,7 +86,9 @@ def load_warm(bundles: Sequence[Bundle], threads: int) -> Models:
         if _buckets(model):
             list(_repeated(model))
         else:
-            model.recognize([Window(0, sample.read_sample()[:WARM_UP_SAMPLES])], Options())
+            model.recognize(
+                [Window(0, sample.read_sample()[:WARM_UP_SAMPLES])], sample_options(model.spec)
+            )
     return models
 
 
@@ -89,7 +99,7 @@ def _repeated(model: Model) -> Iterator[tuple[int, Iterable[Token]]]:
         samples = bucket * model.spec.audio.hop_length
         repeats = max(samples // len(clip), 1)
         window = Window(0, np.tile(clip, repeats)[:samples])
-        (hypothesis,) = model.recognize([window], Options())
+        (hypothesis,) = model.recognize([window], sample_options(model.spec))
         yield repeats, hypothesis.tokens
 
 
@@ -103,7 +113,7 @@ def _padded(model: Model) -> Iterator[tuple[int, Iterable[Token]]]:
         sessions = {**resources.sessions, "encoder": encoder}
         driver = model.bundle.manifest.model_family.driver(replace(resources, sessions=sessions))
         clip = sample.read_sample()[: bucket * model.spec.audio.hop_length]
-        (hypothesis,) = driver.decode([clip], Options(), ())
+        (hypothesis,) = driver.decode([clip], sample_options(model.spec), ())
         yield 1, render(hypothesis.tokens, resources.vocabulary)
 
 

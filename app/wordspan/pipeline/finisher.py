@@ -66,7 +66,7 @@ class Finisher:
     @property
     def language(self) -> str | None:
         """Of the recording or the turn, as far as it has come."""
-        return self._language.overall(self.spec, self.options)
+        return None if self._is_guess else self._text_language
 
     @property
     def open_words(self) -> list[TimedWord]:
@@ -139,7 +139,7 @@ class Finisher:
         channel.unjudged += recognized.words
         channel.missed += recognized.missed
         self._warnings += recognized.warnings
-        self._language.hear(recognized)
+        self._language.hear(recognized, possible_languages(self.spec, self.options))
         return channel
 
     def _split(
@@ -149,7 +149,7 @@ class Finisher:
         bounds = first_sample, last_sample
         placed = clock.at_rate(words, sample_rate, bounds, overlap=self._may_overlap)
         records = list(map(to_word, placed))
-        runs = segments.split(records, self.language, longest_s=self.longest_segment_s)
+        runs = segments.split(records, self._text_language, longest_s=self.longest_segment_s)
         return [placed[run] for run in runs]
 
     def _finish(
@@ -157,7 +157,7 @@ class Finisher:
     ) -> Iterator[TimedSegment]:
         """`runs` are the first of the channel's open words."""
         del channel.open_words[: sum(map(len, runs))]
-        languages, overall = possible_languages(self.spec, self.options), self.language
+        languages, overall = possible_languages(self.spec, self.options), self._text_language
         for run in runs:
             channel.first_sample = run[-1].start if self._may_overlap else run[-1].end
             text = join(word.text for word in run)
@@ -167,7 +167,16 @@ class Finisher:
                 self._warnings += missing_rules(language, self.options)
             words = styled(run, language, self.spec, self.options, channel.fillers)
             if words:
-                yield TimedSegment(words, language)
+                yield TimedSegment(words, None if self._is_guess else language)
+
+    @property
+    def _text_language(self) -> str | None:
+        """That in which the words are written, and whose rules they follow."""
+        return self._language.overall(self.spec, self.options)
+
+    @property
+    def _is_guess(self) -> bool:
+        return not self.is_typed and self._language.is_guess(self.options)
 
     @property
     def _may_overlap(self) -> bool:

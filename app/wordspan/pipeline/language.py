@@ -4,13 +4,33 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from wordspan.bundles.source import catalogue
+from wordspan.errors import OptionError
 from wordspan.families.spec import ModelSpec
 from wordspan.options import Options
 from wordspan.pipeline.sink import Recognized
 from wordspan.text.characters import join
 from wordspan.text.language import SAMPLE_CHARS, Context, identify
+from wordspan.text.language_names import is_language
+from wordspan.words.doubts import is_doubted, without_numerals
 
 CLEAR_BYTES = 80  # With less text, the identifier's pick may well change with the next window.
+
+
+def require_language(spec: ModelSpec, options: Options) -> None:
+    """Refuses one that the model lacks, and none if the model must be told."""
+    spec.prompt_language(options.language)
+    code = options.language
+    if not code or code in spec.languages:
+        return
+    if not spec.languages and is_language(code):  # A checkpoint that names none may have any.
+        return
+    if not spec.languages:
+        raise OptionError(f"There is no language {code[:100]!r}.", "language")
+    message = f"The model has no language {code[:100]!r}; it has {', '.join(spec.languages)}."
+    able = [name for name, manifest in catalogue().items() if code in manifest.spec.languages]
+    remedy = f"These have it: {', '.join(able)}." if able else "No model in the catalogue has it."
+    raise OptionError(f"{message} {remedy}", "language")
 
 
 def possible_languages(spec: ModelSpec, options: Options) -> Sequence[str]:
@@ -28,8 +48,13 @@ class SpokenLanguage:
     tags: Counter[str] = field(default_factory=Counter)
     """How many windows the model tagged with each language."""
     context: Context = field(default_factory=Context)
+    words: int = 0
+    doubted_words: int = 0
 
-    def hear(self, recognized: Recognized) -> None:
+    def hear(self, recognized: Recognized, languages: Sequence[str]) -> None:
+        words = without_numerals(recognized.words, languages)
+        self.words += len(words)
+        self.doubted_words += sum(map(is_doubted, words))
         if recognized.tag:
             self.tags = self.tags + Counter([recognized.tag])
         if len(self.sample) < SAMPLE_CHARS:
@@ -39,10 +64,15 @@ class SpokenLanguage:
     def start_turn(self) -> None:
         """A short segment still follows those of the turns before."""
         self.sample, self.tags = "", Counter()
+        self.words = self.doubted_words = 0
 
     def is_clear(self, spec: ModelSpec, options: Options) -> bool:
         has_choice = len(possible_languages(spec, options)) > 1
         return not has_choice or len(self.sample.encode()) >= CLEAR_BYTES
+
+    def is_guess(self, options: Options) -> bool:
+        """A model writes a language that it lacks in the words of another, and doubts them."""
+        return not options.language and 2 * self.doubted_words > self.words
 
     def overall(self, spec: ModelSpec, options: Options) -> str | None:
         """The request's, else the model's commonest tag, else the one that fits the text."""

@@ -30,6 +30,7 @@ from wordspan.speakers.labels import Diarizer
 from wordspan.text.characters import join
 
 OVERLAP_S = 1.6
+LANGUAGE_WORDS = 30  # Enough to tell a language by.
 
 Update = TypeVar("Update")
 Report = Callable[[Update], Awaitable[None]]
@@ -60,6 +61,21 @@ class Runner:
     def transcribe_in_steps(self, source: Source) -> Steps:
         spec, options = self.bundle.spec, self.options
         return self._steps(source, TranscriptSink(spec, options), Finisher(spec, options))
+
+    async def first_language(self, source: Source) -> str | None:
+        """That of the recording's first words. `None` if there are none, or they are doubted."""
+        spec = self.bundle.spec
+        options = Options.parse(self.options.model_dump(include={"track", "start_s", "end_s"}))
+        finisher, heard_words = Finisher(spec, options), 0
+        steps = replace(self, options=options)._steps(
+            source, TranscriptSink(spec, options), finisher
+        )
+        async with aclosing(steps):
+            async for step in steps:
+                heard_words += len(words_of(step.segments))
+                if heard_words >= LANGUAGE_WORDS:
+                    break
+        return finisher.language
 
     async def align(self, source: Source, text: str, report: Report[Progress] = ignore) -> Result:
         check_can_align(self.bundle.name, self.bundle.spec, self.options)

@@ -20,6 +20,7 @@ from wordspan.option_set import Use, takes
 from wordspan.options import DEFAULT_MODEL, Options
 from wordspan.pipeline.cores import CorePlan, plan_cores
 from wordspan.pipeline.executor import LocalExecutor, iterate_sync, run_sync
+from wordspan.pipeline.language import require_language
 from wordspan.pipeline.result import Ending, Progress
 from wordspan.pipeline.runner import Report, Runner, Steps
 from wordspan.pipeline.source import LocalSource
@@ -116,7 +117,7 @@ class Transcriber:
         self, given: Mapping[str, Any], clips: Iterable[AudioInput], sample_rate: int | None
     ) -> Runner:
         bundle, options = self._model.bundle, Options.parse(given)
-        options.require_language(bundle.languages)
+        require_language(bundle.spec, options)
         if isinstance(clips, str | bytes | os.PathLike):
             clips = [clips]
         references = [_reference(clip, sample_rate) for clip in clips]

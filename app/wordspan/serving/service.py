@@ -5,7 +5,7 @@ import itertools
 import logging
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import IO
 
@@ -19,6 +19,7 @@ from wordspan.loading.candidates import LoadOptions
 from wordspan.loading.prepare import find_prepared, load_intact, prepare, prepare_another
 from wordspan.options import Options
 from wordspan.pipeline.cores import CorePlan, plan_cores
+from wordspan.pipeline.language import require_language
 from wordspan.pipeline.live.sink import StreamConfig
 from wordspan.pipeline.live.stream import LiveStream
 from wordspan.pipeline.result import Progress, Result
@@ -27,6 +28,7 @@ from wordspan.processes.child import call_in_child
 from wordspan.processes.offload import Offloader
 from wordspan.serving import offloaded
 from wordspan.serving.decoder import MediaDecoder
+from wordspan.serving.detector import DetectorPool
 from wordspan.serving.executor import PoolExecutor
 from wordspan.serving.source import PoolSource
 from wordspan.serving.supervisor import Backoff, Pool
@@ -78,6 +80,7 @@ class Service:
             for _ in range(0, plan.cores, CORES_PER_DECODER)
         ]
         self._next_decoder = itertools.cycle(self._decoders)
+        self._detectors = DetectorPool(settings.hang_s)
         self._max_duration_s = settings.max_duration_s
         self._step: str | None = "Starting."
         self._build_failure: str | None = None
@@ -85,6 +88,8 @@ class Service:
     async def transcribe(
         self, request: RecordingRequest, report: Report[Progress] = ignore
     ) -> Result:
+        if request.bundle.spec.traits.needs_language and not request.options.language:
+            request = await self._with_language(request)
         result = await self._runner(request).transcribe(self.source(request.file), report)
         self._count(result.duration_s)
         return result
@@ -95,9 +100,21 @@ class Service:
         return result
 
     def open_stream(self, config: StreamConfig) -> LiveStream:
-        return LiveStream(self._executor, config, self._max_duration_s, self._count)
+        detector = self._detectors.open()
+        return LiveStream(self._executor, detector, config, self._max_duration_s, self._count)
+
+    async def _with_language(self, request: RecordingRequest) -> RecordingRequest:
+        """That of the first speech, as the served model with the most languages hears it."""
+        able = [bundle for bundle in self.bundles if not bundle.spec.traits.needs_language]
+        listener = max(able, key=lambda bundle: len(bundle.languages), default=None)
+        if not listener or len(listener.languages) < 2:
+            return request
+        runner = Runner(self._executor, listener, request.options)
+        language = await runner.first_language(self.source(request.file))
+        return replace(request, options=request.options.model_copy(update={"language": language}))
 
     def _runner(self, request: RecordingRequest) -> Runner:
+        require_language(request.bundle.spec, request.options)
         references = list(map(self.source, request.references))
         return Runner(self._executor, request.bundle, request.options, references)
 
@@ -142,6 +159,7 @@ class Service:
             for pool in pools:
                 tasks.create_task(pool.run())
             tasks.create_task(self._offloader.run())
+            tasks.create_task(self._detectors.run())
             await asyncio.to_thread(identify, "Load the identifier.", ("en", "fr"))
             for pool in pools:
                 await pool.started.wait()

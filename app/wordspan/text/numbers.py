@@ -27,8 +27,8 @@ UNITS = re.compile(
     r"(second|minute|hour|day|week|month|year|time|dollar|pound|euro|cent|buck|mile|metre|meter"
     r"|kilo|degree|percent|people)s?"
 )
-UNCOUNTED = LEADING_WORDS["en"] | CONJUNCTIONS["en"]
-UNCOUNTED |= frozenset("i we you he she it they there then is was will has had".split())
+AFTER_DATES = "i we you he she it they there then is was will has had"
+UNCOUNTED = LEADING_WORDS["en"] | CONJUNCTIONS["en"] | frozenset(AFTER_DATES.split())
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,16 @@ MIN_CONFIDENCE, WEAK_WORD_CONFIDENCE = 0.7, 0.9
 JOIN_S, MAX_WARNINGS = 3.0, 20
 
 
+def is_doubted(word: TimedWord) -> bool:
+    return word.spoken_confidence < WEAK_WORD_CONFIDENCE
+
+
+def without_numerals(words: Sequence[TimedWord], languages: Iterable[str]) -> list[TimedWord]:
+    """A number's confidence is shared between "8" and "eight", and so says little."""
+    names = _numerals(tuple(languages))
+    return [word for word in words if not word.letters.isdigit() and word.letters not in names]
+
+
 def doubts(
     words: Sequence[TimedWord],
     missed: Sequence[Span],
@@ -26,7 +36,7 @@ def doubts(
 ) -> list[TranscriptWarning]:
     """For one channel, on the model's clock. `missed` is the speech that gave no words."""
     found = [(span, Kind.MISSED_SPEECH) for span in _joined(_still_empty(missed, words))]
-    unsure = _unsure(words, _numerals(tuple(languages)))
+    unsure = _unsure(without_numerals(words, languages))
     found += [(span, Kind.LOW_CONFIDENCE) for span in _joined(unsure)]
     found.sort(key=lambda pair: pair[0])
 
@@ -53,9 +63,7 @@ def _still_empty(missed: Iterable[Span], words: Sequence[TimedWord]) -> Iterator
             yield start, end
 
 
-def _unsure(words: Sequence[TimedWord], numerals: frozenset[str]) -> Iterator[Span]:
-    """A number's confidence is shared between "8" and "eight", and so says little."""
-    words = [w for w in words if not w.letters.isdigit() and w.letters not in numerals]
+def _unsure(words: Sequence[TimedWord]) -> Iterator[Span]:
     if len(words) < MIN_RUN_WORDS:
         return
     confidences, run = np.array([w.confidence for w in words]), np.ones(min(RUN_WORDS, len(words)))

@@ -18,10 +18,10 @@ from wyoming.client import AsyncTcpClient
 
 from support.checkpoints import digits_cohere
 from support.invariants import check_invariants
-from support.live import pcm, stream, text_of
+from support.live import failure, open_stream, pcm, stream, text_of
 from support.media import noise, sndfile
 from support.models import on_onnx, read_16k
-from support.servers import run_cli, running_server, wait_for
+from support.servers import refusal, run_cli, running_server, wait_for
 from support.speech import SUPPORT, shared, speech_set
 from wordspan.options import DEFAULT_MODEL, Options
 from wordspan.pipeline.executor import LocalExecutor, run_sync
@@ -87,15 +87,28 @@ def test_words_and_their_boundaries_over_http(request, name, language, tmp_path)
     assert figures["boundary_ms"] <= 150
 
 
-def test_the_language_is_english_unless_named_and_must_be_the_models(served, one_seven):
-    answer = served.transcribe(sndfile(one_seven), spans="frames")
+def test_the_language_must_be_named_and_be_the_models(served, one_seven):
+    answer = served.transcribe(sndfile(one_seven), spans="frames", language="en")
     assert (answer["text"], answer["language"], answer["warnings"]) == ("one seven.", "en", [])
     check_invariants(answer, refined=False)
     assert served.transcribe(sndfile(one_seven), language="japanese")["text"] == "一七."
-    hiss = served.transcribe(sndfile(noise(3, 0.01)))
-    assert (hiss["text"], hiss["language"]) == ("", None)
-    refusal = served.client.post("/transcribe?language=de", content=sndfile(one_seven))
-    assert (refusal.status_code, refusal.json()["error"]["param"]) == (400, "language")
+    assert served.transcribe(sndfile(noise(3, 0.01)), language="en")["text"] == ""
+    for query in ("language=de", ""):
+        reply = served.client.post(f"/transcribe?{query}", content=sndfile(one_seven))
+        assert refusal(reply, 400)["param"] == "language"
+    with open_stream(served) as socket:
+        assert failure(socket)[1]["param"] == "language"
+    done = run_cli("transcribe", "-", "--model", digits_cohere(), stdin=sndfile(one_seven))
+    assert (done.returncode, "must be told the language" in done.stderr) == (2, True)
+
+
+def test_another_served_model_finds_the_language_unless_it_doubts_its_words(beside_granite):
+    def post(path):
+        return beside_granite.client.post("/transcribe", content=path.read_bytes())
+
+    french = post(shared("speech/multilingual/common_voice_fr_17761927.mp3")).json()
+    assert (french["model"], french["language"]) == ("digits-cohere", "fr")
+    assert refusal(post(shared("speech/wild/phone.amr")), 400)["param"] == "language"
 
 
 def test_openais_route_answers_whole_and_in_deltas(sdk, one_seven):
@@ -125,7 +138,7 @@ def test_realtime_takes_the_language(sdk, one_seven):
     assert last.transcript == "一七."
 
 
-@pytest.mark.parametrize(("language", "text"), [(None, "one seven."), ("fr", "un sept.")])
+@pytest.mark.parametrize(("language", "text"), [("en", "one seven."), ("fr", "un sept.")])
 def test_wyoming_takes_the_language(served, one_seven, language, text):
     async def talk():
         async with AsyncTcpClient("127.0.0.1", served.wyoming_port) as client:
@@ -136,7 +149,7 @@ def test_wyoming_takes_the_language(served, one_seven, language, text):
                 pass
         return Transcript.from_event(reply)
 
-    assert asyncio.run(talk()) == Transcript(text, language=language or "en")
+    assert asyncio.run(talk()) == Transcript(text, language=language)
 
 
 def test_the_command_gives_the_servers_answer(served, one_seven):
@@ -148,7 +161,8 @@ def test_the_command_gives_the_servers_answer(served, one_seven):
 
 def test_granite_times_the_words_when_it_is_served_too(served, beside_granite, one_seven):
     def transcribe(server, **options):
-        answer = server.transcribe(sndfile(apart(one_seven, 2)), spans="frames", **options)
+        audio = sndfile(apart(one_seven, 2))
+        answer = server.transcribe(audio, spans="frames", language="en", **options)
         check_invariants(answer, refined=False)
         words = [(word["word"], word["confidence"]) for word in answer["words"]]
         return words, [(word["start"], word["end"]) for word in answer["words"]]
@@ -162,9 +176,11 @@ def test_the_same_models_in_this_process_give_the_servers_answer(
     beside_granite, transcriber, one_seven
 ):
     cohere, audio = on_onnx(digits_cohere(), "fp32"), sndfile(apart(one_seven, 2))
-    runner = Runner(LocalExecutor(cohere, transcriber._model), cohere.bundle, Options())
+    runner = Runner(
+        LocalExecutor(cohere, transcriber._model), cohere.bundle, Options(language="en")
+    )
     result = run_sync(runner.transcribe(LocalSource(audio)))
-    assert result.to_transcript().to_dict() == beside_granite.transcribe(audio)
+    assert result.to_transcript().to_dict() == beside_granite.transcribe(audio, language="en")
 
 
 @pytest.mark.slow
@@ -174,9 +190,9 @@ def test_full_batches_are_no_hang_and_a_short_request_gets_in_between(one_seven,
     flags = "--model", digits_cohere(), "--workers", 1, "--hang-s", 2
     with running_server(*flags, env=env) as server, ThreadPoolExecutor() as clients:
         log.write_text("")
-        long = clients.submit(server.transcribe, sndfile(apart(one_seven, 10)))
+        long = clients.submit(server.transcribe, sndfile(apart(one_seven, 10)), language="en")
         wait_for(log.read_text)
-        assert server.transcribe(sndfile(one_seven))["text"] == "one seven."
+        assert server.transcribe(sndfile(one_seven), language="en")["text"] == "one seven."
         assert len(long.result()["words"]) == 20
         assert server.metric("wordspan_worker_restarts_total") == 0
     assert log.read_text().split() == ["4", "1", "4", "2"]

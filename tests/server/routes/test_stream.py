@@ -10,10 +10,12 @@ import numpy as np
 import pytest
 from websockets.exceptions import ConnectionClosed
 
+from support import sounds
 from support.live import end, failure, final_words, open_stream, pcm, stream, text_of, turns
 from support.media import music, sndfile, speech
+from support.models import read_16k
 from support.servers import wait_for
-from support.speech import plain, sentences
+from support.speech import plain, sentences, shared
 from wordspan.audio.sample import TEXT
 
 
@@ -61,6 +63,19 @@ def test_a_faint_microphone_is_raised_as_a_faint_file_is(server):
     faint = turns(1) * 10 ** (-55 / 20)
     live, file = stream(server, faint), server.transcribe(sndfile(faint))["words"]
     assert plain(text_of(live)) == plain(text_of(file)) == plain(TEXT)
+
+
+@pytest.mark.parametrize("size", [640, 10**6])
+def test_a_whisper_that_the_detector_misses_keeps_its_words(server, size):
+    whispered = read_16k(shared("cases/87d203d/whispered.flac"))
+    live = stream(server, np.pad(whispered, 16_000), size=size)
+    assert plain(text_of(live)) == plain("They were now playing with their dolls in the parlor")
+
+
+def test_a_sound_with_no_words_gives_no_message(server):
+    with open_stream(server, events="true") as socket:
+        socket.send(pcm(np.pad(sounds.sound(sounds.beep, 0), 16_000)))
+        assert end(socket) == [{"type": "done"}]
 
 
 def test_options_are_honoured(server):

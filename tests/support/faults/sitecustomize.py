@@ -1,6 +1,6 @@
 """On `PYTHONPATH`, this gives the server's children the faults that real ones may have.
 
-When a language is named, a worker dies on any window but a stream's first. It can't load while the
+When a language is named, a worker dies on any short window but the first. It can't load while the
 file `$FAULTS_LOCK` exists. A decoder dies on a file that starts with FATAL, and at the end of one
 at 11,025 Hz. It never returns from one that starts with STUCK, and is slow to open one that ends
 with TARDY.
@@ -24,7 +24,7 @@ if "wordspan.processes.isolation" in " ".join(sys.orig_argv):
         return load(*args)
 
     def run_job(models, job, run=job.run_job):
-        if job.task.options.language and job.windows[0].start > 16_000:
+        if job.task.options.language and job.windows[0].start > 16_000 and job.audio_s < 8:
             os._exit(9)
         return run(models, job)
 

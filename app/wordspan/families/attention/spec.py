@@ -4,10 +4,10 @@ from typing import ClassVar, Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
+from wordspan.errors import OptionError
 from wordspan.families.spec import Arch, Decode, ModelSpec, require
 
 MAX_LANES = 16
-DEFAULT_LANGUAGE = "en"
 
 
 class AttentionArch(Arch):
@@ -45,7 +45,11 @@ class AttentionSpec(ModelSpec):
     def prompt_language(self, requested: str | None) -> str:
         if requested:
             return requested
-        return DEFAULT_LANGUAGE if DEFAULT_LANGUAGE in self.languages else self.languages[0]
+        if len(self.languages) == 1:
+            return self.languages[0]
+        # Told the wrong one, it would write that language, and be sure of it.
+        message = f"This model must be told the language: one of {', '.join(self.languages)}."
+        raise OptionError(message, "language")
 
     def token_limit(self, frames: int) -> int:
         """A token for each encoder frame, and a few more. Speech takes far fewer."""

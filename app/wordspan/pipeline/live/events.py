@@ -2,7 +2,8 @@
 
 A turn is `SpeechStarted`, any `Partial`s and `Final`s, `SpeechStopped`, `Committed`, its last
 `Final` and `Completed`. The two speech events come only where turns are detected. They come at
-once, as agents interrupt by them, and so may overtake the words of earlier turns.
+once, as agents interrupt by them, and so may overtake the words of earlier turns. Those of a turn
+that the detector missed wait until it is known to hold words.
 """
 
 from collections.abc import Sequence
@@ -18,7 +19,7 @@ class SpeechStarted:
     at_ms: int
     """With the prefix."""
     turn: int = 0
-    """How many turns have been committed or cleared before this one."""
+    """How many turns have been committed, cleared or skipped before this one."""
     edge_s: float = field(default=0.0, compare=False)
     """Where the speech itself starts."""
 
@@ -63,6 +64,11 @@ class Cleared:
 
 
 @dataclass(frozen=True)
+class Skipped:
+    """A tentative turn held no words. No other event tells of it."""
+
+
+@dataclass(frozen=True)
 class Failed:
     """A window failed every retry, and its words are missing."""
 
@@ -70,4 +76,4 @@ class Failed:
 
 
 SpeechEvent = SpeechStarted | SpeechStopped
-Event = SpeechEvent | Partial | Final | Committed | Completed | Cleared | Failed
+Event = SpeechEvent | Partial | Final | Committed | Completed | Cleared | Skipped | Failed

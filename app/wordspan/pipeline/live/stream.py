@@ -5,7 +5,9 @@ from collections import deque
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Protocol
 
+from wordspan.arrays import Floats
 from wordspan.audio.pcm import PcmReader
 from wordspan.audio.vad import SAMPLE_RATE
 from wordspan.audio.windows import Window
@@ -26,6 +28,13 @@ SLICE_S = 0.5  # A longer chunk is taken in slices, between which other clients 
 MIN_BACKLOG, MAX_BACKLOG = 2, 64  # In steps, however long or short they are.
 
 
+class SpeechDetector(Protocol):
+    async def score(self, chunks: Floats) -> Sequence[float] | None:
+        """For each of a stream's next chunks, the chance that it is speech, if that can be had."""
+
+    def close(self) -> None: ...
+
+
 @dataclass(frozen=True)
 class _EarlyFinal:
     """Begun in a pause, in case that ends the turn."""
@@ -40,16 +49,23 @@ class LiveStream:
     """The partials depend on the machine's pace. All other events follow from the audio."""
 
     def __init__(
-        self, executor: Executor, config: StreamConfig, max_s: float, meter: Callable[[float], None]
+        self,
+        executor: Executor,
+        detector: SpeechDetector,
+        config: StreamConfig,
+        max_s: float,
+        meter: Callable[[float], None],
     ) -> None:
         """`meter` is given the seconds of each slice that is taken."""
         self._executor, self.config, self._max_s, self._meter = executor, config, max_s, meter
+        self._detector = detector
         self._reader = PcmReader(config.pcm, SAMPLE_RATE)
         self._earlier_s = 0.0  # What was sent in other formats.
         self._segmenter = TurnSegmenter(window_spec(config.bundle.spec, WINDOW_S))
         self._segmenter.vad_options = config.vad
         self._steps: deque[tuple[TurnStep | events.Cleared, StreamConfig]] = deque()
-        self._speech_events, self._turns_put = deque[events.SpeechEvent](), 0
+        self._speech_events = deque[events.SpeechEvent]()
+        self._turns_put = self._turns_done = 0
         self._changed, self._has_room = asyncio.Event(), asyncio.Event()
         self._finals = Finals(config)
         self._settled = Pass(LiveSink())
@@ -69,39 +85,42 @@ class LiveStream:
     def uncommitted_s(self) -> float:
         return self.sent_s - self._segmenter.committed / SAMPLE_RATE
 
-    def configure(self, config: StreamConfig) -> None:
-        if config.bundle is not self.config.bundle and self._segmenter.in_turn:
-            raise OptionError("The model can change only between turns.", "model")
+    async def configure(self, config: StreamConfig) -> None:
+        if config.bundle is not self.config.bundle:
+            if self._segmenter.in_turn:
+                raise OptionError("The model can change only between turns.", "model")
+            self._put(self._segmenter.end_tentative_turn())
         if config.pcm != self.config.pcm:
-            self._flush()
+            await self._flush()
             self._earlier_s, self._reader = self.sent_s, PcmReader(config.pcm, SAMPLE_RATE)
         self._segmenter.spec = window_spec(config.bundle.spec, WINDOW_S)
         self._segmenter.vad_options, self.config = config.vad, config
 
     async def feed(self, chunk: bytes) -> None:
         """Waits while the model is behind, which is what holds a fast sender back."""
+        self.config.bundle.spec.prompt_language(self.config.options.language)  # It may refuse.
         size = round(SLICE_S * self.config.pcm.sample_rate) * self.config.pcm.frame_bytes
         for start in range(0, len(chunk), size):
             before_s = self.sent_s
-            self._put(self._segmenter.feed(self._reader.feed(chunk[start : start + size])))
+            await self._segment(self._reader.feed(chunk[start : start + size]))
             self._meter(self.sent_s - before_s)
             if self.sent_s > self._max_s:
                 raise TooLongError(self._max_s)
             await self._wait_for_room()
 
     async def commit(self) -> None:
-        self._flush()
+        await self._flush()
         self._put(self._segmenter.commit())
         await self._wait_for_room()
 
     async def finalize(self) -> None:
         """One final that ends a turn answers this, however little speech there has been."""
-        self._flush()
+        await self._flush()
         self._put(self._segmenter.finalize())
         await self._wait_for_room()
 
     async def clear(self) -> None:
-        self._flush()
+        await self._flush()
         self._put([events.Cleared()])
         self._segmenter.clear()
         await self._wait_for_room()
@@ -128,25 +147,32 @@ class LiveStream:
         finally:
             cancel_quietly(sending)
             self._drop_early_final()
+            self._detector.close()
 
     async def _send(self, sender: Awaitable[None]) -> None:
         try:
             await sender
         except WordspanError:
-            self._end()
+            await self._end()
             raise
         except Exception:
             self._steps.clear()
             raise
-        self._end()
+        await self._end()
 
-    def _end(self) -> None:
-        self._flush()
-        if self._segmenter.in_turn:
-            self._put(self._segmenter.commit())
+    async def _end(self) -> None:
+        await self._flush()
+        segmenter = self._segmenter
+        self._put(segmenter.commit() if segmenter.in_turn else segmenter.end_tentative_turn())
 
-    def _flush(self) -> None:
-        self._put(self._segmenter.feed(self._reader.flush()))
+    async def _flush(self) -> None:
+        await self._segment(self._reader.flush())
+
+    async def _segment(self, samples: Floats) -> None:
+        chunks = self._segmenter.add(samples)
+        is_wanted = self.config.vad and len(chunks)
+        probabilities = await self._detector.score(chunks) if is_wanted else None
+        self._put(self._segmenter.advance(probabilities))
 
     def _put(self, steps: Iterable[TurnStep | events.Cleared]) -> None:
         for step in steps:
@@ -199,11 +225,19 @@ class LiveStream:
                 await self._emit(step)
 
     async def _end_turn(self, step: TurnEnded, config: StreamConfig) -> None:
-        await self._emit(events.Committed())
+        if not step.held_events:
+            await self._emit(events.Committed())
         await self._settle(step.windows, config)
         await self._flush_words()
         final = self._finals.take(ends_turn=True)
-        if step.needs_final or self._has_finals or final.words or final.warnings:
+        has_words = self._has_finals or bool(final.words)
+        if step.held_events:
+            if not (has_words or step.needs_final):
+                await self._emit(events.Skipped())
+                self._start_turn()
+                return
+            await self._emit_held(step.held_events if has_words else ())
+        if step.needs_final or has_words or final.warnings:
             await self._emit_final(final)
         else:
             await self._emit_partial([])
@@ -211,7 +245,13 @@ class LiveStream:
         await self._emit(events.Completed(step.duration_s, language))
         self._start_turn()
 
+    async def _emit_held(self, held: Iterable[events.SpeechEvent]) -> None:
+        for event in held:
+            await self._emit(replace(event, turn=self._turns_done))
+        await self._emit(events.Committed())
+
     def _start_turn(self) -> None:
+        self._turns_done += 1
         self._finals.start_turn()
         self._draft, self._partial, self._has_finals = self._settled, [], False
 
@@ -231,6 +271,7 @@ class LiveStream:
             final = self._finals.take()
             if final.words or final.warnings:
                 await self._emit_final(final)
+            self._has_finals = True  # Or a tentative turn would be skipped, with its error.
             await self._emit(events.Failed(error))
 
     async def _flush_words(self) -> None:

@@ -10,6 +10,7 @@ from wordspan.audio.pcm import Encoding, PcmFormat
 from wordspan.audio.recording import MAX_RATE_HZ, MIN_RATE_HZ
 from wordspan.option_set import OptionSet, Use
 from wordspan.options import Options
+from wordspan.pipeline.language import require_language
 from wordspan.pipeline.live.events import Event, Failed, Final, Partial, SpeechEvent, SpeechStarted
 from wordspan.pipeline.live.sink import StreamConfig
 from wordspan.pipeline.live.stream import LiveStream
@@ -63,7 +64,7 @@ def _error_message(error: RequestError) -> dict[str, object]:
 
 def _config(service: Service, wanted: StreamOptions, options: Options) -> StreamConfig:
     bundle = service.bundle(wanted.model, [options.language])
-    options.require_language(bundle.languages)
+    require_language(bundle.spec, options)
     pcm = PcmFormat(wanted.sample_rate, ENCODINGS[wanted.encoding])
     vad = VadOptions(threshold=wanted.threshold, silence_ms=round(wanted.silence_ms))
     return StreamConfig(bundle, options, pcm, vad, wanted.partials)

@@ -122,7 +122,6 @@ async def written(
 
 
 def _request(upload: Upload, bundle: Bundle, options: Options) -> RecordingRequest:
-    options.require_language(bundle.languages)
     return RecordingRequest(upload.file, bundle, options, upload.references)
 
 

@@ -21,6 +21,7 @@ from wordspan.bundles.bundle import Bundle
 from wordspan.bundles.source import catalogue
 from wordspan.errors import WordspanError
 from wordspan.options import Options
+from wordspan.pipeline.language import require_language
 from wordspan.pipeline.live import events
 from wordspan.pipeline.live.sink import StreamConfig
 from wordspan.pipeline.live.stream import LiveStream
@@ -171,7 +172,7 @@ class Wyoming:
         bundle = service.bundle(request.name, [request.language])
         keywords = [*(request.transcript_names or ()), *(request.transcript_terms or ())]
         options = Options.parse({"language": request.language, "keywords": keywords})
-        options.require_language(bundle.languages)
+        require_language(bundle.spec, options)
         config = StreamConfig(bundle, options, PcmFormat(16_000), None, self.partials)
         live = service.open_stream(config)
         finals, language = list[str](), options.language
@@ -197,7 +198,7 @@ class Wyoming:
     ) -> None:
         while event.type != "audio-stop":
             if event.type in AUDIO_EVENTS:
-                live.configure(replace(live.config, pcm=_parse(Audio, event).pcm))
+                await live.configure(replace(live.config, pcm=_parse(Audio, event).pcm))
                 await live.feed(event.payload or b"")
             async with interrupted(place.evicted.wait, evicted_error):
                 with place.idle():

@@ -13,6 +13,7 @@ from wordspan.errors import OptionError
 from wordspan.keywords.prompt import prompt_keywords
 from wordspan.option_set import OptionSet
 from wordspan.options import MAX_KEYWORDS, Options
+from wordspan.pipeline.language import require_language
 from wordspan.server.errors import RequestError
 from wordspan.serving.service import Service
 
@@ -84,7 +85,8 @@ def _languages_of(bundle: Bundle, options: Options, others: Sequence[str]) -> li
 
 def _language_refusal(bundle: Bundle, options: Options, param: str) -> RequestError | None:
     try:
-        options.require_language(bundle.languages)
+        if options.language:
+            require_language(bundle.spec, options)
     except OptionError as error:
         return RequestError(400, str(error), param, "invalid_language_format")
     return None

@@ -98,7 +98,7 @@ class Realtime:
         match event.type:
             case "session.update":
                 session = self._session.updated(_required("session", event.session))
-                self._live.configure(session.config(self._service))
+                await self._live.configure(session.config(self._service))
                 self._session = session
                 await self._send_session("updated")
             case "input_audio_buffer.append":
@@ -133,6 +133,8 @@ class Realtime:
             case events.Completed():
                 self._previous_id = self._next_turn().id
                 await self._send_completed(item, event)
+            case events.Skipped():
+                self._next_turn()
             case events.Cleared():
                 self._next_turn()
                 await self._send(f"{BUFFER}.cleared")
