@@ -57,6 +57,8 @@ TUNING = Names(
     Peterson/Patterson Robinson/Robertson Dennis/Denise Sandra/Sandro Maria/Mario Justin/Dustin
     Natalie/Natalia Adrian/Adriana Carson/Carlson Brandon/Brenda Richards/Richardson Laura/Lauren
     Rajesh/Ramesh Akiko/Akira Fatima/Fatma Svetlana/Svetlina Kamala/Kamila Hamilton/Hampton
+    Anika/Anita Kaylee/Kylie Danilo/Daniel Priya/Maria Yusuf/Joseph Eliana/Elaine Aditi/Edith
+    Kayden/Hayden Zainab/Sinbad Ayla/Leila Kavya/Claudia Ananya/Tanya
     """,
     """
     Kathryn Geoffrey Siobhan Ottley Kowloon Nguyen Dvorak Okonkwo Zbigniew Aaliyah Joaquin Mbeki

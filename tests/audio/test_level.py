@@ -70,3 +70,22 @@ def test_a_films_dialogue_keeps_its_gain_over_the_music(layout):
     channels = [music(len(said), 2 * said.std(), seed) for seed in range(count)]
     channels[2] = said
     assert np.corrcoef(mixed(channels, layout), said)[0, 1] > 0.97
+
+
+@pytest.mark.parametrize(("layout", "pair"), [("3.0", [0, 1]), ("5.1", [4, 5])])
+def test_a_person_on_two_channels_is_as_loud_as_one_on_the_centre(layout, pair):
+    count, said = av.AudioLayout(layout).nb_channels, np.pad(speech(), (0, 18_304))
+    gains = np.zeros((count, 2))
+    gains[2, 0], gains[pair, 1] = 1, (1, 0.5)
+    hiss = [noise(2 * len(said) / 16_000, 1e-3, seed=seed) for seed in range(count)]
+    centre_db, pair_db = map(decibels, np.split(mixed(np.kron(gains, said) + hiss, layout), 2))
+    assert pair_db > centre_db - 3
+
+
+def test_a_film_keeps_its_gain_over_music_on_one_side_and_after_an_effect():
+    said = speech(repeats=3)
+    levels = said.std() * np.array([2, 0.7, 0.2, 0, 0.5, 0.5])
+    channels = np.stack([noise(len(said) / 16_000, x, seed=i) for i, x in enumerate(levels)])
+    channels[2] += said
+    channels[4, :8000] += noise(0.5, 0.8)
+    assert np.corrcoef(mixed(channels, "5.1")[32_768:], said[32_768:])[0, 1] > 0.95

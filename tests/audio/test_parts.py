@@ -27,6 +27,7 @@ TAILS = {
     "chunks": (b"iXML" + struct.pack("<I", 3001) + b"<a>" * 1000 + b">\0") * 3,
     "id3v2": b"ID3\x03\0\0\0\0\x20\0" + b"\x89PNG" * 1024,
     "id3v1": b"TAG" + b"\xe9" * 125,
+    "ape": b"APETAGEX" + struct.pack("<II", 2000, 5000) + b"\x89PNG" * 1254,
     "zeros": bytes(3_000_001),
     "erased flash": b"\xff" * 70_000,
 }
@@ -47,6 +48,12 @@ def test_files_that_are_joined_are_all_read_whatever_their_rates_and_channels(co
     assert seconds == pytest.approx(4 * CLIP_S, abs=0.005)
     for quarter in np.array_split(samples, 4):
         assert quarter.std() > 0.6 * speech().std()
+
+
+@pytest.mark.parametrize(("container", "codec"), [("mp3", "libmp3lame"), ("webm", "libopus")])
+def test_a_file_of_another_format_after_a_wav_is_read(container, codec):
+    other = encode(speech(48_000), 48_000, container, codec)
+    assert read(WAV + other)[1] == pytest.approx(2 * CLIP_S, abs=0.03)
 
 
 @pytest.mark.parametrize("tail", [*TAILS.values(), b"APETAGEX" + b"\x89PNG" * 5000], ids=len)
@@ -78,13 +85,15 @@ def test_a_header_that_a_recorder_wrote_early_loses_nothing(kind, subtype, count
     assert np.array_equal(samples[: len(expected)], expected)
 
 
-def test_the_space_that_a_crashed_recorder_had_claimed_is_not_read():
+@pytest.mark.parametrize("filler", [b"\0", b"\xff"])
+def test_the_space_that_a_crashed_recorder_had_claimed_is_not_read(filler):
     stale = sndfile(speech()[:16_000])[:44] + WAV[44:]
-    assert CLIP_S <= read(stale + bytes(40 << 20))[1] < CLIP_S + 33
+    assert CLIP_S <= read(stale + filler * (40 << 20))[1] < CLIP_S + 33
 
 
-def test_a_later_part_that_is_unreadable_is_named():
-    with open_recording(WAV + WAV[:12] + b"\1\2" * 5000) as recording:
+@pytest.mark.parametrize("head", [WAV[:12], TAILS["chunks"]], ids=len)
+def test_a_later_part_that_is_unreadable_is_named(head):
+    with open_recording(WAV + head + b"\1\2" * 5000) as recording:
         assert sum(map(len, recording.blocks)) == len(speech())
         assert "damaged at 5.0 s" in str(recording.warnings[0])
 

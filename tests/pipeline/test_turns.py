@@ -81,6 +81,20 @@ def test_whatever_the_detector_misses_no_speech_is_left_out(is_heard, silence_ms
     assert (said[~is_covered] ** 2).sum() < 0.01 * (said**2).sum()
 
 
+@pytest.mark.parametrize(
+    ("silence_ms", "start_s", "end_s"),
+    [(800, 3.3, 3.7), (2000, 3.5, 4.8), (2000, 3.5, 6), (3000, 4.9, 5.8)],
+)
+def test_a_whisper_in_a_long_closing_silence_reaches_the_model(silence_ms, start_s, end_s):
+    samples, first, last = noise(12, 1e-4), round(start_s * RATE), round(end_s * RATE)
+    samples[RATE : 3 * RATE] += noise(2, 0.1)
+    samples[first:last] += noise(3, 0.004)[: last - first]
+    is_covered = np.zeros(len(samples), bool)
+    for window in windows_of(cut(samples, RATE, VadOptions(silence_ms=silence_ms), by_loudness)):
+        is_covered[window.start : window.end] = True
+    assert is_covered[first:last].all()
+
+
 def test_a_raised_threshold_leaves_out_what_the_detector_does():
     assert cut(turns(1), options=VadOptions(threshold=0.8), detector=deaf) == []
 

@@ -2,7 +2,8 @@
 
 A film has its dialogue in the centre, and its music and effects all around. But a recorder's tracks
 get the same names, from their count alone. So what the channels hold decides: a film's background
-fills two or more alike, while a person's microphone stands out from all the others.
+fills two or more alike, while a person's microphone rises and falls, and stands out from the others
+or at least from the centre.
 """
 
 from collections.abc import Sequence
@@ -18,7 +19,8 @@ CENTRE_GAIN, REAR_GAIN = 20.0, 0.3  # In a film.
 UNUSED_DB = 30.0  # A centre this far under the loudest channel holds only noise.
 FRAME_SAMPLES = 2048
 MICROPHONE_DB = 7.0  # Beside the centre, how far one stands out from the next loudest.
-DIALOGUE_RANGE_DB = 10.0  # Noise doesn't rise and fall by this much.
+QUIET_CENTRE_DB = 20.0  # No film has its dialogue this far under its music.
+SPEECH_RANGE_DB = 10.0  # Noise doesn't rise and fall by this much.
 
 
 class Mixer:
@@ -64,14 +66,16 @@ class Mixer:
         self._signs[correlation > ALIKE] = self._signs[lead]
 
     def _follow_content(self, changes: np.ndarray) -> None:
-        """A block that shows neither a microphone nor a film's dialogue changes nothing."""
+        """A steady sound beside a quiet centre changes nothing: it may be a long vowel."""
         whole = changes.shape[1] - changes.shape[1] % FRAME_SAMPLES
         power = changes[:, :whole].reshape(len(changes), -1, FRAME_SAMPLES).var(axis=2)
-        *_, second, loudest = np.sort(power[~self._is_centre], axis=0).sum(axis=1)
-        centre = power[self._is_centre].sum(axis=0)
-        if loudest > second * _ratio(MICROPHONE_DB):
+        others, centre = power[~self._is_centre], power[self._is_centre].sum()
+        varies = others.max(axis=1) > others.min(axis=1) * _ratio(SPEECH_RANGE_DB)
+        voice = others[varies].sum(axis=1).max(initial=0)
+        *_, second, loudest = np.sort(others, axis=0).sum(axis=1)
+        if voice > min(second * _ratio(MICROPHONE_DB), centre * _ratio(QUIET_CENTRE_DB)):
             self._has_microphones = True
-        elif centre.max() > centre.min() * _ratio(DIALOGUE_RANGE_DB):
+        elif loudest < centre * _ratio(QUIET_CENTRE_DB):
             self._has_microphones = False
 
 

@@ -18,13 +18,16 @@ SCAN_BYTES = 1 << 20
 ID3_HEADER = re.compile(rb"ID3[^\xff]{2}(.)([\x00-\x7f]{4})", re.DOTALL)
 ID3_HEADER_BYTES, ID3_FOOTER_FLAG, MAX_ID3_TAGS = 10, 0x10, 8
 ID3V1_BYTES = 128
+APE_HEADER_BYTES, APE_SIZE = 32, 12
 TAG_SIGNATURES = (b"ID3", b"TAG", b"APETAGEX", b"LYRICS")
 FILE_SIGNATURE = re.compile(
-    rb"(RIFF|RF64).{4}WAVE|FORM.{4}AIF[FC]|riff\.|caff\0|OggS\0|fLaC|.{4}ftyp", re.DOTALL
+    rb"(RIFF|RF64).{4}WAVE|FORM.{4}AIF[FC]|riff\.|caff\0|OggS\0|fLaC|.{4}ftyp"
+    rb"|\x1aE\xdf\xa3|\xff[\xe2-\xfb].{11,34}(Xing|Info)",  # Matroska, and MP3.
+    re.DOTALL,
 )
 CHUNK_NAME = re.compile(rb"[A-Za-z_(][\w )]{3}")
 TAG_CHUNKS = (b"LIST", b"id3 ", b"ID3 ")  # These are no audio, even when they are cut off.
-HEAD_BYTES, MAX_CHUNKS = 12, 64
+HEAD_BYTES, MAX_CHUNKS = 40, 64
 RF64_DATA_SIZE = 28
 MIN_AUDIO_BYTES = 256  # Less after the last chunk is a writer's miscount.
 # The first page of a stream: its flag, no position, any serial number, and the page number 0.
@@ -102,7 +105,7 @@ def _split_mp4(file: MediaFile) -> tuple[MediaFile, MediaFile | None]:
     for _ in range(MAX_CHUNKS):
         size = _number(file, box, ">I")
         box += _number(file, box + 8, ">Q") if size == 1 else size
-        if box and file.read_at(box + 4, 4) == b"ftyp":
+        if box and FILE_SIGNATURE.match(file.read_at(box, HEAD_BYTES)):
             return file.part(0, box), file.part(box, file.size)
     return file, None
 
@@ -129,11 +132,12 @@ def _split_pcm(file: MediaFile, chunks: _Chunks) -> tuple[MediaFile, MediaFile |
     end = _past_chunks(file, chunks, samples.end)
     following = _past_tags_and_padding(file, end)
     head = file.read_at(following, HEAD_BYTES)
-    if FILE_SIGNATURE.match(head):
-        return file.part(0, end), file.part(following, file.size)
     is_little = file.size - following < MIN_AUDIO_BYTES
-    if end > samples.end or is_little or head.startswith(TAG_SIGNATURES):
+    if not FILE_SIGNATURE.match(head) and (is_little or head.startswith(TAG_SIGNATURES)):
         return file.part(0, end), None
+    is_after_tags = end > samples.end or file.read_at(end, HEAD_BYTES).startswith(TAG_SIGNATURES)
+    if is_after_tags or FILE_SIGNATURE.match(head):
+        return file.part(0, end), file.part(following, file.size)
     end = _before_padding(file)
     return file.part(0, end, samples.patch_to(end)), None
 
@@ -167,6 +171,8 @@ def _past_chunks(file: MediaFile, chunks: _Chunks, offset: int) -> int:
 
 def _past_tags_and_padding(file: MediaFile, offset: int) -> int:
     offset = _past_id3_tags(file, _past_padding(file, offset))
+    if file.read_at(offset, 8) == b"APETAGEX":
+        offset += APE_HEADER_BYTES + _number(file, offset + APE_SIZE, "<I")
     if file.read_at(offset, 3) == b"TAG":
         offset += ID3V1_BYTES
     return _past_padding(file, offset)
@@ -199,7 +205,8 @@ def _past_padding(file: MediaFile, offset: int) -> int:
 def _before_padding(file: MediaFile) -> int:
     """A recorder may claim its space beforehand. A short silence at the end is audio."""
     end = file.size
-    while end > SCAN_BYTES and file.read_at(end - SCAN_BYTES, SCAN_BYTES) == bytes(SCAN_BYTES):
+    padding = file.read_at(end - 1, 1) * SCAN_BYTES
+    while end > SCAN_BYTES and file.read_at(end - SCAN_BYTES, SCAN_BYTES) == padding:
         end -= SCAN_BYTES
     return end
 

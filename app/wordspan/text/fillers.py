@@ -15,6 +15,7 @@ FILLERS = {
     "pt": r"hum|hã|ãh|ahn|hm+|mmm+",
 }
 UNITS = ("mm", "hm", "em", "Ah")  # In mid-phrase. A model sets a filler off with commas.
+BEFORE_UNITS = re.compile(r".*\d|[cdk]?m,")  # A figure, or the unit before it in a list.
 # Each pair says yes, or alas.
 REPLIES = re.compile(r"uh (huh|oh)|(mm+|um) hm+|ah ha")
 
@@ -26,6 +27,7 @@ def is_filler(word: str, language: str, before: str = "", after: str = "") -> bo
         return False
     is_acronym = len(stem) > 1 and stem.isupper()
     is_unit = stem in UNITS and before[-1:].isalnum()
+    is_unit |= stem in (*UNITS, "ah") and bool(BEFORE_UNITS.fullmatch(before))
     is_reply = any(map(_is_reply, (before, word), (word, after)))
     return not (is_acronym or is_unit or is_reply)
 

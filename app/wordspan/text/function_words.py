@@ -42,3 +42,7 @@ CONJUNCTIONS = _by_language(
     it="e ed ma o perché sebbene se quando dove che",
     nl="en maar of want omdat hoewel als toen dat die",
 )
+
+MONTHS = _by_language(
+    en="january february march april may june july august september october november december"
+)["en"]

@@ -12,23 +12,34 @@ from itertools import pairwise
 from text_to_num import find_numbers
 
 from wordspan.text.characters import strip_punctuation
-from wordspan.text.function_words import CONJUNCTIONS, LEADING_WORDS
+from wordspan.text.function_words import CONJUNCTIONS, LEADING_WORDS, MONTHS
 
 NUMBER_LANGUAGES = ("da", "de", "en", "es", "fr", "it", "nl", "pt")
 SCALES = ("hundred", "thousand", "million", "billion")
 ALSO_WORDS = ("neuf", "sei", "acht")  # They also mean "new", "you are" and "heed".
+# After these, a hundred or a thousand is no figure: "a few hundred", "dix pour cent".
+BEFORE_ROUGH = re.compile(
+    "a|few|several|many|some|couple|paar|einige|mehrere|viele|enkele|pour|quelques|plusieurs"
+    "|por|per|unos|varios|uns|vários|grazie|par|flere"
+)
+THANKS = ("grazie", "gracias", "mercis", "dank", "tak")
+BETWEEN = ("between", "zwischen", "tussen", "entre", "tra", "fra", "mellem")
+AND = frozenset(("and", "und", "en", "et", "y", "e", "og"))
+RANGE_LINKS = AND | {"to", "or", "bis", "oder", "tot", "of", "à", "ou", "a", "o", "til", "eller"}
+FRACTION = re.compile(r"(third|quarter|\w+th)s")
 
 # Years are read in pairs in English alone.
 CENTURIES, RECENT_CENTURIES, THIS_DECADE = range(15, 21), (19, 20), range(2020, 2030)
-MONTHS = "january february march april may june july august september october november december"
-BEFORE_YEARS = frozenset(f"in since until till year of circa {MONTHS}".split())
-BEFORE_ORDINALS = frozenset(f"the my your his her its our their {MONTHS}".split())
+BEFORE_YEARS = MONTHS | {"in", "since", "until", "till", "year", "of", "circa"}
+BEFORE_ORDINALS = MONTHS | {"the", "my", "your", "his", "her", "its", "our", "their"}
+BEFORE_PRICES = ("at", "cost", "costs", "pay", "paid", "charge", "only", "just")  # And times.
 UNITS = re.compile(
     r"(second|minute|hour|day|week|month|year|time|dollar|pound|euro|cent|buck|mile|metre|meter"
     r"|kilo|degree|percent|people)s?"
 )
 AFTER_DATES = "i we you he she it they there then is was will has had"
 UNCOUNTED = LEADING_WORDS["en"] | CONJUNCTIONS["en"] | frozenset(AFTER_DATES.split())
+RATES = ("a", "an", "per")
 
 
 @dataclass(frozen=True)
@@ -46,6 +57,8 @@ class _Spoken:
     stem: str
     is_apart: bool
     """From the word before it."""
+    is_plural: bool
+    """As "thousands" and "twos" are."""
 
     def text(self) -> str:
         return self.stem
@@ -54,7 +67,7 @@ class _Spoken:
         return self.is_apart
 
     def not_a_number_part(self) -> bool:
-        return False
+        return self.is_plural
 
 
 def spelled_numbers(words: Sequence[str], breaks: Sequence[bool], language: str) -> list[Number]:
@@ -62,7 +75,7 @@ def spelled_numbers(words: Sequence[str], breaks: Sequence[bool], language: str)
     spoken = _spoken(words, breaks, language)
     found = [Number(n.start, n.end, n.text) for n in find_numbers(spoken, language, 0)]
     numbers: list[Number] = []
-    for row in _side_by_side(found):
+    for row in _side_by_side(_without_shared_scales(found, spoken)):
         if len(row) == 1 and _is_better_spelled(row[0], spoken):
             continue
         written = [_as_one(run, spoken, language) for run in _runs(row, spoken)]
@@ -78,12 +91,24 @@ def _spoken(words: Sequence[str], breaks: Sequence[bool], language: str) -> list
         is_apart = not index or breaks[index] or not (words[index - 1][-1] + word[0]).isalnum()
         if language == "en":
             following = "".join(stems[index + 1 : index + 2])
-            if stem == "a" and word[-1].isalpha() and following in SCALES:
+            is_whole = not index or stems[index - 1] not in ("half", "of")
+            if stem == "a" and word[-1].isalpha() and following in SCALES and is_whole:
                 stem = "one"
             elif stem == "oh" and not is_apart and find_numbers([spoken[-1]], language, 0):
                 stem = "zero"
-        spoken.append(_Spoken(stem, is_apart))
+        spoken.append(_Spoken(stem, is_apart, is_plural=language == "en" and stem.endswith("s")))
     return spoken
+
+
+def _without_shared_scales(numbers: Sequence[Number], spoken: Sequence[_Spoken]) -> list[Number]:
+    """In "five to ten million", the first number is no 5."""
+    shared = set()
+    for low, high in pairwise(numbers):
+        is_linked = high.start == low.stop + 1 and spoken[low.stop].stem in RANGE_LINKS
+        has_scale = high.digits.endswith("00") and len(high.digits) >= len(low.digits) + 2
+        if is_linked and has_scale:
+            shared |= {low, high}
+    return [number for number in numbers if number not in shared]
 
 
 def _side_by_side(numbers: Sequence[Number]) -> list[list[Number]]:
@@ -130,10 +155,15 @@ def _as_one(run: Sequence[Number], spoken: Sequence[_Spoken], language: str) -> 
 
 def _is_figure(stems: Sequence[str], digits: str, before: str, after: str) -> bool:
     """Neither "a few hundred" nor "a thirty second delay" is."""
+    is_power = bool(re.fullmatch(r"100+", digits))
+    if is_power and stems[0] != "one" and (BEFORE_ROUGH.fullmatch(before) or after in THANKS):
+        return False
+    if FRACTION.fullmatch(after) or (before in BETWEEN and AND.intersection(stems)):
+        return False
     if len(stems) == 1:
         return stems[0] not in SCALES and not digits.endswith("000000")
-    if stems[-1] == "second":
-        return before in BEFORE_ORDINALS and _counts_nothing(after)
+    if stems[-1] == "second" or digits.endswith("00th"):
+        return before in BEFORE_ORDINALS and (stems[-1] != "second" or _counts_nothing(after))
     return True
 
 
@@ -143,6 +173,8 @@ def _is_string(run: Sequence[Number]) -> bool:
         return False
     digits = [int(digit) for number in run for digit in number.digits]
     steps = [later - earlier for earlier, later in pairwise(digits)]
+    if re.fullmatch(r"(12(34?)?){2,}", "".join(map(str, digits))):  # Testing a microphone.
+        return False
     goes_up_and_down = min(steps) < 0 < max(steps)
     if len(digits) <= 3:
         return goes_up_and_down and 0 in digits
@@ -156,13 +188,17 @@ def _is_year(run: Sequence[Number], before: str, after: str) -> bool:
     if len(run) != 2 or not all(re.fullmatch(r"\d\d", number.digits) for number in run):
         return False
     century, rest = (int(number.digits) for number in run)
-    if century not in CENTURIES or UNITS.fullmatch(after):
+    if century not in CENTURIES or UNITS.fullmatch(after) or before in BEFORE_PRICES:
         return False
-    may_be_range = century <= rest <= 2 * century and (rest - century <= 2 or rest % 5 == 0)
-    if not may_be_range:
-        return century in RECENT_CENTURIES or before in BEFORE_YEARS
-    is_expected = before in BEFORE_YEARS or 100 * century + rest in THIS_DECADE
-    return is_expected and _counts_nothing(after)
+    is_expected = before in BEFORE_YEARS
+    is_near = century <= rest <= 2 * century
+    if is_near and (rest - century <= 2 or rest % 5 == 0):  # As a guess at a range is.
+        is_recent = 100 * century + rest in THIS_DECADE and after not in RATES
+        return (is_expected or is_recent) and after != "of" and _counts_nothing(after)
+    is_count = is_near and after.endswith("s") and not _counts_nothing(after)
+    if is_count and before not in BEFORE_ORDINALS:
+        return is_expected
+    return is_expected or century in RECENT_CENTURIES
 
 
 def _counts_nothing(after: str) -> bool:

@@ -1,7 +1,7 @@
 """English words and names, with their sounds, from the CMU Pronouncing Dictionary."""
 
 import re
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from functools import cache
 from importlib.metadata import distribution
 from pathlib import Path
@@ -11,14 +11,18 @@ PACKAGE, PATH = "pocketsphinx", "pocketsphinx/model/en-us/cmudict-en-us.dict"
 VARIANT = re.compile(r"\(\d+\)")
 
 
-def pronunciations(word: str) -> frozenset[str]:
-    """Each is a string of phones. A word that the dictionary lacks has none."""
-    entries, key = _entries(), f"{word.lower()} "
-    first, last = bisect_left(entries, key), bisect_left(entries, key + "~")
-    return frozenset(entry.removeprefix(key) for entry in entries[first:last])
+def pronunciations(word: str) -> tuple[str, ...]:
+    """Each is a string of phones, the usual one first. A word that it lacks has none."""
+    entries, key = _entries(), word.lower()
+    first, last = bisect_left(entries, key, key=_word), bisect_right(entries, key, key=_word)
+    return tuple(entry.partition(" ")[2] for entry in entries[first:last])
 
 
 @cache
 def _entries() -> list[str]:
     text = Path(str(distribution(PACKAGE).locate_file(PATH))).read_text("utf-8")
-    return sorted(VARIANT.sub("", text).splitlines())
+    return sorted(VARIANT.sub("", text).splitlines(), key=_word)
+
+
+def _word(entry: str) -> str:
+    return entry.partition(" ")[0]

@@ -14,12 +14,16 @@ CONTEXT_CHARS = 30
 CLOSING_MARK = re.compile(r"[.?!…。？！؟][\"'”’»«“)\]」』]*$")
 # Titles, initials and the like lead on to the next word. "I." usually does end a sentence.
 LEADING_ABBREVIATION = re.compile(
-    r"\W*(Mrs?|Ms|Dra?|Prof|St|Sra?|Mme|Mlle|Sig|Nr|vs|bzw|[Cc]a|[Aa]pp?rox|[A-HJ-Z]"
+    r"\W*(Mrs?|Ms|Dra?|Prof|St|Sra?|Mme|Mlle|Sig|Nr|[A-HJ-Z]"
+    r"|(?i:vs|cf|ca|app?rox|[ie][nx][ck]l|bzw|bzgl|bspw|evtl|ggf|sog|vgl|zzgl|env|ej|bijv|pág|núm)"
     r"|(\w\.)+[^\W\d])\."
 )
 # These may stand last, and their stop is then the sentence's too.
-TRAILING_ABBREVIATION = re.compile(r"\W*(etc|usw|Inc|Ltd|Corp|Co|Jr)\.")
-LETTER = re.compile(r"\W*[^\W\d]\.,?")  # Two of these make one abbreviation: "z. B.", "d. h."
+TRAILING_ABBREVIATION = re.compile(
+    r"\W*(etc|usw|ecc|enz|max|min|fig|Mio|Mrd|Std|Inc|Ltd|Corp|Co|Jr)\."
+)
+# Two of these make one abbreviation: "z. B.", "d. h.", "p. ej."
+LETTER = re.compile(r"\W*([^\W\d]|e[jx])\.,?")
 # An ordinal, a pause for thought, or a quoted question.
 UNCLEAR_MARK = re.compile(r"(\d\.|\.\.\.|…|[?!][\"'”’»«“)\]])$")
 GERMAN_ORDINAL = re.compile(r"\d\d?\.")

@@ -72,6 +72,14 @@ def test_a_whisper_that_the_detector_misses_keeps_its_words(server, size):
     assert plain(text_of(live)) == plain("They were now playing with their dolls in the parlor")
 
 
+def test_a_whispers_events_come_before_those_of_the_next_turn(server):
+    whispered = read_16k(shared("cases/87d203d/whispered.flac"))
+    with open_stream(server, events="true") as socket:
+        socket.send(pcm(np.concatenate([np.pad(whispered, 16_000), turns(1)])))
+        kinds = [m["type"] for m in end(socket) if m["type"].startswith("speech")]
+    assert kinds == ["speech_started", "speech_stopped"] * max(len(kinds) // 2, 2)
+
+
 def test_a_sound_with_no_words_gives_no_message(server):
     with open_stream(server, events="true") as socket:
         socket.send(pcm(np.pad(sounds.sound(sounds.beep, 0), 16_000)))

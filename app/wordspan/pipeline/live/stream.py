@@ -17,7 +17,7 @@ from wordspan.pipeline.live import events
 from wordspan.pipeline.live.finals import Finals
 from wordspan.pipeline.live.passes import CONTEXT_SAMPLES, Pass, extend, overlapping
 from wordspan.pipeline.live.sink import LiveSink, StreamConfig
-from wordspan.pipeline.live.turns import TurnEnded, TurnSegmenter, TurnStep
+from wordspan.pipeline.live.turns import HeldStart, TurnEnded, TurnSegmenter, TurnStep
 from wordspan.pipeline.runner import Report, ignore, window_spec
 from wordspan.words.records import Word, to_word
 from wordspan.words.word import TimedWord
@@ -65,7 +65,9 @@ class LiveStream:
         self._segmenter.vad_options = config.vad
         self._steps: deque[tuple[TurnStep | events.Cleared, StreamConfig]] = deque()
         self._speech_events = deque[events.SpeechEvent]()
-        self._turns_put = self._turns_done = 0
+        self._turns_put = self._turns_done = self._turns_started = 0
+        self._tentative_turns = deque[int]()  # Ended, and not yet known to hold words.
+        self._held_start: events.SpeechStarted | None = None
         self._changed, self._has_room = asyncio.Event(), asyncio.Event()
         self._finals = Finals(config)
         self._settled = Pass(LiveSink())
@@ -179,6 +181,8 @@ class LiveStream:
             if isinstance(step, events.SpeechEvent):
                 self._speech_events.append(replace(step, turn=self._turns_put))
                 continue
+            if isinstance(step, TurnEnded) and step.held_events:
+                self._tentative_turns.append(self._turns_put)
             self._turns_put += isinstance(step, TurnEnded | events.Cleared)
             self._steps.append((step, self.config))
         self._changed.set()
@@ -202,8 +206,17 @@ class LiveStream:
         return len(self._steps) >= (MIN_BACKLOG if is_long else MAX_BACKLOG)
 
     async def _emit_speech_events(self) -> None:
-        while self._speech_events:
-            await self._emit(self._speech_events.popleft())
+        """In order, so those after a tentative turn wait for it."""
+        waiting, tentative = self._speech_events, self._tentative_turns
+        while waiting and not (tentative and tentative[0] < waiting[0].turn):
+            await self._emit_speech_event(waiting.popleft())
+
+    async def _emit_speech_event(self, event: events.SpeechEvent) -> None:
+        if isinstance(event, events.SpeechStarted):
+            if event.turn < self._turns_started:  # Its words came before the detector heard it.
+                return
+            self._turns_started = event.turn + 1
+        await self._emit(event)
 
     async def _wait_for_change(self) -> None:
         self._changed.clear()
@@ -212,12 +225,17 @@ class LiveStream:
     async def _handle(self, step: TurnStep | events.Cleared, config: StreamConfig) -> None:
         await self._emit_speech_events()  # No turn's words may overtake its own start.
         match step:
+            case HeldStart():
+                self._held_start = replace(step.event, turn=self._turns_done)
             case Window():
                 await self._settle([step], config)
                 if self._finals.is_due:
                     await self._emit_final(self._finals.take())
             case TurnEnded():
                 await self._end_turn(step, config)
+                if step.held_events:
+                    self._tentative_turns.popleft()
+                    await self._emit_speech_events()
             case events.Cleared():
                 self._drop_early_final()
                 self._settled.sink.end_turn()
@@ -247,11 +265,12 @@ class LiveStream:
 
     async def _emit_held(self, held: Iterable[events.SpeechEvent]) -> None:
         for event in held:
-            await self._emit(replace(event, turn=self._turns_done))
+            await self._emit_speech_event(replace(event, turn=self._turns_done))
         await self._emit(events.Committed())
 
     def _start_turn(self) -> None:
         self._turns_done += 1
+        self._held_start = None
         self._finals.start_turn()
         self._draft, self._partial, self._has_finals = self._settled, [], False
 
@@ -278,6 +297,8 @@ class LiveStream:
         await self._executor.in_thread(partial(self._finals.flush, self._settled, self.sent_s))
 
     async def _emit_final(self, final: events.Final) -> None:
+        if self._held_start and final.words:
+            await self._emit_speech_event(self._held_start)
         self._partial, self._has_finals = [], True
         await self._emit(final)
 

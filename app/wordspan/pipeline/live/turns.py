@@ -27,6 +27,7 @@ MAX_SILENCE_MS, SAMPLES_PER_MS = 10_000, SAMPLE_RATE // 1000
 SOFT_WORD_DB, MAX_SOFT_SAMPLES, WORD_GAP_SAMPLES = 25.0, 24_000, 3200
 # A tentative turn reaches back this far, since a stream's first sound has no floor to rise from.
 LEAD_SAMPLES = 12_000
+ECHO_SAMPLES = 8000  # Any sound later than this is no longer the speech's own echo.
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,14 @@ class TurnEnded:
     """Those of a tentative turn."""
 
 
-TurnStep = SpeechStarted | Window | SpeechStopped | TurnEnded
+@dataclass(frozen=True)
+class HeldStart:
+    """Goes before a tentative turn's windows. It is due as soon as they give words."""
+
+    event: SpeechStarted
+
+
+TurnStep = SpeechStarted | HeldStart | Window | SpeechStopped | TurnEnded
 
 
 @dataclass
@@ -67,6 +75,8 @@ class _Turn:
     sound_end: int
     """The same, or that of a soft word after it."""
     peak_db: float = SILENT_DB
+    late_onset: int | None = None
+    """Of a sound in the closing silence that is too faint or too late to put the end off."""
     held_start: SpeechStarted | None = None
     """Set while the turn is tentative."""
 
@@ -141,7 +151,7 @@ class TurnSegmenter:
         if not self._turn:
             return [TurnEnded((), 0.0, needs_final=True)]
         steps = []
-        if not self.is_pausing:
+        if not self.is_pausing or self._turn.late_onset:
             self._buffer_the_rest()
             steps = self._release()
         *stopped, ended = self._stop()
@@ -163,6 +173,11 @@ class TurnSegmenter:
     @property
     def _silent_samples(self) -> int:
         return self._scored - self._turn.speech_end if self._turn else 0
+
+    @property
+    def _sound_onset(self) -> int:
+        """Of a sound that has just been noticed."""
+        return max(self._scored - SHORTEST_CHUNKS * CHUNK_SAMPLES, self._buffer_start)
 
     def _follow(self, chunk: Floats, probability: float | None) -> list[TurnStep]:
         options = self.vad_options
@@ -195,14 +210,16 @@ class TurnSegmenter:
             self._drop_before(self._scored - self.spec.max_samples)
             return []
         if not self._turn:
-            onset = max(self._scored - SHORTEST_CHUNKS * CHUNK_SAMPLES, self._buffer_start)
-            self._drop_before(onset - max(options.prefix_ms * SAMPLES_PER_MS, LEAD_SAMPLES))
-            opened = self._open()
-            opened.held_start = _started(opened, onset, options)
+            self._open_tentative(self._sound_onset, options)
         assert self._turn
         if is_sound:
             self._turn.speech_end = self._turn.sound_end = self._scored
         return self._extend_or_stop(options)
+
+    def _open_tentative(self, onset: int, options: VadOptions) -> None:
+        self._drop_before(onset - max(options.prefix_ms * SAMPLES_PER_MS, LEAD_SAMPLES))
+        turn = self._open()
+        turn.held_start = _started(turn, onset, options)
 
     def _in_speech(self, is_speech: bool, is_sound: bool, options: VadOptions) -> list[TurnStep]:
         turn, level_db = self._turn, self._sound.level_db
@@ -212,6 +229,8 @@ class TurnSegmenter:
             turn.peak_db = max(turn.peak_db, level_db)
         elif is_sound and level_db > turn.peak_db - SOFT_WORD_DB:
             turn.sound_end = min(self._scored, turn.speech_end + MAX_SOFT_SAMPLES)
+        if is_sound and self._silent_samples > ECHO_SAMPLES:
+            turn.late_onset = turn.late_onset or self._sound_onset
         return self._extend_or_stop(options)
 
     def _extend_or_stop(self, options: VadOptions) -> list[TurnStep]:
@@ -223,6 +242,8 @@ class TurnSegmenter:
         steps = self._release() if is_in_word or self._silent_samples <= TAIL_SAMPLES else []
         if self._silent_samples >= silence_samples and not is_in_word:
             steps += self._stop()
+            if turn.late_onset:
+                self._open_tentative(turn.late_onset, options)
         return steps
 
     def _stop(self) -> list[TurnStep]:
@@ -252,12 +273,15 @@ class TurnSegmenter:
 
     def _release(self) -> list[TurnStep]:
         """Give the open turn what is buffered."""
-        assert self._turn
-        windows = []
+        turn = self._turn
+        assert turn
+        fed = []
         for samples in self._buffered:
-            windows += self._turn.windower.feed(samples)
+            fed += turn.windower.feed(samples)
         self._drop_before(self._scored)
-        return [*_with_audio(windows)]
+        turn.late_onset = None
+        windows = _with_audio(fed)
+        return [HeldStart(turn.held_start), *windows] if windows and turn.held_start else [*windows]
 
     def _close(self) -> TurnEnded:
         turn = self._turn
