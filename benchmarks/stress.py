@@ -30,6 +30,10 @@ import numpy as np
 import psutil
 from machine import peak_memory_mb, processor
 
+from wordspan import Transcript
+from wordspan.audio.sample import TEXT
+from wordspan.speakers.clustering import Voices, unit, with_count
+
 ROOT = Path(__file__).parents[1]
 sys.path.insert(0, str(ROOT / "tests"))
 
@@ -38,7 +42,7 @@ from support.live import pcm, pieces, stream  # noqa: E402
 from support.media import encode, sndfile, speech  # noqa: E402
 from support.servers import HAPROXY, Server, half_sent, haproxy, running_server, wait_for  # noqa: E402
 
-RATE, QUEUE = 16_000, 64
+RATE, QUEUE, SMALL_QUEUE = 16_000, 64, 8
 OPENAI = "/v1/audio/transcriptions"
 CODECS = [
     ("wav", "pcm_s16le"), ("flac", "flac"), ("mp3", "libmp3lame"), ("ipod", "aac"),
@@ -232,7 +236,57 @@ def bodies() -> bool:
             print(f"\n  {name}: {status}, /health {health_s:.2f} s, {added_mb:+.0f} MB", end="")
             worst = np.maximum(worst, (health_s, added_mb))
     print()
-    return worst[0] < 0.5 and worst[1] < 200
+    return worst[0] < 0.2 and worst[1] < 200
+
+
+def texts() -> bool:
+    """Long runs of one character or tag, in every route's text, at two lengths."""
+    spawn, growth = multiprocessing.get_context("spawn"), 0.0
+    with ProcessPoolExecutor(1, spawn) as other, spawn.Manager() as manager, running_server() as it:
+        other.submit(talk, 0).result()
+        is_over = manager.Event()
+        watched = other.submit(watch, str(it.client.base_url), it.process.pid, is_over)
+        try:
+            for name, request in hostile.WITH_TEXT.items():
+                short_s, long_s = (
+                    max(timed(partial(request, it, hostile.runs(seed, chars))) for seed in range(9))
+                    for chars in (40_000, 160_000)
+                )
+                print(f"\n  {name}: {short_s:.2f} s and {long_s:.2f} s at most", end="")
+                growth = max(growth, long_s / max(short_s, 0.05))
+        finally:
+            is_over.set()
+        health_s, _ = watched.result()
+    print(f"\n  four times the text took {growth:.1f} times as long; /health {health_s:.2f} s")
+    return growth < 6 and health_s < 0.2
+
+
+def layouts() -> bool:
+    """The widest subtitles against the usual ones, and merging twice the voices."""
+    texts = np.resize(TEXT.split(), 6000).tolist()
+    words = [{"word": w, "start": i / 4, "end": (i + 1) / 4} for i, w in enumerate(texts)]
+    render = partial(Transcript.from_dict({"words": words}).render, "srt", highlight=True)
+    wide_s = timed(partial(render, line_width=200, lines=4, max_cue_s=60))
+    usual_s = timed(render)
+
+    def merge(count: int) -> None:
+        sums = unit(np.random.default_rng(0).normal(size=(count, 192)).astype(np.float32))
+        phrases = np.repeat(sums, 4, axis=0)
+        with_count([Voices(phrases, np.ones(len(phrases), np.float32), sums)], 1, 50)
+
+    fewer_s, more_s = (timed(partial(merge, count)) for count in (120, 240))
+    print(
+        f"6,000 highlighted words in {wide_s:.1f} s, or {usual_s:.1f} s in the usual lines; "
+        f"120 and 240 voices down to 50 in {fewer_s:.1f} s and {more_s:.1f} s"
+    )
+    return wide_s < 6 * usual_s and more_s < 10 * fewer_s
+
+
+def slow_readers(server: Server, stack: ExitStack) -> None:
+    """As many as the queue has places. None reads its audio."""
+    long = sndfile(talk(300))
+    for _ in range(SMALL_QUEUE):
+        stack.enter_context(half_sent(server, long, len(long), path="/audio")).recv(12)
 
 
 def padded(server: Server, stack: ExitStack) -> None:
@@ -263,8 +317,11 @@ def silent(server: Server, stack: ExitStack) -> None:
 
 def neighbours() -> bool:
     clip, window, holds = sndfile(talk(3)), sndfile(talk(30.7)), True
-    for nuisance in (padded, abandoned, silent):
-        with running_server("--drain-s", 4) as server, ExitStack() as stack:
+    for nuisance in (padded, abandoned, silent, slow_readers):
+        with (
+            running_server("--drain-s", 4, "--max-queue", SMALL_QUEUE) as server,
+            ExitStack() as stack,
+        ):
             calm_s = np.median([timed(partial(server.transcribe, clip)) for _ in range(5)])
             limit_s = 2 * calm_s + timed(partial(server.transcribe, window))
             nuisance(server, stack)
@@ -305,7 +362,19 @@ def interruption() -> bool:
     return max(delays_s) <= 0.5
 
 
-ALL = kills, overload, fairness, bodies, neighbours, interruption, scaling, corruption, replicas
+ALL = (
+    kills,
+    overload,
+    fairness,
+    bodies,
+    texts,
+    layouts,
+    neighbours,
+    interruption,
+    scaling,
+    corruption,
+    replicas,
+)
 TRIALS = {trial.__name__: trial for trial in ALL}
 
 

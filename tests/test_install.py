@@ -2,9 +2,11 @@
 
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
 
 from support.models import HAS_AVX2
 from support.servers import run_cli, running_server
@@ -18,7 +20,9 @@ pytestmark = pytest.mark.slow
 
 def pip(python, *args):
     command = [python, "-m", "pip", *map(str, args)]
-    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
 
 
 @pytest.mark.parametrize("origin", ["wheel", "git"])
@@ -46,3 +50,28 @@ def test_an_install_transcribes_offline_without_pytorch(transcriber, tmp_path, o
         assert server.client.get("/").content == (PAGE / "index.html").read_bytes()
         for file in PAGE.iterdir():
             assert server.client.get(f"/page/{file.name}").content == file.read_bytes()
+
+
+LINUX_TAGS = [f"manylinux_2_{minor}" for minor in range(17, 37)] + ["manylinux2014"]
+PLATFORMS = {
+    ("linux", "x86_64"): [f"{tag}_x86_64" for tag in LINUX_TAGS],
+    ("linux", "aarch64"): [f"{tag}_aarch64" for tag in LINUX_TAGS],
+    ("darwin", "arm64"): ["macosx_14_0_arm64"],
+}
+
+
+@pytest.mark.parametrize("python", ["3.11", "3.12", "3.13"])
+@pytest.mark.parametrize(("system", "processor"), PLATFORMS)
+def test_every_supported_platform_has_wheels_for_the_tests(tmp_path, system, processor, python):
+    """pip reads markers as they hold on this machine, so ours are settled beforehand."""
+    settings = tomllib.loads((ROOT / "pyproject.toml").read_text())
+    project, groups = settings["project"], settings["dependency-groups"]
+    listed = [*project["dependencies"], *project["optional-dependencies"]["coreml"]]
+    listed += [*groups["test"], *groups["dev"][1:]]
+    there = {"sys_platform": system, "platform_machine": processor, "python_version": python}
+    wanted = [r for r in map(Requirement, listed) if not r.marker or r.marker.evaluate(there)]
+    flags = [f"--platform={tag}" for tag in PLATFORMS[system, processor]]
+    flags += [f"--python-version={python}", "--only-binary=:all:", f"--target={tmp_path}"]
+    flags += [f"--constraint={ROOT / 'constraints.txt'}", "--dry-run"]
+    names = [str(requirement).partition(";")[0] for requirement in wanted]
+    assert "Would install" in pip(sys.executable, "install", *flags, *names)

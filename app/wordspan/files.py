@@ -1,11 +1,15 @@
 """Writing a file or a folder so that an interruption leaves no half of it."""
 
+import errno
 import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 from uuid import uuid4
+
+DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def write_whole(path: Path, text: str) -> None:
@@ -14,10 +18,27 @@ def write_whole(path: Path, text: str) -> None:
         path.write_text(text, "utf-8")
         return
     path = path.resolve()
-    # A name of its own, as two processes may write the same file at once.
-    partial = path.with_name(f".{uuid4().hex}.partial")
+    partial = _partial_for(path)
     with renamed_when_whole(partial, path):
         partial.write_text(text, "utf-8")
+        if path.exists():
+            shutil.copymode(path, partial)
+
+
+def keep_copy(path: Path, suffix: str) -> Path:
+    """Beside it, under a name that is free: `talk.srt` gives `talk.old-1.srt`."""
+    stem = path.name.removesuffix(suffix)
+    names = (path.with_name(f"{stem}.old-{number}{suffix}") for number in count(1))
+    copy = next(name for name in names if not os.path.lexists(name))
+    partial = _partial_for(copy)
+    with renamed_when_whole(partial, copy):
+        shutil.copy2(path, partial)
+    return copy
+
+
+def _partial_for(path: Path) -> Path:
+    """A name of its own, as two processes may write the same file at once."""
+    return path.with_name(f".{uuid4().hex}.partial")
 
 
 @contextmanager

@@ -2,6 +2,9 @@ import pytest
 
 from support.checkpoints import random_granite
 from support.servers import build_for_core_ml, on_a_mac, run_cli
+from support.wheels import IS_ARM_LINUX
+
+collect_ignore = ["test_coreml.py", "test_devices.py"] if IS_ARM_LINUX else []
 
 
 @pytest.fixture(scope="session")

@@ -160,7 +160,7 @@ def test_other_builds_of_cohere_write_the_same(tmp_path, monkeypatch, precision,
     assert len(list(folder.glob("*.mlpackage"))) == 2 - len(portable)
     transcriber = Transcriber(Model(Bundle("digits", manifest, folder), threads=1))
     for row in expected_rows(digits_cohere())[:8:4]:
-        assert transcriber.transcribe(row["audio"]).text == row["text"]
+        assert transcriber.transcribe(row["audio"], language="en").text == row["text"]
 
 
 def test_none_of_coheres_tokens_calls_core_ml(cohere, monkeypatch):

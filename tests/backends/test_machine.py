@@ -1,8 +1,10 @@
 import sys
+from pathlib import Path
 
 import pytest
 
 from support.servers import run_cli
+from wordspan.backends import machine
 from wordspan.backends.machine import quotas
 
 V1_QUOTA, V1_PERIOD = "cpu,cpuacct/cpu.cfs_quota_us", "cpu,cpuacct/cpu.cfs_period_us"
@@ -36,3 +38,10 @@ atexit.register(lambda: print(resource.getrlimit(resource.RLIMIT_NOFILE)[0]))
 main()
 """
     assert run_cli("models", command=(sys.executable, "-c", script)).stdout.split()[-1] == "1000"
+
+
+def test_a_macs_tools_are_found_whatever_the_path(monkeypatch, tmp_path):
+    stand_ins = Path(__file__).parents[1] / "support/mac/bin"
+    monkeypatch.setattr(machine, "SYSTEM_FOLDERS", (str(stand_ins),))
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert machine._output("sysctl", "-n", "hw.model").startswith("Mac")

@@ -23,6 +23,11 @@ def zeroed(content):
     )
 
 
+def between_samples(content):
+    at = len(content) // 2 + SAMPLE_BYTES // 2 + 100
+    return content[:at] + bytes([content[at] ^ 1]) + content[at + 1 :]
+
+
 def cut(content):
     return content[: len(content) // 2]
 
@@ -54,11 +59,20 @@ def test_a_damaged_cache_is_rebuilt_at_the_start_and_for_a_new_worker(toy, cache
         assert server.log.count(f"is damaged ({path.name} has") == 2
 
 
+def test_a_new_worker_notices_a_single_wrong_byte(toy, cached):
+    env, path, whole = cached
+    with running_server("--model", toy, "--workers", 1, env=env) as server:
+        answer = server.transcribe(PATH.read_bytes())
+        damage(path, between_samples)
+        psutil.Process(server.workers()[0]["pid"]).kill()
+        assert server.transcribe(PATH.read_bytes()) == answer
+    assert path.read_bytes() == whole
+
+
 @pytest.mark.parametrize("command", ["pull", pytest.param("verify", marks=pytest.mark.slow)])
 def test_pull_and_verify_find_a_single_wrong_byte(toy, cached, command):
     env, path, whole = cached
-    at = len(whole) // 2 + SAMPLE_BYTES // 2 + 100
-    damage(path, lambda content: content[:at] + bytes([content[at] ^ 1]) + content[at + 1 :])
+    damage(path, between_samples)
     done = run_cli(command, toy, env=env)
     assert (done.returncode, path.read_bytes()) == (0, whole)
     assert "is damaged" in done.stderr

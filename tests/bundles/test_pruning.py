@@ -76,6 +76,16 @@ def test_an_outdated_build_goes_once_nothing_uses_it(root, tmp_path):
     assert (prepare(options).folder.is_dir(), second.exists()) == (True, False)
 
 
+def test_what_another_machine_made_goes_only_when_asked(root, tmp_path, monkeypatch):
+    theirs = root / f"packed-{'0' * 16}"
+    with monkeypatch.context() as elsewhere:
+        elsewhere.setattr("platform.node", lambda: "elsewhere")
+        cache.create_once(theirs, lambda folder: None, {"runtime": "onnx"})
+    prepare(LoadOptions(str(random_granite(tmp_path / "tiny")), "onnx"))
+    assert theirs.is_dir()
+    assert f"Removed {theirs}" in run_cli("prune").stdout
+
+
 def test_prune_removes_our_leftovers_and_says_what_it_freed(root, tmp_path):
     def made(path):
         path.parent.mkdir(parents=True, exist_ok=True)

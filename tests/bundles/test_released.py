@@ -6,9 +6,9 @@ import shutil
 import pytest
 
 import wordspan
-from support import fake_coreml
 from support.checkpoints import digits, digits_cohere, expected_rows
 from support.speech import DATA, shared
+from support.wheels import import_or_skip_on_arm
 from wordspan.bundles.bundle import Bundle
 from wordspan.bundles.manifest import read_bundle_manifest, read_manifest
 from wordspan.inference.model import Model
@@ -44,6 +44,7 @@ def test_a_released_onnx_bundle_transcribes_as_its_checkpoint_does(name, checkpo
 
 
 def test_a_released_core_ml_bundle_gives_the_references_text(tmp_path, monkeypatch):
+    fake_coreml = import_or_skip_on_arm("support.fake_coreml")
     fake_coreml.install_for_one_test(monkeypatch, tmp_path / "events")
     folder = shared(f"{SCHEMA_1}/digits-tdt-coreml")
     model = Model(Bundle(folder.name, read_bundle_manifest(folder), folder), threads=1)

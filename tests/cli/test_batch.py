@@ -1,6 +1,7 @@
 """A folder of recordings in one command, here and on servers."""
 
 import json
+import os
 import socket
 import subprocess
 
@@ -56,10 +57,44 @@ def test_a_run_that_is_killed_resumes_and_does_each_file_once(toy, tmp_path):
     assert len({(path.suffix, path.read_text()) for path in files_in(out).values()}) == 2
 
 
-def test_a_file_that_is_replaced_is_named(toy, tmp_path):
-    (tmp_path / "sample.txt").write_text("corrected")
-    done = run_cli("transcribe", PATH, "--model", toy, "--output-dir", tmp_path)
-    assert f"Replaced {tmp_path / 'sample.txt'}" in done.stderr
+def test_a_result_that_differs_is_kept_unless_it_is_to_be_overwritten(toy, tmp_path):
+    args = "transcribe", PATH, "--model", toy, "--format", "srt", "--format", "text"
+    args += "--output-dir", tmp_path
+    for name, text in [("sample.txt", "corrected"), ("sample.old-1.txt", "older")]:
+        (tmp_path / name).write_text(text)
+    assert f"is kept as {tmp_path / 'sample.old-2.txt'}" in run_cli(*args).stderr
+    expected = {name: path.read_text() for name, path in files_in(tmp_path).items()}
+    assert (expected["sample.old-1.txt"], expected["sample.old-2.txt"]) == ("older", "corrected")
+    assert "is kept" not in run_cli(*args).stderr
+    (tmp_path / "sample.txt").write_text("spoiled")
+    run_cli(*args, "--overwrite")
+    assert {name: path.read_text() for name, path in files_in(tmp_path).items()} == expected
+
+
+def test_a_linked_folder_is_searched_once_and_a_pipe_is_not_opened(tmp_path):
+    folder, other = filled(tmp_path / "in", "z/a.wav"), filled(tmp_path / "other", "b.wav")
+    for link, target in [("linked", other), ("linked2", other), ("again", folder / "z")]:
+        (folder / link).symlink_to(target)
+    (other / "circle").symlink_to(folder)
+    os.mkfifo(folder / "pipe.wav")
+    found = {str(each.stem): each.fault for each in find_inputs([str(folder)])}
+    assert found == {"linked/b": None, "pipe": "It is no regular file.", "z/a": None}
+
+
+def test_many_files_that_share_names_keep_their_folders():
+    files = [f"{folder}/{number}.wav" for folder in "ab" for number in range(5000)]
+    assert [f"{each.stem}.wav" for each in find_inputs(files)] == files
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+@pytest.mark.parametrize("command", ["transcribe", "models"])
+def test_a_full_output_is_one_line_of_error(toy, command):
+    args = [PATH, "--model", toy] if command == "transcribe" else []
+    with open("/dev/full", "wb") as full:
+        done = subprocess.run([*COMMAND, command, *args], stdout=full, stderr=subprocess.PIPE)
+    assert done.returncode == 1
+    assert done.stderr.endswith(b"wordspan: Can't write the output: No space left on device.\n")
+    assert b"Traceback" not in done.stderr
 
 
 def test_servers_give_what_the_command_does_and_one_that_is_down_is_passed_over(

@@ -17,7 +17,6 @@ from huggingface_hub import auth_check
 from huggingface_hub.errors import HfHubHTTPError
 
 import wordspan
-from support import fake_coreml
 from support.checkpoints import digits_cohere, expected_rows
 from support.invariants import check_invariants
 from support.keywords import ABSENT
@@ -25,6 +24,7 @@ from support.media import noise
 from support.models import COHERE, on_onnx, read_16k
 from support.speech import DATA, ROOT, plain, shared, speech_set
 from support.tokens import FRAME, assemble
+from support.wheels import import_or_skip_on_arm
 from wordspan.audio.sample import PATH, TEXT, read_sample
 from wordspan.backends import BACKENDS
 from wordspan.bundles import build
@@ -318,6 +318,7 @@ def real_size_logits(random_checkpoint, target, precision, tmp_path, monkeypatch
     assert peak_gb <= 12
     assert largest_gb > 2
 
+    fake_coreml = import_or_skip_on_arm("support.fake_coreml")
     fake_coreml.install_for_one_test(monkeypatch, tmp_path / "events")
     crossed = fake_coreml.count_bytes(monkeypatch)
     resources = Model(Bundle(COHERE, manifest, tmp_path), threads=2).resources

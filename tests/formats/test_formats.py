@@ -5,11 +5,10 @@ import io
 import json
 
 import av
-import parselmouth
 import pytest
-from parselmouth.praat import call
 from pyannote.database.util import load_rttm
 
+from support.wheels import import_or_skip_on_arm
 from wordspan import OptionError, Transcript
 
 ROWS = [
@@ -38,6 +37,8 @@ def test_ffmpeg_reads_subtitles_on_the_files_clock(tmp_path, name):
 
 
 def test_praat_reads_a_textgrid(tmp_path):
+    parselmouth = import_or_skip_on_arm("parselmouth")
+    call = parselmouth.praat.call
     grid = parselmouth.read(written(tmp_path, "a.TextGrid"))
 
     def intervals(tier):
@@ -55,6 +56,8 @@ def test_praat_reads_a_textgrid(tmp_path):
 def test_praat_reads_no_words_and_words_that_overlap(tmp_path, spans):
     words = [{"word": "x", "start": start, "end": end} for start, end in spans]
     Transcript.from_dict({"words": words}).write(tmp_path / "a.textgrid")
+    parselmouth = import_or_skip_on_arm("parselmouth")
+    call = parselmouth.praat.call
     grid = parselmouth.read(str(tmp_path / "a.textgrid"))
     assert call(grid, "Count intervals where", 1, "is equal to", "x") == len(spans)
 
@@ -89,3 +92,24 @@ def test_an_unknown_ending_is_refused_unless_the_format_is_named(tmp_path):
         TRANSCRIPT.write(tmp_path / "a.doc")
     TRANSCRIPT.write(tmp_path / "a.doc", "srt", lines=1)
     assert [path.read_text()[:2] for path in tmp_path.iterdir()] == ["1\n"]
+
+
+def test_edited_times_win_over_the_samples_that_were_saved():
+    word = {"word": "x", "start": 1.0, "end": 3.0, "start_sample": 48_013, "end_sample": 96_000}
+    answer = {"words": [word], "sample_rate": 48_000, "duration": 4.0, "samples": 10**400}
+    transcript = Transcript.from_dict(answer)
+    assert (transcript.words[0].start_sample, transcript.words[0].end_sample) == (48_013, 144_000)
+    assert (transcript.segments[0].end_sample, transcript.samples) == (144_000, 192_000)
+
+
+@pytest.mark.parametrize("confidence", [7, -0.1, 1e308, float("nan"), "nan"])
+def test_a_confidence_that_is_no_probability_is_refused_by_name(confidence):
+    with pytest.raises(OptionError) as refusal:
+        Transcript.from_dict({"words": [WORDS[0], WORDS[1] | {"confidence": confidence}]})
+    assert refusal.value.option == "words.1.confidence"
+
+
+def test_a_file_that_is_written_again_stays_private(tmp_path):
+    (tmp_path / "a.txt").touch(0o600)
+    TRANSCRIPT.write(tmp_path / "a.txt")
+    assert (tmp_path / "a.txt").stat().st_mode & 0o777 == 0o600

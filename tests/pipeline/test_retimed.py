@@ -7,6 +7,7 @@ from itertools import pairwise
 import pysubs2
 import pytest
 
+from support.speech import shared
 from wordspan import OptionError, Transcript
 from wordspan.audio.sample import PATH
 
@@ -78,3 +79,23 @@ def test_corrected_words_keep_their_cues(transcriber):
 def test_subtitles_without_words_are_refused(transcriber):
     with pytest.raises(OptionError, match="is empty"):
         transcriber.align(PATH, "WEBVTT\n")
+
+
+def test_the_cues_of_a_scene_that_was_cut_share_its_pause(transcriber):
+    source = shared("cases/87d203d/cut-scene.srt").read_text()
+    transcript = transcriber.align(shared("cases/87d203d/cut-scene.flac"), source)
+    found = cues(transcript)
+    assert TIME.sub("", transcript.render("srt")).strip() == TIME.sub("", source).strip()
+    assert all(a.start < a.end <= b.start for a, b in pairwise(found))
+    assert found[-1].start == round(
+        1000 * next(w for w in transcript.words if w.word == "But").start
+    )
+
+
+@pytest.mark.parametrize("dash", ["—", "–", "--", "…"])
+def test_a_dash_without_spaces_parts_two_words(transcriber, dash):
+    text = shared("cases/87d203d/dash.txt").read_text().strip().replace("—", dash)
+    transcript = transcriber.align(shared("cases/87d203d/dash.flac"), text)
+    away, but = transcript.words[7:9]
+    assert (away.word, but.word, transcript.text) == (f"away{dash}", "but", text)
+    assert but.start - away.end > 0.2

@@ -197,6 +197,10 @@ def test_a_full_disk_is_507(small):
     try:
         for body in ({"content": audio}, {"files": {"file": audio}}, {"files": {"file": CLIP}}):
             assert "disk" in refusal(small.client.post("/transcribe", **body), 507)["message"]
+        # Its WAV is a few bytes too long, so only the last write is short.
+        size = len(small.client.post("/audio", content=sndfile(speech()[:30_000])).content)
+        process.rlimit(resource.RLIMIT_FSIZE, (size - 10, limits[1]))
+        refusal(small.client.post("/audio", content=sndfile(speech()[:30_000])), 507)
     finally:
         process.rlimit(resource.RLIMIT_FSIZE, limits)
     assert small.transcribe(CLIP)["duration"] == 4.999

@@ -11,6 +11,7 @@ import psutil
 import pytest
 from websockets.exceptions import ConnectionClosed
 
+import wordspan
 from support import hostile
 from support.live import end, failure, open_stream, pcm
 from support.media import sndfile, speech
@@ -65,12 +66,19 @@ def test_a_slow_file_holds_no_other_and_stops_when_its_client_leaves(small):
 
 def test_an_alignment_stops_when_its_client_leaves(small):
     text = " ".join(f"555-{n * 7919}" for n in range(60_000))
-    request = small.client.build_request("POST", "/align", files={"file": CLIP, "text": text})
+    files = {"file": sndfile(speech(repeats=64)), "text": text}  # Too long to refuse at once.
+    request = small.client.build_request("POST", "/align", files=files)
     body, kind = request.read(), f"Content-Type: {request.headers['content-type']}\r\n"
     with half_sent(small, body, len(body), kind, path="/align"):
         wait_for(lambda: not is_at_rest(small), 30)
         assert small.transcribe(CLIP)["duration"] > 0
     wait_for(lambda: is_at_rest(small), 5)
+
+
+def test_a_text_far_too_long_for_its_audio_is_refused_before_it_is_prepared(toy, monkeypatch):
+    monkeypatch.setattr("wordspan.pipeline.runner.AlignmentSink", None)
+    with pytest.raises(wordspan.OptionError, match=r"500000 words can't be said in 0\.1 s"):
+        wordspan.load(toy).align(sndfile(speech()[:1600]), "a " * 500_000)
 
 
 def test_at_the_limit_the_stream_that_was_idle_longest_gives_way_with_its_words(small):
@@ -159,3 +167,33 @@ def test_control_characters_stay_out_of_subtitles(small, form):
     word = json.loads(hostile.WORD[:-1]) | {"word": "a\0b\x1b[2J"}
     reply = small.client.post(f"/subtitles?format={form}", json={"words": [word]})
     assert "a\ufffdb\ufffd[2J" in reply.text
+
+
+@pytest.mark.parametrize(("size_kib", "status"), [(250, 200), (257, 431)])
+def test_headers_are_held_to_their_limit(small, size_kib, status):
+    with closing(HTTPConnection("127.0.0.1", small.port)) as client:
+        client.request("GET", "/health", headers={"Cookie": "a" * 1024 * size_kib})
+        assert client.getresponse().status == status
+
+
+def test_slow_readers_of_audio_hold_no_place_in_the_queue(toy):
+    long = sndfile(speech(repeats=60))  # More than the sockets' buffers take.
+    with running_server("--model", toy, "--workers", 1, "--max-queue", 1) as server:
+        with half_sent(server, long, len(long), path="/audio") as slow:
+            assert slow.recv(12) == b"HTTP/1.1 200"
+            assert server.transcribe(CLIP)["duration"] == 4.999
+            wait_for(lambda: server.client.post("/audio", content=CLIP).status_code == 200)
+        assert "Traceback" not in server.log
+
+
+def test_only_the_part_that_was_transcribed_is_counted(small):
+    before_s = small.metric("wordspan_audio_seconds_total")
+    small.transcribe(CLIP, start_s=1, end_s=2.5)
+    assert small.metric("wordspan_audio_seconds_total") - before_s == pytest.approx(1.5)
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("route", hostile.WITH_TEXT)
+def test_a_text_of_long_runs_is_answered(small, route, seed):
+    assert hostile.WITH_TEXT[route](small, hostile.runs(seed, 40_000)) in (200, 400)
+    assert "Traceback" not in small.log

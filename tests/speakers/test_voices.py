@@ -72,3 +72,12 @@ def test_phrases_end_at_marks_pauses_and_where_the_segmenter_hears_another():
         "it",
         "rained",
     ]
+
+
+def test_many_voices_are_merged_down_with_the_closest_first():
+    voices = unit(np.random.default_rng(0).normal(size=(240, WIDTH))).astype(np.float32)
+    voices[1::2] = unit(voices[1::2] + 0.5 * voices[::2])
+    found = Voices(voices, np.ones(240, np.float32), voices)
+    [merged] = clustering.with_count([found], 1, 120)
+    nearest = (voices @ unit(merged.sums).T).argmax(axis=1)
+    assert np.array_equal(nearest[::2], nearest[1::2])

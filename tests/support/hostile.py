@@ -1,6 +1,7 @@
 """The costliest bodies and messages that each route and protocol takes, at their size limits."""
 
 import json
+import random
 import socket
 from contextlib import suppress
 from functools import partial
@@ -90,4 +91,70 @@ REQUESTS = {  # Each takes a server and a size, and returns a status.
     "Wyoming: names": partial(wyoming, MIB),
     "Wyoming: more names": partial(wyoming, 16 * MIB),
     "HTTP: headers": headers,
+}
+
+RUNS = [
+    " ",
+    "\n",
+    "\r\n",
+    "<",
+    "{",
+    "{\\",
+    "&",
+    "&#",
+    "9",
+    "0:",
+    "-",
+    ".",
+    '"',
+    "a",
+    "a.",
+    "A ",
+    "1,",
+]
+RUNS += ["—", "語", "\N{COMBINING ACUTE ACCENT}", "<i>", "<v ", "\n1\n", "-->", "um ", "one "]
+CUE = "1\n00:00:00,000 --> 00:00:01,000\n"
+OPENINGS = ["", CUE, "WEBVTT\n\n00:00.000 --> 00:01.000\n"]
+
+
+def runs(seed, chars):
+    """A text in which a few pieces are each repeated, as a pattern that backtracks would hate."""
+    rng = random.Random(seed)
+    pieces = rng.choices(RUNS, k=rng.randint(1, 3))
+    long = [rng.choice(RUNS) + piece * (chars // len(pieces) // len(piece)) for piece in pieces]
+    return f"{OPENINGS[seed % len(OPENINGS)]}a {''.join(long)}3"
+
+
+def as_source_text(server, text):
+    body = {"words": [{"word": "a", "start": 0, "end": 1}], "source_text": text}
+    return server.client.post("/subtitles?format=vtt", json=body).status_code
+
+
+def as_word(server, text):
+    word = {"word": " ".join(text.splitlines()), "start": 0, "end": 1}
+    return server.client.post("/subtitles", json={"words": [word, word]}).status_code
+
+
+def as_field(path, name, server, text):
+    return server.client.post(
+        path, files={"file": sndfile(speech())}, data={name: text}
+    ).status_code
+
+
+def as_realtime_prompt(server, text):
+    session = {"type": "transcription", "audio": {"input": {"transcription": {"prompt": text}}}}
+    with server.connect("/v1/realtime", max_size=None) as client:
+        client.recv()
+        client.send(json.dumps({"type": "session.update", "session": session}))
+        return 400 if json.loads(client.recv())["type"] == "error" else 200
+
+
+WITH_TEXT = {  # Each takes a server and a text, and returns a status.
+    "subtitles: source_text": as_source_text,
+    "subtitles: a word": as_word,
+    "align: text": partial(as_field, "/align", "text"),
+    "transcribe: keywords": partial(as_field, "/transcribe", "keywords"),
+    "transcribe: language": partial(as_field, "/transcribe", "language"),
+    "OpenAI: prompt": partial(as_field, OPENAI, "prompt"),
+    "Realtime: prompt": as_realtime_prompt,
 }

@@ -1,5 +1,6 @@
 """The reference, or text to be aligned: its words as typed, and how each may be spoken."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache, lru_cache
@@ -14,6 +15,8 @@ from wordspan.text.spelling import SIGNS, fold, is_spoken
 MAX_WORD_CHARS = 100  # Anything longer, such as a link, is not read out as it is written.
 MAX_LETTERS = 200
 MAX_NUMBERS = 5000  # Different ones that are spelled out, which takes milliseconds for each.
+# Or an ellipsis, between two words. Not the hyphen of "well-known", nor the dash of "1914–18".
+AFTER_DASH = re.compile(r"(?<=[\w,.!?'\"’”)])(?:[—―…]{1,3}|-{2,3}|\.{3}|–(?!\d))(?=[(“‘\"']?\w)")
 UNSPACED_LANGUAGES = ("ja", "zh")
 WITHOUT_SIGNS = str.maketrans("", "", SIGNS)
 TITLES = {"mr": "mister", "mrs": "missus", "dr": "doctor", "st": "saint"}
@@ -43,7 +46,8 @@ class ReferenceWord:
 
 
 def typed_words(text: str, language: str) -> Iterable[str]:
-    """Where a language has spaces, they alone part its words, even those in another script."""
+    """Where a language has spaces, they and dashes alone part its words, in whatever script."""
+    text = AFTER_DASH.sub("\\g<0> ", text)
     return split_words(text) if language in UNSPACED_LANGUAGES else text.split()
 
 

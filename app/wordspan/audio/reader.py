@@ -36,6 +36,11 @@ class AudioInfo:
         first, last = (round((seconds or 0) * self.sample_rate) for seconds in self.part)
         return first, self.samples if self.part[1] is None else min(last, self.samples)
 
+    @property
+    def part_s(self) -> float:
+        first, last = self.bounds
+        return (last - first) / self.sample_rate
+
 
 class WindowReader:
     """Yields each channel's windows in order. `info` is complete after the last."""

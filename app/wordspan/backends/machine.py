@@ -11,6 +11,7 @@ from functools import cache
 from pathlib import Path
 
 MAX_OPEN_FILES = 10_240  # The most that macOS grants.
+SYSTEM_FOLDERS = ("/usr/sbin", "/usr/bin")  # A service manager's PATH may lack them.
 CPU_INFO = Path("/proc/cpuinfo")
 CGROUPS, OWN_CGROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 # Each holds microseconds: the quota and its period. Version 2 first, then version 1.
@@ -25,9 +26,21 @@ def macos_version() -> int:
 
 @cache
 def machine_key() -> str:
-    """On a Mac, the OS build and the device model. Elsewhere, the processor's model."""
+    """All that a runtime's own files depend on: the hardware, and on a Mac the OS build too."""
     if macos_version():
-        return f"{_output('sw_vers', '-buildVersion')} {_output('sysctl', '-n', 'hw.model')}"
+        return f"{_output('sw_vers', '-buildVersion')} {_hardware()}"
+    return _hardware()
+
+
+def machine_name() -> str:
+    """Tells apart the machines that share a cache."""
+    return f"{platform.node()} {_hardware()}"
+
+
+@cache
+def _hardware() -> str:
+    if macos_version():
+        return _output("sysctl", "-n", "hw.model")
     lines = _cpu_info()
     model = {line for line in lines if line.startswith(("model", "cpu family", "CPU part"))}
     # A hypervisor may hide instructions, and a runtime picks its kernels by those that it sees.
@@ -54,7 +67,8 @@ def _cpu_info() -> list[str]:
 
 
 def _output(*command: str) -> str:
-    return subprocess.check_output(command, text=True).strip()
+    path = os.pathsep.join([*os.get_exec_path(), *SYSTEM_FOLDERS])
+    return subprocess.check_output(command, text=True, env=os.environ | {"PATH": path}).strip()
 
 
 def raise_open_file_limit() -> int:

@@ -14,6 +14,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
 
+from wordspan.backends.machine import machine_name
 from wordspan.bundles import integrity
 from wordspan.errors import ModelError
 from wordspan.files import renamed_when_whole, write_whole
@@ -32,7 +33,8 @@ class Lease:
 
     def __init__(self, folder: Path) -> None:
         with suppress(OSError):  # Where there are no locks, nothing is pruned either.
-            descriptor = os.open(folder, os.O_RDONLY)
+            # A folder's own lock doesn't cross NFS.
+            descriptor = os.open(folder / ORIGIN_FILE, os.O_RDONLY)
             weakref.finalize(self, os.close, descriptor)
             fcntl.flock(descriptor, fcntl.LOCK_SH)
 
@@ -56,7 +58,7 @@ def create_once(folder: Path, fill: Callable[[Path], None], origin: Mapping[str,
 
     def fill_and_label(partial: Path) -> None:
         fill(partial)
-        (partial / ORIGIN_FILE).write_text(json.dumps(origin))
+        (partial / ORIGIN_FILE).write_text(json.dumps({**origin, "machine": machine_name()}))
 
     if folder.is_dir():
         return

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -63,12 +64,14 @@ def stamp(folder: Path) -> str:
     return repr([(path.name, int(path.stat().st_mtime)) for path in _files(folder)])
 
 
-def was_written_to(folder: Path) -> bool:
-    """Since its checksums were."""
+def was_written_to(folder: Path, since: float = math.inf) -> bool:
+    """After its checksums were. `since` also catches a write that put the file's date back."""
     if not has_checksums(folder):
         return False
-    recorded_at = (folder / CHECKSUMS_FILE).stat().st_mtime
-    return any(path.stat().st_mtime > recorded_at for path in _files(folder))
+    recorded = (folder / CHECKSUMS_FILE).stat()
+    changed_after = max(since, recorded.st_ctime)
+    stats = (path.stat() for path in _files(folder))
+    return any(s.st_mtime > recorded.st_mtime or s.st_ctime > changed_after for s in stats)
 
 
 def identity(folder: Path) -> str:

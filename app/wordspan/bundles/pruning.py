@@ -10,11 +10,13 @@ import os
 import re
 import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from wordspan.backends import BACKENDS
+from wordspan.backends.machine import machine_name
 from wordspan.bundles import cache, keys
 from wordspan.bundles.bundle import in_cache
 from wordspan.bundles.source import locate_offline
@@ -34,13 +36,16 @@ class Removed:
     size_bytes: int
 
 
-def prune(repositories: Iterable[str]) -> Iterator[Removed]:
-    """`repositories` are those that we download from."""
+def prune(repositories: Iterable[str], *, only_own: bool = False) -> Iterator[Removed]:
+    """`repositories` are those that we download from.
+
+    `only_own` spares what other machines made, since only they can tell whether they need it.
+    """
     from wordspan.bundles import hub  # Slow to import.
 
     # A build goes before what was compiled from it, which is then of no use either.
     for folder in [*_named(BUILD), *_named(COMPILED)]:
-        if not _is_current(folder):
+        if (_is_own(folder) or not only_own) and not _is_current(folder):
             yield from _remove_unused(folder)
     for path in _named(LEFTOVER):
         yield from _remove_leftover(path)
@@ -58,10 +63,20 @@ def _named(pattern: re.Pattern[str]) -> list[Path]:
     return [path for path in paths if pattern.fullmatch(path.name) and not path.is_symlink()]
 
 
+def _origin(folder: Path) -> Any:
+    return json.loads((folder / cache.ORIGIN_FILE).read_bytes())
+
+
+def _is_own(folder: Path) -> bool:
+    with suppress(*UNREADABLE):
+        return bool(_origin(folder)["machine"] == machine_name())
+    return False
+
+
 def _is_current(folder: Path) -> bool:
     """Whether making it again, now and here, would give this same entry."""
     with suppress(*UNREADABLE):
-        origin = json.loads((folder / cache.ORIGIN_FILE).read_bytes())
+        origin = _origin(folder)
         backend = BACKENDS[origin["runtime"]]
         if "bundle" in origin:
             bundle = Path(origin["bundle"])
@@ -73,15 +88,14 @@ def _is_current(folder: Path) -> bool:
 
 
 def _remove_unused(folder: Path) -> Iterator[Removed]:
-    with suppress(OSError), ExitStack() as held:  # A lock that is taken raises one.
-        held.enter_context(cache.lock_for(folder).acquire(blocking=False))
-        descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
-        held.callback(os.close, descriptor)
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        # Renamed first, so that an interruption leaves no half of it.
-        partial = cache.partial_for(folder)
-        shutil.rmtree(partial, ignore_errors=True)
-        folder.rename(partial)
+    # A lock that is taken raises an OSError.
+    with suppress(OSError), cache.lock_for(folder).acquire(blocking=False):
+        with (folder / cache.ORIGIN_FILE).open("a") as origin:
+            fcntl.flock(origin, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            # Renamed first, so that an interruption leaves no half of it.
+            partial = cache.partial_for(folder)
+            shutil.rmtree(partial, ignore_errors=True)
+            folder.rename(partial)
         yield Removed(folder, _remove(partial).size_bytes)
 
 

@@ -1,6 +1,7 @@
 """The `wordspan` command. Results go to standard output, and everything else to standard error."""
 
 import sys
+from contextlib import suppress
 from typing import Annotated
 
 import typer
@@ -10,6 +11,7 @@ from wordspan.backends.machine import raise_open_file_limit
 from wordspan.cli import models, serve, transcribe, verify
 from wordspan.cli.common import print_error
 from wordspan.errors import OptionError, WordspanError
+from wordspan.files import DISK_FULL
 from wordspan.logs import log_to_stderr
 
 FAILED, WRONG_CALL = 1, 2
@@ -43,10 +45,19 @@ def main() -> None:
     log_to_stderr()
     raise_open_file_limit()
     try:
-        sys.exit(app(prog_name="wordspan", standalone_mode=False))
+        status = app(prog_name="wordspan", standalone_mode=False)
+        sys.stdout.flush()
+        sys.exit(status)
     except typer.TyperException as error:
         print_error(" ".join(error.format_message().split()))
         sys.exit(error.exit_code)
     except WordspanError as error:
         print_error(str(error))
         sys.exit(WRONG_CALL if isinstance(error, OptionError) else FAILED)
+    except OSError as error:
+        if error.errno not in DISK_FULL:
+            raise
+        print_error(f"Can't write the output: {error.strerror}.")
+        with suppress(OSError):  # Or Python would try once more as it exits.
+            sys.stdout.close()
+        sys.exit(FAILED)

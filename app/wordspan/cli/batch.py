@@ -15,11 +15,11 @@ from typing import NoReturn
 import typer
 from tqdm import tqdm
 
-from wordspan.cli.common import print_error
+from wordspan.cli.common import print_error, refuse_flags
 from wordspan.cli.inputs import STDIN, Input, find_inputs, without_repeats
 from wordspan.cli.progress import ProgressBar
 from wordspan.errors import AudioError, ModelError, OptionError, WordspanError
-from wordspan.files import write_whole
+from wordspan.files import keep_copy, write_whole
 from wordspan.formats.layout import Layout
 from wordspan.formats.registry import format_named
 from wordspan.formats.transcript import Transcript, render
@@ -44,13 +44,18 @@ class Batch:
         folder: Path | None,
         *,
         skip_existing: bool,
+        overwrite: bool,
     ) -> None:
         """Refuses a wrong call."""
         self._suffixes = {name.lower(): format_named(name).suffix for name in formats}
         self._layout, self._folder, self._skip_existing = layout, folder, skip_existing
+        self._overwrite = overwrite
+        if skip_existing:
+            refuse_flags("with --skip-existing", overwrite=overwrite)
         self._names_files = len(arguments) > 1 or os.path.isdir(arguments[0])
         self._stopped, self.inputs = threading.Event(), find_inputs(arguments)
         if folder is None:
+            refuse_flags("without --output-dir", overwrite=overwrite)
             if skip_existing or len(self._suffixes) > 1:
                 needy = "--skip-existing needs" if skip_existing else "Several formats need"
                 raise OptionError(f"{needy} --output-dir.")
@@ -94,8 +99,8 @@ class Batch:
 
         each = self.inputs[index]
         try:
-            if os.path.isdir(each.file):
-                raise AudioError("No audio or video file could be found in this directory.")
+            if each.fault:
+                raise AudioError(each.fault)
             transcript = work(
                 sys.stdin.buffer if each.file == STDIN else each.file, progress=progress
             )
@@ -117,12 +122,16 @@ class Batch:
                 return _Outcome(_json_line({"file": each.file} | transcript.to_dict()), messages)
             return _Outcome(render(transcript, name, self._layout, each.stem.name), messages)
         for name, path in self.targets(each).items():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            replaces = path.exists()
-            write_whole(path, render(transcript, name, self._layout, each.stem.name))
-            if replaces:
-                print_error(f"Replaced {path}. --skip-existing would have kept it.")
+            self._save(path, name, render(transcript, name, self._layout, each.stem.name))
         return _Outcome("", messages)
+
+    def _save(self, path: Path, name: str, text: str) -> None:
+        """What is there already may have been corrected by hand."""
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if not self._overwrite and path.is_file() and path.read_bytes() != text.encode():
+            copy = keep_copy(path, f".{self._suffixes[name]}")
+            print_error(f"The earlier {path} is kept as {copy}.")
+        write_whole(path, text)
 
 
 def _json_line(fields: dict[str, object]) -> str:
@@ -131,9 +140,9 @@ def _json_line(fields: dict[str, object]) -> str:
 
 def _print(outcome: _Outcome) -> None:
     if outcome.printed:
-        with tqdm.external_write_mode():
+        # Its own buffer may be turned off, and would then pass over a short write.
+        with tqdm.external_write_mode(), open(sys.stdout.fileno(), "wb", closefd=False) as output:
             # In JSON, this spells the bytes of a file's name that are no UTF-8.
-            sys.stdout.buffer.write(outcome.printed.encode(errors="backslashreplace"))
-            sys.stdout.flush()
+            output.write(outcome.printed.encode(errors="backslashreplace"))
     for message in outcome.messages:
         print_error(message)

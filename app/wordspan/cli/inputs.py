@@ -1,14 +1,15 @@
 """The recordings that a command names, and where each one's results go."""
 
 import os
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from wordspan.errors import OptionError
 
 STDIN = "-"
+NO_MEDIA = "No audio or video file could be found in this directory."
 # Only in a folder. A file that is named is recognised by its content.
 MEDIA_SUFFIXES = frozenset(
     """3g2 3ga 3gp aac ac3 aif aifc aiff amr ape asf au avi awb bwf caf dss dts eac3 flac flv gsm
@@ -23,20 +24,34 @@ class Input:
     """As it was given, or found."""
     stem: Path
     """Of its results, under the output folder."""
+    fault: str | None = None
+    """Why it is not to be opened."""
 
 
 def find_inputs(arguments: Sequence[str]) -> list[Input]:
     """`talk.m4a` gives `talk`. Inputs that would share that keep their endings or folders."""
-    found = [pair for given in arguments for pair in _found(given, is_alone=len(arguments) == 1)]
-    places = {os.path.abspath(file): name for file, name in found}
-    for clash in _repeated(list(places.values())):
-        twins = [place for place, name in places.items() if _key(name) == clash]
-        places |= {twin: Path(twin).relative_to(os.path.commonpath(twins)) for twin in twins}
-    shared = _repeated([name.with_suffix("") for name in places.values()])
-    stems = {
-        p: n if _key(n.with_suffix("")) in shared else n.with_suffix("") for p, n in places.items()
-    }
-    return [Input(file, stems[os.path.abspath(file)]) for file, _ in found]
+    found = [each for given in arguments for each in _found(given, is_alone=len(arguments) == 1)]
+    names = _with_folders({os.path.abspath(each.file): each.stem for each in found})
+    counts = Counter(_key(name.with_suffix("")) for name in names.values())
+    inputs = []
+    for each in found:
+        name = names[os.path.abspath(each.file)]
+        bare = name.with_suffix("")
+        inputs.append(replace(each, stem=bare if counts[_key(bare)] == 1 else name))
+    return inputs
+
+
+def _with_folders(names: Mapping[str, Path]) -> dict[str, Path]:
+    """Files of one name get as many of their folders as tell them apart."""
+    namesakes = defaultdict[str, list[str]](list)
+    for file, name in names.items():
+        namesakes[_key(name)].append(file)
+    distinct = dict(names)
+    for files in namesakes.values():
+        if len(files) > 1:
+            common = os.path.commonpath(files)
+            distinct |= {file: Path(file).relative_to(common) for file in files}
+    return distinct
 
 
 def without_repeats(inputs: Sequence[Input]) -> list[Input]:
@@ -48,31 +63,47 @@ def without_repeats(inputs: Sequence[Input]) -> list[Input]:
     return distinct
 
 
-def _found(given: str, *, is_alone: bool) -> Iterator[tuple[str, Path]]:
-    """A folder among other inputs is mirrored with its own name."""
+def _found(given: str, *, is_alone: bool) -> Iterator[Input]:
+    """With their endings. A folder among other inputs is mirrored with its own name."""
     if given == STDIN or not os.path.isdir(given):
-        yield given, Path("stdin" if given == STDIN else Path(given).name or "input")
+        yield Input(given, Path("stdin" if given == STDIN else Path(given).name or "input"))
         return
     files, own_name = sorted(_media_in(given)), "" if is_alone else Path(given).resolve().name
     if not files:
-        yield given, Path(own_name or "input")  # It fails, and says why.
-    yield from ((file, own_name / Path(file).relative_to(given)) for file in files)
+        yield Input(given, Path(own_name or "input"), NO_MEDIA)
+    for file in files:
+        yield Input(file, own_name / Path(file).relative_to(given), _fault(file))
+
+
+def _fault(file: str) -> str | None:
+    """A pipe that nobody named may have no writer, and would be waited on for ever."""
+    if os.path.isdir(file):
+        return NO_MEDIA
+    return "It is no regular file." if os.path.exists(file) and not os.path.isfile(file) else None
 
 
 def _media_in(folder: str) -> Iterator[str]:
     """Hidden files are passed over, such as the `._talk.m4a` that a Mac leaves on a drive."""
     unreadable: list[OSError] = []
-    for parent, folders, names in os.walk(folder, onerror=unreadable.append):
-        folders[:] = [name for name in folders if not name.startswith(".")]
+    seen = {os.path.realpath(folder)}
+    for parent, folders, names in os.walk(folder, onerror=unreadable.append, followlinks=True):
+        shown = sorted(name for name in folders if not name.startswith("."))
+        folders[:] = [name for name in shown if _is_new(os.path.join(parent, name), folder, seen)]
         for name in names:
             if not name.startswith(".") and Path(name).suffix[1:].lower() in MEDIA_SUFFIXES:
                 yield os.path.join(parent, name)
     yield from (error.filename for error in unreadable if error.filename != folder)
 
 
+def _is_new(folder: str, root: str, seen: set[str]) -> bool:
+    """A link may lead to a folder that is searched anyway, or round in a circle."""
+    real = os.path.realpath(folder)
+    is_shortcut = os.path.islink(folder) and Path(real).is_relative_to(os.path.realpath(root))
+    if real in seen or is_shortcut:
+        return False
+    seen.add(real)
+    return True
+
+
 def _key(path: Path) -> str:
     return str(path).casefold()  # A Mac's disk doesn't tell cases apart.
-
-
-def _repeated(paths: Sequence[Path]) -> set[str]:
-    return {key for key, count in Counter(map(_key, paths)).items() if count > 1}

@@ -43,6 +43,7 @@ def flag(text: str, *names: str) -> Any:
 
 Formats = Annotated[list[str] | None, flag(f"{', '.join(FORMATS)}. Repeatable.", "--format")]
 OutputDir = Annotated[Path | None, flag("Write files here, and mirror a folder's layout.")]
+Overwrite = Annotated[bool, flag("Keep no copy of a result that is replaced.", "--overwrite")]
 Speaker = Annotated[list[str] | None, flag("A known voice, as NAME=clip.wav. Repeatable.")]
 FROM_SPEAKER_FLAG = ["known_speaker_names"]
 
@@ -105,6 +106,7 @@ def transcribe(
     formats: Formats = None,
     output_dir: OutputDir = None,
     skip_existing: Annotated[bool, flag("Keep results that exist.", "--skip-existing")] = False,
+    overwrite: Overwrite = False,
     given: Given,
     keywords_file: Annotated[Path | None, flag("More keywords, one a line.")] = None,
     speaker: Speaker = None,
@@ -120,7 +122,12 @@ def transcribe(
     engine.check(options)
 
     batch = Batch(
-        files, formats or ["text"], Layout.parse(layout), output_dir, skip_existing=skip_existing
+        files,
+        formats or ["text"],
+        Layout.parse(layout),
+        output_dir,
+        skip_existing=skip_existing,
+        overwrite=overwrite,
     )
     batch.run(*engine.start("transcribe", arguments))
 
@@ -136,6 +143,7 @@ def align(
     *,
     formats: Formats = None,
     output_dir: OutputDir = None,
+    overwrite: Overwrite = False,
     given: Given,
     speaker: Speaker = None,
     layout: Given,
@@ -151,7 +159,12 @@ def align(
     engine.check(options, aligns=True)
 
     batch = Batch(
-        [file], formats or ["text"], Layout.parse(layout), output_dir, skip_existing=False
+        [file],
+        formats or ["text"],
+        Layout.parse(layout),
+        output_dir,
+        skip_existing=False,
+        overwrite=overwrite,
     )
     for target in batch.targets(batch.inputs[0]).values():
         if target.exists() and target.samefile(text_file):

@@ -13,6 +13,7 @@ from rapidfuzz.distance import Levenshtein
 from wordspan.formats.breaks import Unit, to_units
 from wordspan.formats.document import Document, counts_before, spells, squeezed, text_of, to_ms
 from wordspan.formats.layout import Layout
+from wordspan.formats.lines import LineBreaker, Ways
 from wordspan.formats.tables import label
 from wordspan.text.characters import join
 from wordspan.text.function_words import LEADING_WORDS
@@ -20,7 +21,7 @@ from wordspan.text.language import identify
 from wordspan.words.records import Word
 
 LINE_WIDTH, WIDE_LINE_WIDTH, SAMPLE_WORDS = 42, 16, 2000
-MAX_CUE_UNITS = 60
+BLOCK_UNITS = 512
 MAX_EDITS = 2000  # In characters. Past this, the words are another text than the author's.
 # A gap between two cues is two frames, or else long enough not to flicker.
 CLOSED_GAP_MS, OPEN_GAP_MS = 80, 520
@@ -28,11 +29,8 @@ HOLD_MS, MIN_CUE_MS = 500, 1000
 FREE_PAUSE_MS, MAX_PAUSE_MS = 500, 3000  # Inside a cue, a pause shows words before their time.
 
 # On the scale of `breaks.py`.
-CUE_COST, LINE_COST, LINE_BREAK_SHARE, RAGGEDNESS_COST = 2.0, 0.5, 0.6, 1.5
+CUE_COST = 2.0
 INNER_SENTENCE_COST, PAUSE_COST_PER_S, BRIEF_COST, TOO_FAST_COST = 5.0, 10.0, 3.0, 8.0
-
-Way = tuple[float, tuple[int, ...]]
-"""A cost, and the units at which a cue's lines start and end."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,33 +113,41 @@ class _Passage:
     ) -> None:
         """`indents` are for labels: before the first cue, and before each of the others."""
         self._units, self._layout, self._indents = units, layout, indents
-        self._width = layout.line_width or LINE_WIDTH
         self._ends = list(accumulate((len(u.space + u.text) for u in units), initial=0))
         self._next_ms = [*(unit.start_ms for unit in units[1:]), next_ms]
 
     def cues(self, *, whole_if_it_fits: bool) -> list[Cue]:
         units = self._units
-        best: list[Way] = [(math.inf, ())] * (len(units) + 1)
-        best[0] = 0.0, ()
-        for start in range(len(units)):
-            for cost, edges in self._cues_from(start):
-                if best[start][0] + cost < best[edges[-1]][0]:
-                    best[edges[-1]] = best[start][0] + cost, edges
-            if whole_if_it_fits and not start and best[-1][1]:
+        costs = [0.0] + [math.inf] * len(units)
+        last_cues: dict[int, list[int]] = {}  # The edges of its lines, by where it ends.
+        for ways in self._ways():
+            for stop, cost in self._cues_from(ways):
+                if costs[ways.start] + cost < costs[stop]:
+                    costs[stop] = costs[ways.start] + cost
+                    last_cues[stop] = ways.edges(stop - ways.start)
+            if whole_if_it_fits and not ways.start and len(units) in last_cues:
                 break
         cues, stop = [], len(units)
         while stop:
-            edges = best[stop][1]
+            edges = last_cues[stop]
             lines = [units[first:last] for first, last in pairwise(edges)]
             end_ms = max(unit.end_ms for unit in units[edges[0] : stop])
-            cues.append(Cue(lines, units[stop := edges[0]].start_ms, end_ms))
+            stop = edges[0]
+            cues.append(Cue(lines, units[stop].start_ms, end_ms))
         return cues[::-1]
 
-    def _cues_from(self, start: int) -> Iterator[Way]:
-        """Each that may begin here, with the edges of its lines. One unit alone always may."""
-        units, layout, inner_cost = self._units, self._layout, 0.0
+    def _ways(self) -> Iterator[Ways]:
+        layout, count = self._layout, len(self._units)
+        breaker = LineBreaker(self._units, layout.line_width or LINE_WIDTH, layout.lines)
+        for first in range(0, count, BLOCK_UNITS):
+            starts = np.arange(first, min(first + BLOCK_UNITS, count))
+            yield from breaker.ways(starts, np.where(starts == 0, *self._indents))
+
+    def _cues_from(self, ways: Ways) -> Iterator[tuple[int, float]]:
+        """Where each cue that may begin here ends, and its cost. One unit alone always may."""
+        units, layout, start, inner_cost = self._units, self._layout, ways.start, 0.0
         start_ms, spoken_ms = units[start].start_ms, 0
-        for stop, (lines_cost, edges) in self._lines_from(start).items():
+        for stop, lines_cost in enumerate(ways.costs[1:], start + 1):
             last = units[stop - 1]
             chars, spoken_ms = self._chars(start, stop), max(spoken_ms, last.end_ms)
             next_ms = self._next_ms[stop - 1]
@@ -150,30 +156,9 @@ class _Passage:
                 haste = 1000 * chars / shown_ms / layout.max_cps - 1
                 pace_cost = TOO_FAST_COST * (1 + min(haste, 1)) if haste > 0 else 0.0
                 pace_cost += BRIEF_COST * (shown_ms < MIN_CUE_MS)
-                yield CUE_COST + last.cost + lines_cost + inner_cost + pace_cost, edges
+                yield stop, CUE_COST + last.cost + lines_cost + inner_cost + pace_cost
             pause_s = max(next_ms - last.end_ms - FREE_PAUSE_MS, 0) / 1000
             inner_cost += INNER_SENTENCE_COST * last.ends_sentence + PAUSE_COST_PER_S * pause_s
-
-    def _lines_from(self, start: int) -> dict[int, Way]:
-        """For each unit up to which a cue has room, in order, the best way to break its lines."""
-        limit, indent = min(start + MAX_CUE_UNITS, len(self._units)), self._indents[start > 0]
-        best: dict[int, Way] = {}
-        latest: dict[int, Way] = {start: (0.0, (start,))}
-        for _ in range(self._layout.lines):
-            longer: dict[int, Way] = {}
-            for first, (cost, edges) in latest.items():
-                if first > start:
-                    cost += LINE_COST + LINE_BREAK_SHARE * self._units[first - 1].cost
-                for stop in range(first + 1, limit + 1):
-                    fill = (self._chars(first, stop) + indent * (first == start)) / self._width
-                    if fill > 1 and stop > first + 1:
-                        break
-                    total = cost + RAGGEDNESS_COST * min(fill, 2) ** 2
-                    if stop not in longer or total < longer[stop][0]:
-                        longer[stop] = total, (*edges, stop)
-            best |= {stop: way for stop, way in longer.items() if way < best.get(stop, (math.inf,))}
-            latest = longer
-        return best
 
     def _chars(self, start: int, stop: int) -> int:
         return self._ends[stop] - self._ends[start] - len(self._units[start].space)
@@ -183,7 +168,7 @@ def _line_edges(words: Sequence[Word], source_text: str | None) -> set[int]:
     """Those of the author's own lines, which outlast corrections to the words."""
     if not source_text:
         return set()
-    lines, spelled = [*map(squeezed, source_text.splitlines())], [squeezed(w.word) for w in words]
+    lines, spelled = [*map(squeezed, source_text.split("\n"))], [squeezed(w.word) for w in words]
     old, new = "".join(lines), "".join(spelled)
     if (edits := Levenshtein.distance(old, new, score_cutoff=MAX_EDITS)) > min(
         MAX_EDITS, len(old) / 2
@@ -206,7 +191,7 @@ def _passages(words: Sequence[Word], line_edges: set[int]) -> Iterable[tuple[int
 
 def _spaces(words: Sequence[Word], text: str) -> list[str]:
     """Before each word: as they were typed, if the words are still that text."""
-    if text.isascii() or not spells(words, text):
+    if not spells(words, text):
         pairs = ((a.word[-1], b.word[0]) for a, b in pairwise(words))
         return ["", *(join(pair)[1:-1] for pair in pairs)]
     spaced = set(counts_before(words, text.split()))

@@ -19,6 +19,7 @@ from wordspan.words.word import MODEL_RATE
 UNKNOWN_CODE = "other"
 
 Seconds = Annotated[float, msgspec.Meta(ge=0, le=MAX_TIME_S)]
+Channel = Annotated[int, msgspec.Meta(ge=0, lt=1 << 16)]
 
 
 class NotATranscriptError(OptionError):
@@ -31,8 +32,8 @@ class _Word(msgspec.Struct, gc=False):
     end: float
     start_sample: int | None = None
     end_sample: int | None = None
-    confidence: float | None = None
-    channel: int | None = None
+    confidence: Annotated[float, msgspec.Meta(ge=0, le=1)] | None = None
+    channel: Channel | None = None
     speaker: str | None = None
 
 
@@ -45,7 +46,7 @@ class _Detail(msgspec.Struct, gc=False):
     code: str = UNKNOWN_CODE
     start: Seconds | None = None
     end: Seconds | None = None
-    channel: int | None = None
+    channel: Channel | None = None
 
 
 class Saved(msgspec.Struct):
@@ -96,7 +97,7 @@ def transcript_fields(saved: Saved) -> dict[str, Any]:
     duration_s = saved.duration or max((word.end for word in document.words), default=0.0)
     return msgspec.structs.asdict(saved) | {
         "text": document.running_text,
-        "samples": saved.samples or round(duration_s * saved.sample_rate),
+        "samples": _sample_at(duration_s, saved.samples, saved.sample_rate),
         "duration": duration_s,
         "words": tuple(document.words),
         "segments": tuple(_own_segments(saved, document) or _new_segments(document)),
@@ -133,14 +134,25 @@ def _new_segments(document: Document) -> list[Segment]:
 
 
 def _completed(word: _Word, sample_rate: int) -> Word:
-    defaults: dict[str, Any] = {
-        "start_sample": round(word.start * sample_rate),
-        "end_sample": round(word.end * sample_rate),
-        "confidence": 1.0,
-    }
-    given = {name: v for name, v in msgspec.structs.asdict(word).items() if v is not None}
-    given["word"] = word.word.strip()
-    return Word(**defaults | given)
+    start_sample = _sample_at(word.start, word.start_sample, sample_rate)
+    return Word(
+        word=word.word.strip(),
+        start_sample=start_sample,
+        end_sample=max(_sample_at(word.end, word.end_sample, sample_rate), start_sample),
+        start=word.start,
+        end=word.end,
+        confidence=1.0 if word.confidence is None else word.confidence,
+        channel=word.channel,
+        speaker=word.speaker,
+    )
+
+
+def _sample_at(seconds: float, saved: int | None, sample_rate: int) -> int:
+    """The saved one is finer than a millisecond. But people edit the seconds, and so those win."""
+    sample = round(seconds * sample_rate)
+    if saved is None or saved < 0 or abs(saved - sample) > sample_rate // 1000:
+        return sample
+    return saved
 
 
 def _complaint(word: _Word) -> str:

@@ -34,7 +34,7 @@ def prepare(options: LoadOptions, *, check_again: bool = False, in_full: bool = 
     # A build may fail for want of memory, and so is tried again.
     if all(tried.folder.is_dir() for tried in bundles[: len(trials)]):
         write_record(source, bundles, bundle)
-    for removed in pruning.prune(repositories()):
+    for removed in pruning.prune(repositories(), only_own=True):
         log.info("Removed %s, which is no longer needed.", removed.path)
     return bundle
 
@@ -71,9 +71,11 @@ def build_portable(options: LoadOptions) -> None:
     build_unchecked(source, bundles[0], options)
 
 
-def load_intact(wanted: Sequence[LoadOptions], bundles: Sequence[Bundle], threads: int) -> Models:
-    """For a worker, which may start long after its bundles were prepared."""
+def load_intact(
+    wanted: Sequence[LoadOptions], bundles: Sequence[Bundle], started_at: float, threads: int
+) -> Models:
+    """For a worker, which may start long after the server has checked its bundles."""
     for options, bundle in zip(wanted, bundles, strict=True):
-        if bundle.damage():
-            prepare(options)
+        if bundle.damage(in_full=integrity.was_written_to(bundle.folder, since=started_at)):
+            prepare(options, in_full=True)
     return load_warm(bundles, threads)

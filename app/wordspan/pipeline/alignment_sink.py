@@ -1,5 +1,6 @@
 """The sink that times a known text in a recording."""
 
+import math
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from itertools import chain, groupby
@@ -13,7 +14,7 @@ from wordspan.bundles.bundle import Bundle
 from wordspan.errors import OptionError
 from wordspan.families.base import Hypothesis
 from wordspan.families.spec import ModelSpec
-from wordspan.formats.reference import read_reference
+from wordspan.formats.reference import Reference
 from wordspan.option_set import Use
 from wordspan.options import DEFAULT_MODEL, Options
 from wordspan.pipeline.sink import Recognized
@@ -38,18 +39,30 @@ def check_can_align(name: str, spec: ModelSpec, options: Options) -> None:
         raise OptionError(message, "model")
 
 
+def check_length(spec: ModelSpec, audio: AudioInfo, word_count: int, spoken_count: int) -> None:
+    """CTC emits one piece a frame at most, and a spoken word is a piece at least."""
+    rate = spec.audio.sample_rate
+    first, last = (clock.rescale(sample, audio.sample_rate, rate) for sample in audio.bounds)
+    frames = math.ceil((last - first) / spec.frame_samples)
+    if spoken_count > frames or word_count > (last - first) // MIN_WORD_SAMPLES:
+        raise OptionError(
+            f"The text is too long for the audio: {word_count} words can't be said in "
+            f"{(last - first) / rate:.1f} s. Check that the two belong together.",
+            "text",
+        )
+
+
 class AlignmentSink:
     """Of each window it keeps the emissions and the energy, but not the audio."""
 
     holds_words = True
 
-    def __init__(self, bundle: Bundle, options: Options, text: str) -> None:
+    def __init__(self, bundle: Bundle, options: Options, reference: Reference) -> None:
         spec = bundle.spec
-        self.reference = read_reference(text)
-        self.language = options.language or identify(self.reference.text, spec.languages)
+        self.language = options.language or identify(reference.text, spec.languages)
         language = self.language or "en"
         pieces = piece_table(bundle.read_vocabulary(), spec.decode.vocab)
-        words = typed_words(self.reference.text, language)
+        words = typed_words(reference.text, language)
         self._aligner = ForcedAligner(words, language, pieces, spec.frame_samples)
         self._spec, self._spans, self._words = spec, options.spans, self._aligner.words
         self._windows: list[tuple[range, Energy]] = []
@@ -63,25 +76,14 @@ class AlignmentSink:
 
     def finish(self, audio: AudioInfo) -> list[Recognized]:
         rates = audio.sample_rate, self._spec.audio.sample_rate
-        first, samples = (clock.rescale(sample, *rates) for sample in audio.bounds)
-        self._check_length(samples - first)
+        samples = clock.rescale(audio.bounds[1], *rates)
+        spoken_count = sum(bool(word.spellings) for word in self._words)
+        check_length(self._spec, audio, len(self._words), spoken_count)
         placed = self._aligner.align()
         if self._spans == "refined":
             placed = self._refined(placed)
         words = place_unspoken(self._words, placed, samples, self._spec.frame_samples)
         return [Recognized(words, warnings=list(self._unheard(words)))]
-
-    def _check_length(self, samples: int) -> None:
-        """CTC emits one piece a frame at most, and a word is a piece at least."""
-        count = sum(bool(word.spellings) for word in self._words)
-        most = -(-samples // self._spec.frame_samples)
-        if count > most or len(self._words) > samples // MIN_WORD_SAMPLES:
-            seconds = samples / self._spec.audio.sample_rate
-            raise OptionError(
-                f"The text is too long for the audio: {len(self._words)} words can't be said in "
-                f"{seconds:.1f} s. Check that the two belong together.",
-                "text",
-            )
 
     def _refined(self, placed: Alignment) -> Alignment:
         """Speech that is not in the text is refined too, so that no word spreads over it."""

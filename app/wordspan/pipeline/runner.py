@@ -15,21 +15,28 @@ from wordspan.audio.windows import Window, WindowSpec
 from wordspan.bundles.bundle import Bundle
 from wordspan.families.base import Hypothesis
 from wordspan.families.spec import ModelSpec
+from wordspan.formats.reference import read_reference
 from wordspan.inference.job import Job
 from wordspan.inference.recognition import Recognition
 from wordspan.options import Options
-from wordspan.pipeline.alignment_sink import AlignmentSink, check_can_align
+from wordspan.pipeline.alignment_sink import (
+    MIN_WORD_SAMPLES,
+    AlignmentSink,
+    check_can_align,
+    check_length,
+)
 from wordspan.pipeline.executor import Executor, Priority, in_groups
 from wordspan.pipeline.finisher import Finisher, TimedSegment, words_of
 from wordspan.pipeline.result import Ending, Progress, Result
 from wordspan.pipeline.sink import RecordingSink
-from wordspan.pipeline.source import Source
+from wordspan.pipeline.source import ReadAhead, Source
 from wordspan.pipeline.speakers import SpeakerSink, enrol
 from wordspan.pipeline.transcript_sink import TranscriptSink
 from wordspan.speakers.labels import Diarizer
 from wordspan.text.characters import join
 
 OVERLAP_S = 1.6
+READ_AHEAD_SAMPLES = 5_000_000
 LANGUAGE_WORDS = 30  # Enough to tell a language by.
 
 Update = TypeVar("Update")
@@ -79,11 +86,19 @@ class Runner:
 
     async def align(self, source: Source, text: str, report: Report[Progress] = ignore) -> Result:
         check_can_align(self.bundle.name, self.bundle.spec, self.options)
-        sink = await self.executor.offload(partial(AlignmentSink, self.bundle, self.options, text))
-        runner = replace(self, options=self.options.model_copy(update={"language": sink.language}))
-        finisher = Finisher(self.bundle.spec, runner.options, is_typed=True)
-        result = await runner._collect(runner._steps(source, sink, finisher), source, report)
-        return replace(result, text=sink.reference.text, source_text=sink.reference.source_text)
+        spec, offload = self.bundle.spec, self.executor.offload
+        reference = await offload(partial(read_reference, text))
+        async with aclosing(ReadAhead(source, window_spec(spec), self.options)) as ahead:
+            # Preparing a long text takes seconds, which a short recording isn't worth.
+            most = min(reference.word_count * MIN_WORD_SAMPLES, READ_AHEAD_SAMPLES)
+            if await ahead.ends_before(most):
+                check_length(spec, ahead.info, reference.word_count, spoken_count=0)
+            sink = await offload(partial(AlignmentSink, self.bundle, self.options, reference))
+            options = self.options.model_copy(update={"language": sink.language})
+            finisher = Finisher(spec, options, is_typed=True)
+            steps = replace(self, options=options)._steps(ahead, sink, finisher)
+            result = await self._collect(steps, ahead, report)
+        return replace(result, text=reference.text, source_text=reference.source_text)
 
     async def recognize(
         self, windows: Windows, priority: Priority, classes: tuple[int, ...] = ()

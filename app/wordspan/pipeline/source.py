@@ -1,5 +1,6 @@
 """Where a runner's windows come from: a recording that is decoded here, or in a child."""
 
+from collections import deque
 from collections.abc import AsyncGenerator
 from typing import Protocol
 
@@ -12,12 +13,17 @@ from wordspan.options import Options
 class Source(Protocol):
     """A recording, to be decoded once."""
 
-    info: AudioInfo
-    """Set once the last window has been read."""
-    expected_s: float | None
-    """What the header claims. Set with the first window."""
-    sample_rate: int
-    """The recording's own. Set with the first window."""
+    @property
+    def info(self) -> AudioInfo:
+        """Set once the last window has been read."""
+
+    @property
+    def expected_s(self) -> float | None:
+        """What the header claims. Set with the first window."""
+
+    @property
+    def sample_rate(self) -> int:
+        """The recording's own. Set with the first window."""
 
     def windows(self, spec: WindowSpec, options: Options) -> AsyncGenerator[Window]: ...
 
@@ -37,3 +43,40 @@ class LocalSource:
             for window in (reader := WindowReader(recording, spec, split=split, part=options.part)):
                 yield window
             self.info = reader.info
+
+
+class ReadAhead:
+    """A source whose first windows can be decoded before anything else is begun."""
+
+    def __init__(self, source: Source, spec: WindowSpec, options: Options) -> None:
+        self._source, self._rest = source, source.windows(spec, options)
+        self._read = deque[Window]()
+
+    async def ends_before(self, samples: int) -> bool:
+        """Counted at the windows' rate, from the first one's start."""
+        async for window in self._rest:
+            self._read.append(window)
+            if window.end - self._read[0].start >= samples:
+                return False
+        return True
+
+    async def windows(self, spec: WindowSpec, options: Options) -> AsyncGenerator[Window]:
+        while self._read:
+            yield self._read.popleft()
+        async for window in self._rest:
+            yield window
+
+    async def aclose(self) -> None:
+        await self._rest.aclose()
+
+    @property
+    def info(self) -> AudioInfo:
+        return self._source.info
+
+    @property
+    def expected_s(self) -> float | None:
+        return self._source.expected_s
+
+    @property
+    def sample_rate(self) -> int:
+        return self._source.sample_rate

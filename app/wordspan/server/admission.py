@@ -28,7 +28,7 @@ class Place:
     """One admitted request or stream."""
 
     idle_since_s: float = math.inf
-    """While a stream waits for its client's next message."""
+    """While a stream waits for its client's next message, or a download for its reader."""
     evicted: asyncio.Event = field(default_factory=asyncio.Event)
 
     @contextmanager
@@ -66,6 +66,7 @@ class Admission:
         self.service, self._drain_s = service, settings.drain_s
         self.requests = Slots(settings.max_queue, f"--max-queue of {settings.max_queue} requests")
         self.streams = Slots(settings.max_streams, f"--max-streams of {settings.max_streams}")
+        self.downloads = Slots(settings.max_queue, f"--max-queue of {settings.max_queue} downloads")
         self.stall_s, self.is_draining = settings.stall_s, False
         self._released, self._input_deadline, self._deadline = (asyncio.Event() for _ in range(3))
         self._is_balanced, self._lame_duck_until_s = False, 0.0
@@ -116,7 +117,8 @@ class Admission:
             self._lame_duck_until_s = time.monotonic() + min(LAME_DUCK_S, input_s)
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._deadline.wait(), min(LAME_DUCK_S, input_s))
-        while (self.requests.taken or self.streams.taken) and not self._deadline.is_set():
+        kinds = self.requests, self.streams, self.downloads
+        while any(slots.taken for slots in kinds) and not self._deadline.is_set():
             self._released.clear()
             await self._released.wait()
 

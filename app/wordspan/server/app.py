@@ -91,7 +91,8 @@ def _with_access_checks(app: ASGIApp, settings: Settings, is_loopback: bool) -> 
             allow_private_network=True,
             expose_headers=[ID_HEADER, WARNINGS_HEADER, "retry-after"],
         )
-    return AccessCheck(app, partial(check_site, settings, is_loopback))
+    app = AccessCheck(app, partial(check_site, settings, is_loopback))
+    return AccessCheck(app, connections.check_header_size)
 
 
 class _Uvicorn(uvicorn.Server):

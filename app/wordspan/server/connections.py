@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
+from starlette.requests import HTTPConnection
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from wordspan.backends.machine import raise_open_file_limit
@@ -15,6 +16,7 @@ from wordspan.server.errors import RequestError
 ACCEPTS_AT_ONCE, BACKLOG = 32, 4096
 WAITING_SHARE = 4
 MAX_HEADER_BYTES = 1 << 18
+HEADERS_TOO_LARGE = f"The headers are larger than {MAX_HEADER_BYTES >> 10} KiB."
 KEEP_ALIVE_S = 75  # A balancer must be the first to close, and most keep a connection for 60 s.
 
 
@@ -50,6 +52,14 @@ def drop_stalled_readers(listener: socket.socket, stall_s: float) -> None:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, timeout_ms)
 
 
+def check_header_size(connection: HTTPConnection) -> None:
+    """Exactly. The protocol stops only those that are still coming, a whole read too late."""
+    scope = connection.scope
+    size = sum(len(b"%b: %b\r\n" % header) for header in scope["headers"])
+    if size + len(scope["raw_path"]) + len(scope["query_string"]) > MAX_HEADER_BYTES:
+        raise RequestError(431, HEADERS_TOO_LARGE)
+
+
 class HttpProtocol(HttpToolsProtocol):
     """uvicorn waits for a request's headers without limit, of time or of size."""
 
@@ -71,7 +81,7 @@ class HttpProtocol(HttpToolsProtocol):
         super().data_received(data)
         if self._header_bytes is not None:
             if self._header_bytes > MAX_HEADER_BYTES:
-                self._refuse(431, f"The headers are larger than {MAX_HEADER_BYTES >> 10} KiB.")
+                self._refuse(431, HEADERS_TOO_LARGE)
             self._header_bytes += len(data)
 
     def on_message_begin(self) -> None:

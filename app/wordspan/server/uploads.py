@@ -2,7 +2,6 @@
 
 import asyncio
 import base64
-import errno
 import tempfile
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
@@ -17,6 +16,7 @@ from starlette.responses import Response
 
 from wordspan.audio.source import read_data_url
 from wordspan.errors import AudioError, OptionError
+from wordspan.files import DISK_FULL
 from wordspan.options import MAX_KEYWORDS, MAX_KNOWN_SPEAKERS
 from wordspan.pipeline.speakers import REFERENCES
 from wordspan.server.admission import Admission, interrupted
@@ -136,7 +136,7 @@ def needing_disk() -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        if error.errno not in DISK_FULL:
             raise
         raise RequestError(507, "The server has no disk space left for the upload.") from None
 

@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import logging
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -65,7 +66,7 @@ class Service:
         self.names = tuple(self._wanted)
         self.audio_s = 0.0
         """How much has been transcribed."""
-        models = partial(load_intact, [*self._wanted.values()], self.bundles)
+        models = partial(load_intact, [*self._wanted.values()], self.bundles, time.time())
         limits = settings.hang_s, settings.idle_unload_s, settings.check_s * len(wanted)
         self.workers = Pool(models, plan, *limits, self._change_device)
         speaker_model = check_folder(settings.speaker_model)
@@ -91,12 +92,12 @@ class Service:
         if request.bundle.spec.traits.needs_language and not request.options.language:
             request = await self._with_language(request)
         result = await self._runner(request).transcribe(self.source(request.file), report)
-        self._count(result.duration_s)
+        self._count(result.audio.part_s)
         return result
 
     async def align(self, request: RecordingRequest, text: str, report: Report[Progress]) -> Result:
         result = await self._runner(request).align(self.source(request.file), text, report)
-        self._count(result.duration_s)
+        self._count(result.audio.part_s)
         return result
 
     def open_stream(self, config: StreamConfig) -> LiveStream:

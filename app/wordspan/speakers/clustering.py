@@ -6,7 +6,6 @@ of two such means is the average cosine between their members, so linking needs 
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import combinations
 
 import numpy as np
 
@@ -63,11 +62,14 @@ class Voices:
         return float((self.embeddings @ unit(self.sums).T).max(axis=1) @ self.speech_s)
 
     def with_one_fewer(self) -> "Voices":
-        def loss(pair: tuple[int, int]) -> float:
-            both = self.sums[list(pair)]
-            return float(np.linalg.norm(both, axis=1).sum() - np.linalg.norm(both.sum(axis=0)))
-
-        pair = list(min(combinations(range(len(self)), 2), key=loss))
+        """The two are merged whose sum loses least in length."""
+        products = self.sums.astype(np.float64) @ self.sums.T
+        squares = products.diagonal()
+        lengths = np.sqrt(squares)
+        merged = np.sqrt(np.maximum(squares[:, None] + squares + 2 * products, 0))
+        losses = lengths[:, None] + lengths - merged
+        losses[np.tril_indices(len(self))] = np.inf
+        pair = list(divmod(int(losses.argmin()), len(self)))
         return self._settled([*np.delete(self.sums, pair, axis=0), self.sums[pair].sum(axis=0)])
 
     def with_one_more(self) -> "Voices":
@@ -79,11 +81,14 @@ class Voices:
 
     def _settled(self, centres: Sequence[Floats]) -> "Voices":
         """A few rounds of k-means. A voice that is nobody's nearest stays where it is."""
-        sums = np.array(centres)
+        sums, earlier = np.array(centres), None
         for _ in range(ROUNDS):
-            members = np.eye(len(sums))[(self.embeddings @ unit(sums).T).argmax(axis=1)].T
+            nearest = (self.embeddings @ unit(sums).T).argmax(axis=1)
+            if earlier is not None and np.array_equal(nearest, earlier):
+                break
+            members = np.arange(len(sums))[:, None] == nearest
             moved = (members * self.speech_s) @ self.embeddings
-            sums = np.where(members.any(axis=1, keepdims=True), moved, sums)
+            sums, earlier = np.where(members.any(axis=1, keepdims=True), moved, sums), nearest
         return Voices(self.embeddings, self.speech_s, sums)
 
 
