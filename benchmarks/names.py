@@ -13,7 +13,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
-from itertools import cycle
+from itertools import cycle, product
 from pathlib import Path
 
 import numpy as np
@@ -37,12 +37,20 @@ SENTENCES = (
     "We met {} at the station.",
     "Yesterday I had lunch with {}.",
 )
+DRUG_SENTENCE = "I take {} every morning."
+LABELS = {
+    "missed": "missed {} that their keyword mends",
+    "right": "right {} that a near one replaces",
+    "unclear": "misheard {} that a near one replaces",
+}
 
 
 @dataclass(frozen=True)
 class Names:
     pairs: str
     rare: str
+    drugs: str
+    """In pairs that are often confused."""
 
 
 TUNING = Names(
@@ -71,6 +79,10 @@ TUNING = Names(
     Istio Terraform Langerhans Oppenheim Delacroix Bhattacharya Kiplagat Montalbano Rautenbach
     Sotomayor Tremblay Uchenna Vasquez
     """,
+    """
+    rosuvastatin/atorvastatin hydroxyzine/hydralazine metoprolol/misoprostol lamotrigine/lamivudine
+    clonidine/clozapine amlodipine/amiloride sertraline/cetirizine omeprazole/fomepizole
+    """,
 )
 HELD_OUT = Names(
     """
@@ -86,6 +98,10 @@ HELD_OUT = Names(
     Zendesk Postgres Ansible Heidegger Fontainebleau Srinivasan Kipchoge Bevilacqua Vanderbeek
     Iglesias Gauthier Nkechi Yevtushenko Alistair Mahalia Ferreira Lachlan Ingeborg Tsvetana
     Wakamatsu Przemek
+    """,
+    """
+    lisinopril/fosinopril bupropion/buspirone fluoxetine/duloxetine carbamazepine/oxcarbazepine
+    risperidone/ropinirole glipizide/glyburide azithromycin/erythromycin alprazolam/lorazepam
     """,
 )
 
@@ -115,6 +131,9 @@ def trials(names: Names) -> Iterator[tuple[str, str]]:
         yield from [(first, second), (second, first)]
     for name in names.rare.split():
         yield name, name
+    for pair in names.drugs.split():
+        first, second = pair.split("/")
+        yield from [(first, first), (second, second), (first, second), (second, first)]
 
 
 def has(name: str, text: str) -> bool:
@@ -125,15 +144,17 @@ def count(transcriber: Transcriber, names: Names, folder: Path) -> Counter[str]:
     counts = Counter[str]()
     for voice in VOICES:
         for (said, keyword), sentence in zip(trials(names), cycle(SENTENCES)):
+            subject = "names" if said.istitle() else "drugs"
+            sentence = sentence if subject == "names" else DRUG_SENTENCE
             request = spoken(sentence.format(said), voice, folder)
             without = transcriber.transcribe(**request).text
             with_keyword = transcriber.transcribe(**request, keywords=[keyword]).text
             if has(keyword, without):
                 continue
             kind = "missed" if said == keyword else "right" if has(said, without) else "unclear"
-            counts[kind] += 1
+            counts[f"{subject}, {kind}"] += 1
             if has(keyword, with_keyword):
-                counts[f"{kind}, changed"] += 1
+                counts[f"{subject}, {kind}, changed"] += 1
             if has(keyword, with_keyword) != (said == keyword):
                 print(f"  {kind} {said}/{keyword}: {without} > {with_keyword}", file=sys.stderr)
     return counts
@@ -151,12 +172,9 @@ def main() -> None:
     for model in arguments.model or MODELS:
         transcriber = Transcriber(memoised_model(model, arguments.memo, Meter()))
         counts = count(transcriber, TUNING if arguments.tuning else HELD_OUT, arguments.memo)
-        for kind, label in [
-            ("missed", "missed names that their keyword mends"),
-            ("right", "right names that a near one replaces"),
-            ("unclear", "misheard names that a near one replaces"),
-        ]:
-            print(f"{model}: {label}: {counts[f'{kind}, changed']} of {counts[kind]}")
+        for subject, (kind, label) in product(("names", "drugs"), LABELS.items()):
+            changed, total = counts[f"{subject}, {kind}, changed"], counts[f"{subject}, {kind}"]
+            print(f"{model}: {label.format(subject)}: {changed} of {total}")
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator
 
+from wordspan.errors import OptionError
 from wordspan.option_set import OptionSet, Use
 from wordspan.text.characters import CONTROLS
 from wordspan.text.language_names import language_code
@@ -35,11 +36,13 @@ def _speaker_name(text: str) -> str:
 
 def _speakers(given: object) -> str | None:
     text = str(given).strip().lower()
-    if text in ("", "auto"):
+    if text in ("", "auto", "text"):
         return text or None
     counts = SPEAKER_COUNTS.fullmatch(text)
     if not counts or not 1 <= int(counts[1]) <= int(counts[2] or counts[1]) <= MAX_SPEAKERS:
-        raise ValueError(f"must be auto, a count or a range such as 2-4, from 1 to {MAX_SPEAKERS}")
+        raise ValueError(
+            f"must be auto, text, a count or a range such as 2-4, from 1 to {MAX_SPEAKERS}"
+        )
     return text
 
 
@@ -99,7 +102,10 @@ class Options(OptionSet):
     end_s: Annotated[Seconds | None, Use.RECORDINGS] = None
     """Where to stop. Empty means the audio's end."""
     speakers: Annotated[str | None, BeforeValidator(_speakers), Use.RECORDINGS] = None
-    """Say who spoke: `auto`, a count such as `3`, or a range such as `2-4`."""
+    """Say who spoke: `auto`, a count such as `3`, or a range such as `2-4`.
+
+    In aligning, `text` takes them from the text's own labels.
+    """
     known_speaker_names: Annotated[SpeakerNames, Use.RECORDINGS] = ()
     """A name for each of `known_speaker_references`."""
 
@@ -111,13 +117,25 @@ class Options(OptionSet):
             raise ValueError(f"must be after start_s, {start_s:g}")
         return end_s
 
+    @field_validator("known_speaker_names")
+    @classmethod
+    def _has_no_labels(cls, names: tuple[str, ...], earlier: ValidationInfo) -> tuple[str, ...]:
+        if names and earlier.data.get("speakers") == "text":
+            raise ValueError("must be left out with speakers=text, whose labels are the names")
+        return names
+
+    def require_no_text(self) -> None:
+        if self.speakers == "text":
+            raise OptionError("speakers=text is for aligning a text. Give auto.", "speakers")
+
     @property
     def part(self) -> tuple[float, float | None]:
         return self.start_s, self.end_s
 
     @property
     def wants_speakers(self) -> bool:
-        return bool(self.speakers or self.known_speaker_names)
+        """From the audio."""
+        return self.speakers != "text" and bool(self.speakers or self.known_speaker_names)
 
     @property
     def speaker_range(self) -> tuple[int, int]:
@@ -129,7 +147,7 @@ class Options(OptionSet):
     @property
     def needs_voices(self) -> bool:
         """One speaker, or one for each channel, takes no model."""
-        return bool(self.known_speaker_names or (self.speakers and self.speaker_range[1] > 1))
+        return bool(self.known_speaker_names or (self.wants_speakers and self.speaker_range[1] > 1))
 
     @property
     def possible_languages(self) -> frozenset[str]:

@@ -59,6 +59,11 @@ class Kind(Enum):
         "Near {start_s:.1f} s, {count} words of the text were not heard: {opening}…",
     )
     MORE_UNHEARD_TEXT = "unheard_text", "Later, {count} more words of the text were not heard."
+    SPEAKER_LABELS = (
+        "speaker_labels",
+        "The text seems to label its speakers, and the labels were timed as words. The option "
+        "speakers=text makes them the speakers.",
+    )
     FEWER_SPEAKERS = "fewer_speakers", "{asked} speakers were asked for, and {found} found."
     FILLERS_KEPT = "fillers_kept", "Fillers are kept in {language}, for which there are no rules."
     NUMBERS_KEPT = (

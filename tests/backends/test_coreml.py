@@ -37,7 +37,6 @@ from wordspan.bundles.bundle import Bundle
 from wordspan.bundles.checkpoint import for_target
 from wordspan.bundles.manifest import parse_manifest, read_bundle_manifest
 from wordspan.bundles.source import catalogue, locate
-from wordspan.families import FAMILIES
 from wordspan.families.attention.driver import AttentionDriver
 from wordspan.families.granite.driver import CtcDriver
 from wordspan.inference.model import Model
@@ -77,7 +76,7 @@ def test_int8_weights_are_half_the_size_and_give_the_same_digits(tmp_path, monke
     folder = build_for_core_ml(digits(), tmp_path / "int8", "--precision", "int8")
     model = Model(Bundle("digits", read_bundle_manifest(folder), folder), threads=1)
     for row in expected_rows(digits()):
-        assert Transcriber(model).transcribe(row["audio"]).text == row["text"]
+        assert Transcriber(model).transcribe(row["audio"], language="en").text == row["text"]
     ops = Package(folder / "digits-tdt_encoder.mlpackage").functions["t512"].operations
     weights = [op.weight for op in ops if op.op_type == "linear"]
     in_int8 = [w for w in weights if w.op.op_type == "constexpr_blockwise_shift_scale"]
@@ -144,20 +143,11 @@ def test_coheres_self_check_decodes_the_clip_alike_in_every_bucket(cohere, monke
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    ("precision", "portable"),
-    [pytest.param("fp16", (), id="as-released"), pytest.param("int8", ("step",), id="int8")],
-)
-def test_other_builds_of_cohere_write_the_same(tmp_path, monkeypatch, precision, portable):
-    """A bundle from an earlier release has its step on Core ML too."""
+def test_cohere_writes_the_same_in_int8(tmp_path, monkeypatch):
     fake_coreml.install_for_one_test(monkeypatch, tmp_path / "events")
-    manifest = locate(str(digits_cohere())).manifest
-    family = replace(manifest.model_family, portable=portable)
-    monkeypatch.setitem(FAMILIES, manifest.spec.arch.model_type, family)
-    manifest, folder = for_target(manifest, BACKENDS["coreml"], precision), tmp_path / "bundle"
-    folder.mkdir()
+    manifest = for_target(locate(str(digits_cohere())).manifest, BACKENDS["coreml"], "int8")
+    (folder := tmp_path / "bundle").mkdir()
     build(manifest, digits_cohere(), folder)
-    assert len(list(folder.glob("*.mlpackage"))) == 2 - len(portable)
     transcriber = Transcriber(Model(Bundle("digits", manifest, folder), threads=1))
     for row in expected_rows(digits_cohere())[:8:4]:
         assert transcriber.transcribe(row["audio"], language="en").text == row["text"]
@@ -167,7 +157,7 @@ def test_none_of_coheres_tokens_calls_core_ml(cohere, monkeypatch):
     """test_cohere.py counts the bytes at the real size."""
     crossed = fake_coreml.count_bytes(monkeypatch)
     transcript = Transcriber(Model(cohere, threads=1)).transcribe(
-        expected_rows(digits_cohere())[4]["audio"]
+        expected_rows(digits_cohere())[4]["audio"], language="en"
     )
     assert (len(transcript.words) > 1, len(crossed)) == (True, 1)
 

@@ -70,8 +70,9 @@ def test_a_build_that_is_killed_leaves_nothing_broken(transcriber, tmp_path):
         building.kill()
     assert "yes (" not in run_cli("models", env=env).stdout
     folder = Path(run_cli("pull", "granite-5-ctc", env=env).stdout.strip())
-    folders = sorted(path for path in tmp_path.iterdir() if path.is_dir())
-    assert folders == [folder, *tmp_path.glob("packed-*")]
+    portable = tmp_path.glob("granite-5-ctc-onnx-*")  # Beside a native build too.
+    folders = {path for path in tmp_path.iterdir() if path.is_dir()}
+    assert folders == {folder, *portable, *tmp_path.glob("packed-*")}
     assert run_cli("transcribe", PATH, env=env).stdout == TEXT + "\n"
 
 

@@ -29,27 +29,42 @@ def test_every_released_bundle_opens_whole():
         assert read_bundle_manifest(folder).fields() == written
 
 
+@pytest.mark.parametrize("release", [SCHEMA_1, "released/87d203d"])
 @pytest.mark.parametrize(
     ("name", "checkpoint"), [("digits-tdt-onnx", digits), ("digits-cohere-onnx", digits_cohere)]
 )
-def test_a_released_onnx_bundle_transcribes_as_its_checkpoint_does(name, checkpoint):
+def test_a_released_onnx_bundle_transcribes_as_its_checkpoint_does(release, name, checkpoint):
     released, fresh = (
         wordspan.load(folder, runtime="onnx", precision="int8")
-        for folder in (shared(f"{SCHEMA_1}/{name}"), checkpoint())
+        for folder in (shared(f"{release}/{name}"), checkpoint())
     )
     for audio in sorted({row["audio"] for row in expected_rows(checkpoint())})[-4:]:
-        words = released.transcribe(audio).words
+        words = released.transcribe(audio, language="en").words
         assert words
-        assert words == fresh.transcribe(audio).words
+        assert words == fresh.transcribe(audio, language="en").words
 
 
-def test_a_released_core_ml_bundle_gives_the_references_text(tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    ("path", "checkpoint"),
+    [
+        (f"{SCHEMA_1}/digits-tdt-coreml", digits),
+        pytest.param("released/87d203d/digits-tdt-coreml", digits, marks=pytest.mark.slow),
+        pytest.param(
+            "released/87d203d/digits-cohere-coreml", digits_cohere, marks=pytest.mark.slow
+        ),
+    ],
+)
+def test_a_released_core_ml_bundle_gives_the_references_text(
+    tmp_path, monkeypatch, path, checkpoint
+):
     fake_coreml = import_or_skip_on_arm("support.fake_coreml")
     fake_coreml.install_for_one_test(monkeypatch, tmp_path / "events")
-    folder = shared(f"{SCHEMA_1}/digits-tdt-coreml")
+    folder = shared(path)
     model = Model(Bundle(folder.name, read_bundle_manifest(folder), folder), threads=1)
-    for row in expected_rows(digits())[:4]:
-        assert wordspan.Transcriber(model).transcribe(row["audio"]).text == row["text"]
+    for row in expected_rows(checkpoint())[:4]:
+        assert (
+            wordspan.Transcriber(model).transcribe(row["audio"], language="en").text == row["text"]
+        )
 
 
 @pytest.mark.parametrize("kept", [0, 0.5])

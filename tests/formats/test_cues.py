@@ -195,3 +195,13 @@ def test_real_speech_keeps_to_the_rules(transcriber):
             )
     print(f"Of {count} cues, {fast} pass 20 characters a second; {with_room} of those had room")
     assert with_room <= 0.05 * count
+
+
+def test_a_reply_that_is_cut_short_appears_early_and_fillers_get_no_cue():
+    transcript = spoken(
+        "A: Any pain? _ _ _ _ B: No. A: Okay then. _ B: Um, uh. A: Next.", language="en"
+    )
+    found = events(transcript)
+    assert [event.text for event in found] == ["A: Any pain?", "B: No.", "A: Okay then.", "Next."]
+    assert min(event.duration for event in found) >= 700
+    assert all(a.end <= b.start for a, b in pairwise(found))

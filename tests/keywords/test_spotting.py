@@ -198,3 +198,20 @@ def test_many_clients_lists_are_each_built_once():
     lists = [tuple(f"name {client} {letter}" for letter in "abcdef") for client in range(500)]
     trees = [keyword_tree(keywords, "en") for keywords in lists]
     assert all(keyword_tree(k, "en") is tree for k, tree in zip(lists, trees, strict=True))
+
+
+@pytest.mark.parametrize(
+    ("decoded", "probability", "keywords", "written"),
+    [
+        (" Razuma| Satin|.", 0.6, ["rosuvastatin"], "rosuvastatin."),
+        (" Razuma| Satin|.", 0.95, ["rosuvastatin"], None),
+        (" Rasava| Statin", 0.6, ["rosuvastatin", "pravastatin"], None),
+        (" hydroxyzine", 0.6, ["hydralazine"], None),
+        (" rose| of| satin", 0.6, ["rosuvastatin"], None),
+    ],
+)
+def test_a_long_keyword_wins_over_unsure_non_words(decoded, probability, keywords, written):
+    found = tokens(*decoded.split("|"), probability=probability)
+    transcript = assemble((0, respell(found, keyword_tree(tuple(keywords), None))))
+    assert transcript.text == (written or decoded.replace("|", "").strip())
+    assert transcript.words[0].confidence <= probability

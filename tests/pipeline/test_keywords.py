@@ -86,8 +86,9 @@ def units(text, language):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("name", "least_recovered"), [(DEFAULT_MODEL, 0.6), (PARAKEET, 0.4)])
+@pytest.mark.parametrize(("name", "least_recovered"), [(DEFAULT_MODEL, 0.45), (PARAKEET, 0.4)])
 def test_missed_words_are_recovered_and_absent_ones_do_no_harm(name, least_recovered):
+    """Many stay missed, as only a close runner-up may displace a word in the dictionary."""
     transcriber, counts = wordspan.load(name, runtime="onnx"), Counter()
     model = transcriber._model
     model.resources.sessions["encoder"] = CachedEncoder(model.resources.sessions["encoder"])

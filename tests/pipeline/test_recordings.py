@@ -58,9 +58,8 @@ def test_ten_minutes_of_silence_change_neither_words_nor_times(transcribe):
     words = transcribe(np.concatenate([speech(), np.zeros(600 * RATE), speech()])).words
     assert plain(" ".join(word.word for word in words)) == 2 * plain(TEXT)
     first, second = np.split(np.array([(word.start, word.end) for word in words]), 2)
-    limit_s = (
-        0.12 if transcribe.model == PARAKEET else 0.1
-    )  # One edge of Parakeet's moves by 0.11 s.
+    # Parakeet normalises its features over a window, so other silence around a clip moves a frame.
+    limit_s = 0.12 if transcribe.model == PARAKEET else 0.1
     assert np.abs(second - first - 600 - len(speech()) / RATE).max() < limit_s
 
 
@@ -92,7 +91,8 @@ def test_a_whole_chapter_loses_no_run_of_words(transcribe, chapter):
 @pytest.mark.slow
 @pytest.mark.parametrize("chapter", CHAPTERS)
 def test_a_whole_chapter_is_about_as_good_as_its_utterances(transcribe, chapter):
-    more = 3 if (transcribe.model, chapter) == (PARAKEET, "2830-3979") else 0  # 7 errors against 4.
+    # Far from any cut, Parakeet has "the" for "a" and "Luc" for "Luke" with more context.
+    more = 2 if (transcribe.model, chapter) == (PARAKEET, "2830-3979") else 0
     text, clips = chapter_of(chapter)
     apart = " ".join(transcribe(clip).text for clip in clips)
     assert (

@@ -38,13 +38,28 @@ def test_speakers_change_no_word_or_span(model, request):
     transcriber = request.getfixturevalue(model)
     labelled, plain = said(transcriber, speakers="auto"), said(transcriber)
     assert turns_of(labelled) == "AABBA"
-    assert tuple(replace(word, speaker=None) for word in labelled.words) == plain.words
+    assert (
+        tuple(replace(word, speaker=None, speaker_confidence=None) for word in labelled.words)
+        == plain.words
+    )
+    assert all(0.9 < word.speaker_confidence <= 1 for word in labelled.words)
     assert "speaker" not in str(plain.to_dict())
+
+
+def test_words_that_are_put_in_go_to_their_speaker(transcriber):
+    words = said(transcriber, read_16k(shared("cases/87d203d/replies.flac")), speakers="auto").words
+    later = [word.start for word in words if word.speaker == "A" and word.start > 5]
+    assert later == pytest.approx([8.9, 11.2, 13.1], abs=0.1)
+
+
+def test_a_change_to_a_telephone_makes_no_second_speaker(transcriber):
+    audio = read_16k(shared("cases/87d203d/one-voice.flac"))
+    assert set(turns_of(said(transcriber, audio, speakers="auto"))) == {"A"}
 
 
 def test_an_attention_model_gets_speakers_too():
     audio = expected_rows(digits_cohere())[8]["audio"]
-    words = wordspan.load(digits_cohere()).transcribe(audio, speakers="auto").words
+    words = wordspan.load(digits_cohere()).transcribe(audio, speakers="auto", language="en").words
     assert {word.speaker for word in words} == {"A"}
 
 

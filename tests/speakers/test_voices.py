@@ -81,3 +81,19 @@ def test_many_voices_are_merged_down_with_the_closest_first():
     [merged] = clustering.with_count([found], 1, 120)
     nearest = (voices @ unit(merged.sums).T).argmax(axis=1)
     assert np.array_equal(nearest[::2], nearest[1::2])
+
+
+def test_a_singer_before_a_conversation_takes_neither_persons_label():
+    people = [0] * 40 + [1, 1, 2, 2] * 15
+    vectors = embeddings(people)
+    vectors[40:] = unit(vectors[40:] + 0.8 * embeddings([0], seed=1, noise=0))  # One microphone.
+    found = Voices.find(vectors, np.full(len(people), 2.0), vectors[:0])
+    [two] = clustering.with_count([found], 2, 2)
+    nearest = (vectors @ unit(two.sums).T).argmax(axis=1)
+    assert (len(found), len(set(nearest[40::4])), len(set(nearest[42::4]))) == (3, 1, 1)
+    assert nearest[40] != nearest[42]
+
+
+def test_a_few_stray_words_in_a_long_talk_make_no_third_person():
+    assert set(labels([0, 1] * 80 + [2, 0, 2])) == {"A", "B"}
+    assert set(labels([0, 1] * 80 + [2, 0, 2, 2])) == {"A", "B", "C"}

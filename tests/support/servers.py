@@ -78,7 +78,8 @@ class Server:
         return int(re.search(r"Wyoming is on \S+:(\d+)", self.log)[1])
 
     def connect(self, path, **options):
-        """A WebSocket. Its queue is unbounded, so that a test may send all before it reads."""
+        """A WebSocket. A test may send all before it reads, and a ping would wait behind that."""
+        options = {"ping_timeout": None} | options
         return connect(f"ws://127.0.0.1:{self.port}{path}", proxy=None, max_queue=None, **options)
 
     def workers(self):

@@ -1,6 +1,7 @@
 """Word errors, and the public recordings that may lie beside the checkout."""
 
 import json
+import re
 from pathlib import Path
 
 import jiwer
@@ -38,8 +39,13 @@ def plain(text):
     return PLAIN(text).split()
 
 
+OLD_SPELLING = re.compile(r"\b(?:(to) (day)|(for) (ever))\b")
+
+
 def word_errors(reference, hypothesis):
-    edits = jiwer.process_words(" ".join(plain(reference)), " ".join(plain(hypothesis)))
+    """The books that were read also spell "to-day" and "for ever"."""
+    texts = (" ".join(plain(text)) for text in (reference, hypothesis))
+    edits = jiwer.process_words(*(OLD_SPELLING.sub(r"\1\2\3\4", text) for text in texts))
     return edits.substitutions + edits.deletions + edits.insertions
 
 

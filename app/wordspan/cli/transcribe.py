@@ -118,6 +118,7 @@ def transcribe(
         listed = read_text_file(keywords_file, "keywords").splitlines()
         given["keywords"] = [*(given["keywords"] or ()), *listed]
     options, arguments = _request(given, speaker or ())
+    options.require_no_text()
     engine = Engine(**where)
     engine.check(options)
 
@@ -151,10 +152,10 @@ def align(
 ) -> None:
     """Time the words of a known text, or retime subtitles. All formats but text hold the times."""
     text = read_text_file(text_file, "text")
-    read_reference(text)
     if Path(file).is_dir():
         raise OptionError(f"{file} is a directory; a text is aligned with one recording.")
     options, arguments = _request(given, speaker or ())
+    read_reference(text, with_speakers=options.speakers == "text")
     engine = Engine(**where)
     engine.check(options, aligns=True)
 

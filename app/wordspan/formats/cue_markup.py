@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from wordspan.formats.captions import Span
+from wordspan.formats.speaker_labels import Line
 
 TIME = r"(?:\d{1,4}:)?\d{1,2}:\d{1,2}[.,]\d{1,3}"
 STYLES = ("b", "i", "u")
@@ -23,11 +24,19 @@ SRT_ENTITY, VTT_ENTITY = re.compile(f"{ENTITY};"), re.compile(f"{ENTITY};?")
 @dataclass(frozen=True)
 class CueText:
     spans: list[Span]
-    spoken: str
-    """On one line, and without ruby text."""
-    speaker: str | None
-    """Of a cue that names just one."""
+    lines: list[Line]
+    """What is spoken, and so without ruby text. Each voice starts one."""
     alignment: str
+
+    @property
+    def spoken(self) -> str:
+        return " ".join(line.text for line in self.lines if line.text)
+
+    @property
+    def speaker(self) -> str | None:
+        """Of a cue that names just one."""
+        voices = {line.speaker for line in self.lines if line.speaker}
+        return voices.pop() if len(voices) == 1 else None
 
 
 @dataclass(frozen=True)
@@ -35,6 +44,7 @@ class _Run:
     text: str
     styles: str
     is_ruby: bool
+    voice: str | None
 
 
 def read_markup(text: str, *, is_vtt: bool) -> CueText:
@@ -46,25 +56,32 @@ def read_markup(text: str, *, is_vtt: bool) -> CueText:
         Span("".join(f"({run.text})" if run.is_ruby else run.text for run in alike), styles=styles)
         for styles, alike in groupby(runs, lambda run: run.styles)
     ]
-    spoken = "".join(run.text for run in runs if not run.is_ruby)
-    voices = {note for _, name, note in map(_parts_of, tags) if name == "v" and note}
-    speaker = _unescaped(voices.pop(), entity) if len(voices) == 1 else None
     alignment = ALIGNMENT.search("".join(tags))
-    return CueText(spans, " ".join(spoken.split()), speaker, alignment[1] if alignment else "")
+    return CueText(spans, list(_lines(runs, entity)), alignment[1] if alignment else "")
+
+
+def _lines(runs: list[_Run], entity: re.Pattern[str]) -> Iterator[Line]:
+    for voice, own in groupby(runs, lambda run: run.voice):
+        text = "".join(run.text for run in own if not run.is_ruby)
+        speaker = " ".join(_unescaped(voice or "", entity).split()) or None
+        for row in filter(str.strip, text.split("\n")):
+            yield Line(" ".join(row.split()), speaker)
 
 
 def _runs(texts: list[str], tags: list[str]) -> Iterator[_Run]:
     """There is a tag between each two texts."""
-    styles, is_ruby = set[str](), False
+    styles, is_ruby, voice = set[str](), False, None
     for tag, text in zip(["", *tags], texts, strict=True):
-        closes, name, _ = _parts_of(tag)
+        closes, name, annotation = _parts_of(tag)
         if name in STYLES:
             styles = styles - {name} if closes else styles | {name}
         elif name in ("rt", "ruby"):
             is_ruby = name == "rt" and not closes
+        elif name == "v":
+            voice = annotation
         shown = f"\n{text}" if name == "br" else text
         if shown:
-            yield _Run(shown, "".join(sorted(styles)), is_ruby)
+            yield _Run(shown, "".join(sorted(styles)), is_ruby, voice)
 
 
 def _parts_of(tag: str) -> tuple[bool, str, str]:

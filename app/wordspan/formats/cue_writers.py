@@ -3,6 +3,7 @@
 import html
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import pairwise
 
 from wordspan.formats.captions import Caption, Span, timestamp
 from wordspan.formats.tables import label
@@ -116,7 +117,9 @@ def _timing(start_ms: int, end_ms: int, decimal_mark: str) -> str:
 def _steps(caption: Caption) -> list[tuple[int, int]]:
     """For each highlighted word, the time for which it is the one being said."""
     starts_ms = [span.start_ms for span in caption.spans if span.start_ms is not None]
-    return list(zip(starts_ms, [*starts_ms[1:], caption.end_ms], strict=False))
+    if not starts_ms:
+        return []
+    return list(pairwise([caption.start_ms, *starts_ms[1:], caption.end_ms]))
 
 
 def _joined(caption: Caption, texts: Sequence[str], line_break: str = "\n") -> str:

@@ -3,7 +3,7 @@
 import math
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
 from unicodedata import east_asian_width
 
@@ -16,6 +16,7 @@ from wordspan.formats.layout import Layout
 from wordspan.formats.lines import LineBreaker, Ways
 from wordspan.formats.tables import label
 from wordspan.text.characters import join
+from wordspan.text.fillers import FILLERS, is_filler
 from wordspan.text.function_words import LEADING_WORDS
 from wordspan.text.language import identify
 from wordspan.words.records import Word
@@ -25,11 +26,11 @@ BLOCK_UNITS = 512
 MAX_EDITS = 2000  # In characters. Past this, the words are another text than the author's.
 # A gap between two cues is two frames, or else long enough not to flicker.
 CLOSED_GAP_MS, OPEN_GAP_MS = 80, 520
-HOLD_MS, MIN_CUE_MS = 500, 1000
+HOLD_MS, MIN_CUE_MS, BRIEFEST_MS = 500, 1000, 700
 FREE_PAUSE_MS, MAX_PAUSE_MS = 500, 3000  # Inside a cue, a pause shows words before their time.
 
 # On the scale of `breaks.py`.
-CUE_COST = 2.0
+CUE_COST, FLASH_COST = 2.0, 10.0
 INNER_SENTENCE_COST, PAUSE_COST_PER_S, BRIEF_COST, TOO_FAST_COST = 5.0, 10.0, 3.0, 8.0
 
 
@@ -67,7 +68,32 @@ def lay_out(document: Document, layout: Layout, *, with_labels: bool) -> list[Cu
             passage = _Passage(units, layout, indents, next_ms)
             cues += passage.cues(whole_if_it_fits={start, stop} <= line_edges)
             speaker = words[start].speaker
-    return list(held(sorted(cues, key=lambda cue: cue.start_ms), document, layout))
+    if not document.source_text:  # An author's text is shown whole.
+        cues = [cue for cue in cues if not _is_only_fillers(cue.units, language)]
+    shown = held(sorted(cues, key=lambda cue: cue.start_ms), document, layout)
+    return _without_flashes(shown, to_ms(document.offset_s))
+
+
+def _is_only_fillers(units: Sequence[Unit], language: str | None) -> bool:
+    texts = ["", *(unit.text for unit in units), ""]
+    neighbours = zip(texts[1:], texts, texts[2:], strict=False)
+    return language in FILLERS and all(
+        is_filler(text, language, before, after) for text, before, after in neighbours
+    )
+
+
+def _without_flashes(cues: Iterable[Cue], offset_ms: int) -> list[Cue]:
+    """A reply that the next speaker cuts short appears early, as far as the cue before allows."""
+    shown: list[Cue] = []
+    for cue in cues:
+        start_ms = max(cue.end_ms - BRIEFEST_MS, offset_ms)
+        if shown and start_ms < cue.start_ms and start_ms - shown[-1].end_ms < OPEN_GAP_MS:
+            last = shown[-1]
+            needed_ms = max(last.units[-1].end_ms + offset_ms, last.start_ms + BRIEFEST_MS)
+            end_ms = min(max(start_ms - CLOSED_GAP_MS, needed_ms), last.end_ms)
+            shown[-1], start_ms = replace(last, end_ms=end_ms), end_ms + CLOSED_GAP_MS
+        shown.append(replace(cue, start_ms=min(start_ms, cue.start_ms)))
+    return shown
 
 
 def held(cues: Sequence[Cue], document: Document, layout: Layout) -> Iterator[Cue]:
@@ -156,6 +182,7 @@ class _Passage:
                 haste = 1000 * chars / shown_ms / layout.max_cps - 1
                 pace_cost = TOO_FAST_COST * (1 + min(haste, 1)) if haste > 0 else 0.0
                 pace_cost += BRIEF_COST * (shown_ms < MIN_CUE_MS)
+                pace_cost += FLASH_COST * (shown_ms < BRIEFEST_MS)
                 yield stop, CUE_COST + last.cost + lines_cost + inner_cost + pace_cost
             pause_s = max(next_ms - last.end_ms - FREE_PAUSE_MS, 0) / 1000
             inner_cost += INNER_SENTENCE_COST * last.ends_sentence + PAUSE_COST_PER_S * pause_s

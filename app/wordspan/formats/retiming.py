@@ -31,11 +31,11 @@ def retimed_source(file: CueFile, times_ms: Sequence[tuple[int, int]]) -> str:
 
 
 def spans_ms(
-    cues: Sequence[SourceCue], document: Document, layout: Layout
+    cues: Sequence[SourceCue], texts: Sequence[str], document: Document, layout: Layout
 ) -> list[tuple[int, int]]:
     """None overlaps another. One in which nothing was heard moves as its neighbours do."""
     spans = np.array([[read_ms(cue.timing[1]), read_ms(cue.timing[2])] for cue in cues])
-    heard = dict(_heard(cues, document))
+    heard = dict(_heard(texts, document))
     spoken_ms = np.zeros(len(cues), int)
     if indices := list(heard):
         found = [(cue.start_ms, cue.end_ms) for cue in held([*heard.values()], document, layout)]
@@ -76,8 +76,8 @@ def _apart(spans: np.ndarray, spoken_ms: np.ndarray) -> list[tuple[int, int]]:
     return list(zip(starts.tolist(), ends.tolist(), strict=True))
 
 
-def _heard(cues: Sequence[SourceCue], document: Document) -> Iterator[tuple[int, Cue]]:
-    texts, start = [cue.content.spoken for cue in cues], 0
+def _heard(texts: Sequence[str], document: Document) -> Iterator[tuple[int, Cue]]:
+    start = 0
     for index, stop in enumerate(counts_before(document.words, texts)):
         own, start = document.words[start : stop or start], stop or start
         if any(word.confidence for word in own):

@@ -19,6 +19,7 @@ from wordspan.words.word import MODEL_RATE
 UNKNOWN_CODE = "other"
 
 Seconds = Annotated[float, msgspec.Meta(ge=0, le=MAX_TIME_S)]
+Probability = Annotated[float, msgspec.Meta(ge=0, le=1)]
 Channel = Annotated[int, msgspec.Meta(ge=0, lt=1 << 16)]
 
 
@@ -32,9 +33,10 @@ class _Word(msgspec.Struct, gc=False):
     end: float
     start_sample: int | None = None
     end_sample: int | None = None
-    confidence: Annotated[float, msgspec.Meta(ge=0, le=1)] | None = None
+    confidence: Probability | None = None
     channel: Channel | None = None
     speaker: str | None = None
+    speaker_confidence: Probability | None = None
 
 
 class _Segment(msgspec.Struct, gc=False):
@@ -144,6 +146,7 @@ def _completed(word: _Word, sample_rate: int) -> Word:
         confidence=1.0 if word.confidence is None else word.confidence,
         channel=word.channel,
         speaker=word.speaker,
+        speaker_confidence=word.speaker_confidence if word.speaker else None,
     )
 
 

@@ -7,28 +7,39 @@ from wordspan.formats.captions import Caption, Span
 from wordspan.formats.cue_file import CueFile, is_subtitles, read_cues
 from wordspan.formats.cue_writers import WRITERS
 from wordspan.formats.cues import Cue, lay_out
-from wordspan.formats.document import Document, spells
+from wordspan.formats.document import Document, spells, to_ms
 from wordspan.formats.layout import Layout
 from wordspan.formats.retiming import retimed_source, spans_ms
+from wordspan.formats.speaker_labels import without_labels
 
 
 def write(form: str, document: Document, layout: Layout) -> str:
     source = document.source_text or ""
     if is_subtitles(source):
         file = read_cues(source)
-        spoken = "\n".join(cue.content.spoken for cue in file.cues)
-        if len(document.channels) == 1 and spells(document.words, spoken):
-            return _retimed(file, form, document, layout)
-        document = replace(document, source_text=spoken)
+        texts = [cue.content.spoken for cue in file.cues]
+        if not spells(document.words, "".join(texts)):
+            texts = _unlabelled(file)
+        if len(document.channels) == 1 and spells(document.words, "".join(texts)):
+            return _retimed(file, form, spans_ms(file.cues, texts, document, layout))
+        document = replace(document, source_text="\n".join(texts))
     cues = lay_out(document, layout, with_labels=form == "srt")
+    offset_ms = to_ms(document.offset_s)
     return WRITERS[form](
-        Caption(cue.start_ms, cue.end_ms, list(_spans(cue, layout.highlight)), cue.speaker)
+        Caption(
+            cue.start_ms, cue.end_ms, list(_spans(cue, offset_ms, layout.highlight)), cue.speaker
+        )
         for cue in cues
     )
 
 
-def _retimed(file: CueFile, form: str, document: Document, layout: Layout) -> str:
-    times_ms = spans_ms(file.cues, document, layout)
+def _unlabelled(file: CueFile) -> list[str]:
+    """Each cue's words, as `speakers=text` leaves them."""
+    lines = iter(without_labels([line for cue in file.cues for line in cue.content.lines]))
+    return [" ".join(next(lines).text for _ in cue.content.lines) for cue in file.cues]
+
+
+def _retimed(file: CueFile, form: str, times_ms: list[tuple[int, int]]) -> str:
     if form == file.format:
         return retimed_source(file, times_ms)
     contents = (cue.content for cue in file.cues)
@@ -38,8 +49,8 @@ def _retimed(file: CueFile, form: str, document: Document, layout: Layout) -> st
     )
 
 
-def _spans(cue: Cue, highlight: bool) -> Iterator[Span]:
-    offset_ms, line_break = cue.start_ms - cue.lines[0][0].start_ms, ""
+def _spans(cue: Cue, offset_ms: int, highlight: bool) -> Iterator[Span]:
+    line_break = ""
     for line in cue.lines:
         for index, unit in enumerate(line):
             start_ms = min(unit.start_ms + offset_ms, cue.end_ms) if highlight else None

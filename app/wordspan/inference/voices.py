@@ -36,6 +36,9 @@ POWERSET = np.array([[0, 0, 0], [1, 0, 0], [0, 1, 0], [0, 0, 1], [1, 1, 0], [1, 
 HOP, FRAME_SAMPLES, N_FFT, N_MELS = 160, 400, 512, 80
 FRAMES_PER_S = MODEL_RATE / HOP
 MIN_FRAMES, MIN_ALONE_FRAMES, REFERENCE_FRAMES = 12, 30, 250
+SHORT_FRAMES, MARGIN_FRAMES = 70, 10
+TELEPHONE_MELS, TREBLE_MELS, DB_PER_NAT = slice(12, 54), slice(66, 78), 4.343
+QUESTION_MARKS = ("?", "？")
 
 
 @dataclass(frozen=True)
@@ -51,14 +54,25 @@ class VoiceModels:
         features = filter_bank(samples)
         activity, talkers = self._segment(samples, len(features))
         frames = [_frames(word, len(features)) for word in words]
+        in_word = np.isin(np.arange(len(features)), np.hstack(frames))
         runs = split(words, np.stack([activity[own].mean(axis=0) for own in frames]))
 
         def phrase(run: slice) -> Phrase:
             own, first, last = np.unique(np.hstack(frames[run])), words[run][0], words[run][-1]
             alone = own[talkers[own] < 1.5]
             used = alone if len(alone) >= MIN_ALONE_FRAMES else own
-            voice = self.embed(features[used]), len(alone) / FRAMES_PER_S
-            return Phrase(first.start, last.end, *voice, activity[own].mean(axis=0), mark_s(last))
+            if len(used) < SHORT_FRAMES:
+                used = _with_margins(used, in_word)
+            return Phrase(
+                first.start,
+                last.end,
+                self.embed(features[used]),
+                speech_s=len(alone) / FRAMES_PER_S,
+                activity=activity[own].mean(axis=0),
+                mark_s=mark_s(last),
+                is_question=last.text.endswith(QUESTION_MARKS),
+                treble_db=_treble_db(features[own]),
+            )
 
         return _each(phrase, runs)
 
@@ -151,6 +165,17 @@ def _frames(word: TimedWord, count: int) -> np.ndarray:
     reach = max((word.end - word.start) // HOP, MIN_FRAMES) / 2
     middle = np.clip((word.middle - FRAME_SAMPLES / 2) / HOP, reach, count - reach)
     return np.arange(max(int(middle - reach), 0), int(middle + reach))
+
+
+def _with_margins(frames: np.ndarray, in_word: np.ndarray) -> np.ndarray:
+    """With the pause around them. Taking out the mean of one word would take its voice along."""
+    around = np.arange(max(frames[0] - MARGIN_FRAMES, 0), frames[-1] + MARGIN_FRAMES + 1)
+    around = around[around < len(in_word)]
+    return np.union1d(frames, around[~in_word[around]])
+
+
+def _treble_db(features: Floats) -> float:
+    return DB_PER_NAT * float(features[:, TREBLE_MELS].mean() - features[:, TELEPHONE_MELS].mean())
 
 
 def filter_bank(samples: Floats) -> Floats:

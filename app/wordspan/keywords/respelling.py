@@ -30,7 +30,9 @@ def respell(tokens: Sequence[Token], tree: KeywordTree) -> list[Token]:
         end, keyword = matches[-1]
         rewritten += _rewritten(tokens[start:end], keyword, rewritten[-1:], tokens[end : end + 1])
         start = end
-    return tree.homophones.respell(rewritten) if tree.homophones else rewritten
+    for speller in tree.spellers:
+        rewritten = speller.respell(rewritten)
+    return rewritten
 
 
 def _matches(

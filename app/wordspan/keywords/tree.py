@@ -19,6 +19,7 @@ from rapidfuzz.distance.Levenshtein import distance
 
 from wordspan.arrays import Floats
 from wordspan.keywords.homophones import Homophones
+from wordspan.keywords.jargon import Jargon
 from wordspan.text.characters import is_unspaced
 from wordspan.text.pronunciations import pronunciations
 from wordspan.text.readings import readings
@@ -74,7 +75,10 @@ class Match:
 
 class KeywordTree:
     def __init__(self, keywords: Sequence[str], language: str) -> None:
-        self.homophones = Homophones(keywords) if language == "en" else None
+        self.spellers: tuple[Homophones | Jargon, ...] = ()
+        """For keywords that no search reaches. Both need the English dictionary."""
+        if language == "en":
+            self.spellers = Homophones(keywords), Jargon(keywords)
         self._keywords: defaultdict[bytes, list[Keyword]] = defaultdict(list)
         for typed in keywords:
             for letters, keyword in _ways_to_say(typed, language):

@@ -1,8 +1,9 @@
 """The sink that times a known text in a recording."""
 
 import math
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import chain, groupby
 
 from wordspan.alignment.forced import ForcedAligner
@@ -66,6 +67,7 @@ class AlignmentSink:
         self._aligner = ForcedAligner(words, language, pieces, spec.frame_samples)
         self._spec, self._spans, self._words = spec, options.spans, self._aligner.words
         self._windows: list[tuple[range, Energy]] = []
+        self._turns, self._has_labels = reference.turns, reference.has_labels
         self.classes = self._aligner.classes
 
     def add(self, window: Window, hypothesis: Hypothesis) -> Recognized:
@@ -83,7 +85,18 @@ class AlignmentSink:
         if self._spans == "refined":
             placed = self._refined(placed)
         words = place_unspoken(self._words, placed, samples, self._spec.frame_samples)
-        return [Recognized(words, warnings=list(self._unheard(words)))]
+        warnings = [TranscriptWarning(Kind.SPEAKER_LABELS)] if self._has_labels else []
+        warnings += self._unheard(words)
+        return [Recognized(list(self._with_speakers(words)), warnings=warnings)]
+
+    def _with_speakers(self, words: Sequence[TimedWord]) -> Iterator[TimedWord]:
+        chars = 0
+        for word in words:
+            count = bisect_right(self._turns, chars, key=lambda turn: turn[0])
+            chars += len(word.text)
+            if count:
+                word = replace(word, speaker=self._turns[count - 1][1], speaker_confidence=1.0)
+            yield word
 
     def _refined(self, placed: Alignment) -> Alignment:
         """Speech that is not in the text is refined too, so that no word spreads over it."""

@@ -67,6 +67,7 @@ class Runner:
 
     def transcribe_in_steps(self, source: Source) -> Steps:
         spec, options = self.bundle.spec, self.options
+        options.require_no_text()
         return self._steps(source, TranscriptSink(spec, options), Finisher(spec, options))
 
     async def first_language(self, source: Source) -> str | None:
@@ -87,7 +88,8 @@ class Runner:
     async def align(self, source: Source, text: str, report: Report[Progress] = ignore) -> Result:
         check_can_align(self.bundle.name, self.bundle.spec, self.options)
         spec, offload = self.bundle.spec, self.executor.offload
-        reference = await offload(partial(read_reference, text))
+        with_speakers = self.options.speakers == "text"
+        reference = await offload(partial(read_reference, text, with_speakers=with_speakers))
         async with aclosing(ReadAhead(source, window_spec(spec), self.options)) as ahead:
             # Preparing a long text takes seconds, which a short recording isn't worth.
             most = min(reference.word_count * MIN_WORD_SAMPLES, READ_AHEAD_SAMPLES)

@@ -12,24 +12,30 @@ from wordspan.speakers.phrases import Phrase, affinities
 from wordspan.words.word import MODEL_RATE
 
 # All in nats.
-COSINE_WEIGHT = 16.0  # For a second of speech.
-SEGMENTER_WEIGHT = 2.0
-CHANGE_COST, CHANGE_FADE_S = 2.0, 0.3  # Between two words with no pause or mark. Those shrink it.
-NEIGHBOUR_WEIGHT = 1.0
+COSINE_WEIGHT = 18.0  # For a second of speech.
+SEGMENTER_WEIGHT = 1.0
+CHANGE_COST, CHANGE_FADE_S = 1.0, 0.3  # Between two words with no pause or mark. Those shrink it.
+NEIGHBOUR_WEIGHT = 0.2
+ANSWER_GAIN = 1.0  # After a question, a change is likelier than not.
 ROUNDS = 2
 
 
-def assign(windows: Sequence[Sequence[Phrase]], voices: Voices) -> NDArray[np.intp]:
-    """A voice's number for each phrase of a channel's windows. Each voice gets one at least."""
+def assign(windows: Sequence[Sequence[Phrase]], voices: Voices) -> tuple[NDArray[np.intp], Floats]:
+    """A voice's number for each phrase of a channel's windows, and the chance that it is right.
+
+    Each voice gets one phrase at least.
+    """
     cosines = voices.embeddings @ unit(voices.sums).T
     own = COSINE_WEIGHT * cosines * np.sqrt(np.maximum(voices.speech_s, 0.1))[:, None]
     parts = np.split(own, np.cumsum([len(window) for window in windows])[:-1])
     scores = np.vstack([_with_segmenter(*pair) for pair in zip(windows, parts, strict=True)])
-    path = _best_path(scores, [cost for window in windows for cost in _change_costs(window)])
+    costs = [cost for window in windows for cost in _change_costs(window)]
+    totals = _best_totals(scores, costs)
+    path: NDArray[np.intp] = totals.argmax(axis=1)
     for voice in np.setdiff1d(range(len(voices)), path):
         is_spare = np.bincount(path)[path] > 1
         path[np.where(is_spare, cosines[:, voice], -np.inf).argmax()] = voice
-    return path
+    return path, _softmax(totals)[np.arange(len(path)), path]
 
 
 def _with_segmenter(phrases: Sequence[Phrase], own: Floats) -> Floats:
@@ -39,11 +45,9 @@ def _with_segmenter(phrases: Sequence[Phrase], own: Floats) -> Floats:
     np.fill_diagonal(links, 0)
     same, other, scores = links.clip(min=0), -links.clip(max=0), own
     for _ in range(ROUNDS):
-        odds = np.exp(scores - scores.max(axis=1, keepdims=True))
-        beliefs = odds / odds.sum(axis=1, keepdims=True)
-        scores = own + SEGMENTER_WEIGHT * (
-            np.tanh(same @ beliefs / 2) - np.tanh(other @ beliefs / 2)
-        )
+        beliefs = _softmax(scores)
+        agreement = np.tanh(same @ beliefs / 2) - np.tanh(other @ beliefs / 2)
+        scores = own + SEGMENTER_WEIGHT * agreement
     return scores
 
 
@@ -53,19 +57,27 @@ def _change_costs(phrases: Sequence[Phrase]) -> list[float]:
     for before, after in pairwise(phrases):
         pause_s = max(after.start - before.end, 0) / MODEL_RATE + before.mark_s
         affinity = float(affinities(before.activity, after.activity))
-        costs.append(
-            max(CHANGE_COST * np.exp(-pause_s / CHANGE_FADE_S) + NEIGHBOUR_WEIGHT * affinity, 0)
-        )
+        cost = max(CHANGE_COST * np.exp(-pause_s / CHANGE_FADE_S) + NEIGHBOUR_WEIGHT * affinity, 0)
+        costs.append(cost - ANSWER_GAIN if before.is_question else cost)
     return costs
 
 
-def _best_path(scores: Floats, change_costs: Sequence[float]) -> NDArray[np.intp]:
-    """Viterbi's."""
+def _best_totals(scores: Floats, change_costs: Sequence[float]) -> Floats:
+    """For each phrase and voice, the score of the best path through them. Viterbi, both ways."""
+    forward = _forward(scores, change_costs)
+    backward = _forward(scores[::-1], [0.0, *change_costs[:0:-1]])[::-1]
+    return forward + backward - scores
+
+
+def _forward(scores: Floats, change_costs: Sequence[float]) -> Floats:
     totals = scores.copy()
+    is_change = 1 - np.eye(scores.shape[1])
     for row in range(1, len(totals)):
-        totals[row] += np.maximum(totals[row - 1], totals[row - 1].max() - change_costs[row])
-    path: NDArray[np.intp] = totals.argmax(axis=1)
-    for row in range(len(totals) - 1, 0, -1):
-        if totals[row - 1, path[row]] >= totals[row - 1].max() - change_costs[row]:
-            path[row - 1] = path[row]
-    return path
+        before = totals[row - 1] - totals[row - 1].max()
+        totals[row] += (before - change_costs[row] * is_change).max(axis=1)
+    return totals
+
+
+def _softmax(scores: Floats) -> Floats:
+    odds = np.exp(scores - scores.max(axis=1, keepdims=True))
+    return np.asarray(odds / odds.sum(axis=1, keepdims=True))

@@ -14,12 +14,16 @@ from wordspan.arrays import Floats
 LINK_COSINE = 0.42  # The least average between the members of two clusters that are one.
 JOIN_COSINE = 0.6  # The same, between their centroids.
 SAME_VOICE = 0.5  # The least between a known voice and its speaker.
+# Where one of two voices has this much more treble, even one person is no more alike than this.
+OTHER_LINE_DB, OTHER_LINE_COSINE = 15.0, 0.42
 MIN_PHRASE_S = 0.8  # A shorter one is too unsure to found a cluster.
 # The seconds that a voice needs, if it is no more than this like any that has more.
 MIN_SPEECH = ((1.0, 0.3), (2.0, 0.4), (4.0, 1.0))
 # Coughs and put-on voices add up over a long recording. So it also needs a share of all the
 # speech, and a larger one of a voice that it is much like.
 MIN_SHARE, MIN_SHARE_OF_SIMILAR, SIMILAR_COSINE = 0.002, 0.1, 0.45
+# Short and creaky phrases are alike, whoever says them. So it needs this share too, up to a limit.
+STRAY_SHARE, MAX_STRAY_S = 0.02, 5.0
 BLOCK, SEEDS, ROUNDS = 256, 8, 4
 
 
@@ -61,6 +65,23 @@ class Voices:
         """The sum of each phrase's cosine with its voice, by its seconds."""
         return float((self.embeddings @ unit(self.sums).T).max(axis=1) @ self.speech_s)
 
+    def across_lines(self, treble_db: Floats) -> "Voices":
+        """Someone who changes to a telephone is less like themselves, and still one voice."""
+        members = self._members() * self.speech_s
+        own_db = members @ treble_db / np.maximum(members.sum(axis=1), 1e-9)
+        is_other_line = np.abs(own_db[:, None] - own_db) > OTHER_LINE_DB
+        cosines = np.where(is_other_line, unit(self.sums) @ unit(self.sums).T, -1)
+        is_spare = np.ones(len(self), bool)
+        sums = []
+        for voice, twin in enumerate(cosines.argmax(axis=1)):
+            is_mutual = cosines[twin].argmax() == voice
+            if is_mutual and cosines[voice, twin] >= OTHER_LINE_COSINE and voice < twin:
+                sums.append(self.sums[voice] + self.sums[twin])
+                is_spare[twin] = False
+            elif is_spare[voice]:
+                sums.append(self.sums[voice])
+        return Voices(self.embeddings, self.speech_s, np.array(sums))
+
     def with_one_fewer(self) -> "Voices":
         """The two are merged whose sum loses least in length."""
         products = self.sums.astype(np.float64) @ self.sums.T
@@ -68,6 +89,10 @@ class Voices:
         lengths = np.sqrt(squares)
         merged = np.sqrt(np.maximum(squares[:, None] + squares + 2 * products, 0))
         losses = lengths[:, None] + lengths - merged
+        # Unlike voices that take turns are people in a conversation. A singer before it takes none.
+        turns = self._turn_counts()
+        are_unlike = products < SIMILAR_COSINE * np.outer(lengths, lengths)
+        losses *= np.where(are_unlike, np.sqrt(np.minimum.outer(turns, turns)), 1)
         losses[np.tril_indices(len(self))] = np.inf
         pair = list(divmod(int(losses.argmin()), len(self)))
         return self._settled([*np.delete(self.sums, pair, axis=0), self.sums[pair].sum(axis=0)])
@@ -78,6 +103,18 @@ class Voices:
         seeds = self.embeddings[np.argsort(-misfit, kind="stable")[:SEEDS]]
         trials = (self._settled([*self.sums, seed]) for seed in seeds)
         return max(trials, key=lambda voices: voices.fit)
+
+    def _members(self) -> np.ndarray:
+        """`[voices, phrases]`: whether that voice is the phrase's nearest."""
+        nearest = (self.embeddings @ unit(self.sums).T).argmax(axis=1)
+        return np.asarray(np.arange(len(self))[:, None] == nearest)
+
+    def _turn_counts(self) -> np.ndarray:
+        """For each voice, and one at least."""
+        sure = self.embeddings[self.speech_s >= MIN_PHRASE_S]
+        nearest = (sure @ unit(self.sums).T).argmax(axis=1)
+        firsts = nearest[np.diff(nearest, prepend=-1) != 0]
+        return np.bincount(firsts, minlength=len(self)).clip(min=1)
 
     def _settled(self, centres: Sequence[Floats]) -> "Voices":
         """A few rounds of k-means. A voice that is nobody's nearest stays where it is."""
@@ -111,7 +148,7 @@ def with_count(channels: Sequence[Voices], least: int, most: int) -> list[Voices
 def _needed_s(cosine: float, nearest_s: float, total_s: float) -> float:
     least_s = min((s for s, most in MIN_SPEECH if cosine <= most), default=total_s)
     of_nearest_s = MIN_SHARE_OF_SIMILAR * nearest_s if cosine > SIMILAR_COSINE else 0
-    return max(least_s, MIN_SHARE * total_s, of_nearest_s)
+    return max(least_s, MIN_SHARE * total_s, of_nearest_s, min(STRAY_SHARE * total_s, MAX_STRAY_S))
 
 
 def _link(sums: Floats, seconds: Floats, *, by_centroid: bool = False) -> tuple[Floats, Floats]:

@@ -44,9 +44,9 @@ class Diarizer:
     def label(self, channels: Sequence[Sequence[TimedWord]]) -> list[list[TimedWord]]:
         """Letters go in the order of first speech."""
         voices, channels = self._voices(), [words for words in channels if words]
-        numbers = [self._numbers(words, voices.get(words[0].channel)) for words in channels]
+        assigned = [self._assigned(words, voices.get(words[0].channel)) for words in channels]
         firsts: dict[Speaker, int] = {}
-        for words, own in zip(channels, numbers, strict=True):
+        for words, (own, _) in zip(channels, assigned, strict=True):
             for number, index in zip(*np.unique(own, return_index=True), strict=True):
                 firsts[words[0].channel, number] = words[index].start
         names, letters = self._recognized(voices), _letters(self._known)
@@ -55,10 +55,7 @@ class Diarizer:
         if 0 < len(firsts) < (least := self._options.speaker_range[0]):
             counts = {"asked": least, "found": len(firsts)}
             self.warnings.append(TranscriptWarning(Kind.FEWER_SPEAKERS, facts=counts))
-        return [
-            [replace(w, speaker=names[w.channel, n]) for w, n in zip(words, own, strict=True)]
-            for words, own in zip(channels, numbers, strict=True)
-        ]
+        return [_named(words, *own, names) for words, own in zip(channels, assigned, strict=True)]
 
     def _voices(self) -> dict[Channel, Voices]:
         found = []
@@ -67,18 +64,23 @@ class Diarizer:
             embeddings = np.stack([phrase.embedding for phrase in phrases])
             speech_s = np.maximum([phrase.speech_s for phrase in phrases], LEAST_S)
             known = np.reshape([*self._known.values()], (-1, embeddings.shape[1]))
-            found.append(Voices.find(embeddings, speech_s, known))
+            treble_db = np.array([phrase.treble_db for phrase in phrases])
+            found.append(Voices.find(embeddings, speech_s, known).across_lines(treble_db))
         least, most = self._options.speaker_range
         return dict(zip(self._windows, with_count(found, least, most), strict=True))
 
-    def _numbers(self, words: Sequence[TimedWord], voices: Voices | None) -> NDArray[np.intp]:
-        """Each word takes the voice of the nearest phrase."""
+    def _assigned(
+        self, words: Sequence[TimedWord], voices: Voices | None
+    ) -> tuple[NDArray[np.intp], Floats]:
+        """Each word takes the voice of the nearest phrase, and its confidence."""
         if voices is None:
-            return np.zeros(len(words), np.intp)
+            return np.zeros(len(words), np.intp), np.ones(len(words), np.float32)
         windows = self._windows[words[0].channel]
         spans = np.array([(phrase.start, phrase.end) for window in windows for phrase in window])
         borders = np.maximum.accumulate((spans[:-1, 1] + spans[1:, 0]) / 2)
-        return assign(windows, voices)[np.searchsorted(borders, [word.middle for word in words])]
+        nearest = np.searchsorted(borders, [word.middle for word in words])
+        numbers, confidences = assign(windows, voices)
+        return numbers[nearest], confidences[nearest]
 
     def _recognized(self, voices: Mapping[Channel, Voices]) -> dict[Speaker, str]:
         """The best matches first. A name goes to one speaker at most."""
@@ -93,6 +95,18 @@ class Diarizer:
             if cosine >= SAME_VOICE and speaker not in names and name not in names.values():
                 names[speaker] = name
         return names
+
+
+def _named(
+    words: Sequence[TimedWord],
+    numbers: NDArray[np.intp],
+    confidences: Floats,
+    names: Mapping[Speaker, str],
+) -> list[TimedWord]:
+    return [
+        replace(word, speaker=names[word.channel, number], speaker_confidence=round(confidence, 4))
+        for word, number, confidence in zip(words, numbers, confidences.tolist(), strict=True)
+    ]
 
 
 def _letters(taken: Collection[str]) -> Iterator[str]:

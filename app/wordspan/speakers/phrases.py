@@ -29,6 +29,9 @@ class Phrase:
     """`[chunks, local speakers]`: who is talking, to the segmenter, in each chunk of its window."""
     mark_s: float
     """What its last word's punctuation counts as."""
+    is_question: bool = False
+    treble_db: float = 0.0
+    """Above a telephone's band, against the level within it."""
 
 
 def affinities(left: Floats, right: Floats) -> Floats:

@@ -1,6 +1,7 @@
 """The warnings that say where a transcript is not to be trusted."""
 
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
@@ -15,6 +16,7 @@ from wordspan.words.word import MODEL_RATE, TimedWord
 
 RUN_WORDS, MIN_RUN_WORDS = 8, 3  # A shorter recording is one run. Fewer words say too little.
 MIN_CONFIDENCE, WEAK_WORD_CONFIDENCE = 0.7, 0.9
+MIN_EMPTY_S = 0.4
 JOIN_S, MAX_WARNINGS = 3.0, 20
 
 
@@ -35,7 +37,7 @@ def doubts(
     channel: int | None,
 ) -> list[TranscriptWarning]:
     """For one channel, on the model's clock. `missed` is the speech that gave no words."""
-    found = [(span, Kind.MISSED_SPEECH) for span in _joined(_still_empty(missed, words))]
+    found = [(span, Kind.MISSED_SPEECH) for span in _still_empty(missed, words)]
     unsure = _unsure(without_numerals(words, languages))
     found += [(span, Kind.LOW_CONFIDENCE) for span in _joined(unsure)]
     found.sort(key=lambda pair: pair[0])
@@ -56,11 +58,20 @@ def placed(warning: TranscriptWarning, span: Span, channel: int | None) -> Trans
 
 
 def _still_empty(missed: Iterable[Span], words: Sequence[TimedWord]) -> Iterator[Span]:
-    """A window that overlaps another may have found what that one missed."""
+    """Each between two words. A window that overlaps another may have found what that missed."""
     middles = [word.middle for word in words]
+    by_next_word = defaultdict[int, list[Span]](list)
     for start, end in missed:
-        if bisect_left(middles, end) - bisect_left(middles, start) < 2:
-            yield start, end
+        first, last = bisect_left(middles, start), bisect_left(middles, end)
+        if last - first >= 2:
+            continue
+        for index in range(first, last + 1):
+            empty_start = max(start, words[index - 1].end) if index else start
+            empty_end = min(end, words[index].start) if index < len(words) else end
+            if empty_end - empty_start >= min(MIN_EMPTY_S * MODEL_RATE, end - start):
+                by_next_word[index].append((empty_start, empty_end))
+    for spans in by_next_word.values():
+        yield from _joined(spans)
 
 
 def _unsure(words: Sequence[TimedWord]) -> Iterator[Span]:

@@ -11,7 +11,7 @@ from wordspan.warnings import TranscriptWarning
 from wordspan.words.clock import to_seconds
 from wordspan.words.word import TimedWord
 
-OPTIONAL_FIELDS = ("channel", "speaker", "source_text", "start", "end")
+OPTIONAL_FIELDS = ("channel", "speaker", "speaker_confidence", "source_text", "start", "end")
 
 
 @with_config(use_attribute_docstrings=True)
@@ -33,6 +33,8 @@ class Word:
     """From 0. Only with `channels=split`."""
     speaker: str | None = None
     """A letter, in the order of first speech, or a known name. Only with `speakers`."""
+    speaker_confidence: float | None = None
+    """From 0 to 1: about the chance that it is this speaker's, among those that were found."""
 
 
 @with_config(use_attribute_docstrings=True)
@@ -91,6 +93,7 @@ def to_word(word: TimedWord) -> Word:
         confidence=round(word.spoken_confidence, 4),
         channel=word.channel,
         speaker=word.speaker,
+        speaker_confidence=word.speaker_confidence,
     )
 
 

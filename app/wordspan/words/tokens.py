@@ -32,6 +32,8 @@ class Token:
     """Only text was spoken. `render` finds the speakers, and grouping the trailing punctuation."""
     style_nats: float = 0.0
     """What `log_prob` lost to other ways of writing the same sound: another case, or a mark."""
+    omission_nats: float = 0.0
+    """Minus the log probability that no piece was left out right beside it."""
 
     def shifted(self, samples: int) -> "Token":
         return replace(self, start=self.start + samples, end=self.end + samples)
@@ -50,6 +52,7 @@ def merged(tokens: Sequence[Token]) -> Token:
         log_prob=sum(token.log_prob for token in tokens),
         count=sum(token.count for token in tokens),
         style_nats=sum(token.style_nats for token in tokens),
+        omission_nats=max(token.omission_nats for token in tokens),
     )
 
 

@@ -24,6 +24,7 @@ class TimedWord:
     sample_rate: int = MODEL_RATE
     channel: int | None = None
     speaker: str | None = None
+    speaker_confidence: float | None = None
 
     @property
     def scored(self) -> list[Token]:
@@ -41,7 +42,8 @@ class TimedWord:
         """That this word was said, whatever its capital or mark. Callers get this one."""
         scored = self.scored
         nats = sum(token.log_prob + token.style_nats for token in scored)
-        return math.exp(min(nats / sum(token.count for token in scored), 0.0))
+        omission_nats = max(token.omission_nats for token in scored)
+        return math.exp(min(nats / sum(token.count for token in scored), 0.0) - omission_nats)
 
     @property
     def letters(self) -> str:

@@ -10,6 +10,7 @@ from wordspan.arrays import Floats
 from wordspan.audio.energy import decibels, power
 from wordspan.families.base import Hypothesis, Resources, encode
 from wordspan.families.granite.features import features
+from wordspan.families.granite.omissions import charge_omissions
 from wordspan.families.granite.spec import GraniteSpec
 from wordspan.keywords.spotting import spot
 from wordspan.keywords.tree import KeywordTree, keyword_tree
@@ -64,6 +65,7 @@ class CtcDriver:
         tokens = [self._with_style(token, log_probs) for token in tokens]
         for index in np.flatnonzero((best != greedy) & (best == spec.decode.blank_token_id)):
             _charge_nearest(tokens, int(index) * frame, log_probability(probabilities[index]))
+        charge_omissions(tokens, log_probs, best, self.resources.pieces, frame)
         return Hypothesis(
             [token.within(0, len(samples)) for token in tokens],
             log_probs=log_probs[: len(best) - tail, list(classes)] if classes else None,

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from wordspan.arrays import Floats
+from wordspan.audio.articulation import articulated_s
 from wordspan.audio.tones import Tonality
 from wordspan.audio.vad import CHUNK_SAMPLES, SAMPLE_RATE, speech_probabilities
 from wordspan.backends.machine import lacks_avx2
@@ -43,6 +44,10 @@ class Evidence:
     def speech_s(self) -> float:
         chunks = int(np.count_nonzero(self._probabilities > SPEECH_PROBABILITY))
         return chunks * CHUNK_SAMPLES / SAMPLE_RATE
+
+    @cached_property
+    def articulated_s(self) -> float:
+        return articulated_s(self.samples[self.start : self.end], SAMPLE_RATE)
 
     @cached_property
     def _tonality(self) -> Tonality:

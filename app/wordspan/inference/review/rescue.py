@@ -36,6 +36,7 @@ MIN_ROUGH_SPEECH_S, SAME_TEXT_PERCENT, MIN_PART_LETTERS = 2.0, 80, 4
 # Silero often misses a word or two, and they are cheap to try. A longer stretch may be music.
 BRIEF_S, MIN_SPEECH_PROBABILITY = 2.0, 0.3
 MIN_MISSED_S, MIN_LONE_MISSED_S = 0.5, 0.2  # Of sure speech, for a warning.
+MIN_ARTICULATED_S = 0.32
 SPEECH_RANGE_DB, MARGIN_S = 18.0, 0.16
 LETTER_S, DIGIT_LETTERS = 0.07, 5
 TAIL_SHARE = 0.3  # Of that, after the frames. Most words are emitted late, but not all.
@@ -119,8 +120,14 @@ def _least_speech_s(words: Sequence[TimedWord], spec: ModelSpec) -> float:
 def _missed(gaps: _Gaps, words: Sequence[TimedWord], spec: ModelSpec) -> tuple[Span, ...]:
     widened = [_widened(word) for word in words]
     left = gaps.among(widened, (0, len(gaps.samples)), _least_speech_s(words, spec))
-    least_s = MIN_MISSED_S if words else MIN_LONE_MISSED_S
-    return tuple(gap for gap in left if _is_speech(Evidence(gaps.samples, *gap), least_s))
+    return tuple(gap for gap in left if _is_lost(Evidence(gaps.samples, *gap), bool(words)))
+
+
+def _is_lost(evidence: Evidence, is_among_words: bool) -> bool:
+    """A model that leaves out an "um" has lost nothing."""
+    if not is_among_words:
+        return _is_speech(evidence, MIN_LONE_MISSED_S)
+    return evidence.articulated_s >= MIN_ARTICULATED_S and _is_speech(evidence, MIN_MISSED_S)
 
 
 def _retries(
