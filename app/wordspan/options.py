@@ -40,9 +40,7 @@ def _speakers(given: object) -> str | None:
         return text or None
     counts = SPEAKER_COUNTS.fullmatch(text)
     if not counts or not 1 <= int(counts[1]) <= int(counts[2] or counts[1]) <= MAX_SPEAKERS:
-        raise ValueError(
-            f"must be auto, text, a count or a range such as 2-4, from 1 to {MAX_SPEAKERS}"
-        )
+        raise ValueError(f"must be auto, a count or a range such as 2-4, from 1 to {MAX_SPEAKERS}")
     return text
 
 

@@ -187,6 +187,7 @@ def test_buckets_share_their_weights(tiny):
     assert not list(bundle.glob("*.mlmodelc"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", ["granite-5-ctc", PARAKEET])
 def test_the_real_shapes_keep_to_the_neural_engines_limits(model, tmp_path):
     """Later layers repeat the first ones' shapes. A slow test has them all, with their values."""

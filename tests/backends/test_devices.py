@@ -42,9 +42,11 @@ def test_the_faster_device_is_kept_and_the_report_shows_both(mac, tiny, slow, fa
 @pytest.mark.parametrize(
     ("fault", "complaint"),
     [
-        ("cpu", "100% of its work fell to the CPU"),
+        pytest.param("cpu", "100% of its work fell to the CPU", marks=pytest.mark.slow),
         ("raise", "Unable to compute the prediction"),
-        ("unloadable", "Failed to build the model execution plan"),
+        pytest.param(
+            "unloadable", "Failed to build the model execution plan", marks=pytest.mark.slow
+        ),
         pytest.param("hang", "had not finished after 20 s", marks=pytest.mark.slow),
     ],
 )
@@ -62,6 +64,7 @@ def test_a_hang_ends_at_its_deadline_and_a_report_is_still_printed(mac, tiny):
     assert (done.returncode, "had not finished after 3 s" in done.stdout) == (1, True)
 
 
+@pytest.mark.slow
 def test_a_device_that_raises_in_service_is_left_and_no_request_is_lost(mac, tiny, tmp_path):
     env = mac.env(faults="CPU_AND_NE=raise", faults_while=tmp_path / "broken")
     with running_server("--model", tiny[1], env=env) as server:

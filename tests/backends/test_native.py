@@ -123,6 +123,7 @@ def test_kernels_that_crash_give_way_to_onnx_runtime_with_a_line_in_the_log(cold
     assert done.stdout == cold("--runtime", "onnx").stdout
 
 
+@pytest.mark.slow
 def test_a_cache_with_only_the_onnx_build_still_serves_offline(onnx_transcriber, tmp_path):
     """As after `pull` on another processor."""
     folder = onnx_transcriber._model.bundle.folder
@@ -133,6 +134,7 @@ def test_a_cache_with_only_the_onnx_build_still_serves_offline(onnx_transcriber,
     assert f"{DEFAULT_MODEL} on native in int8 failed: " in done.stderr
 
 
+@pytest.mark.slow
 def test_a_cache_that_is_pulled_here_also_serves_on_a_processor_without_avx2(cold, tmp_path):
     env = {"WORDSPAN_CACHE": str(tmp_path / "cache"), "WORDSPAN_RUNTIME": "auto"}
     script = "from wordspan.backends import native; native.WIDER_FLAGS.clear(); "

@@ -80,7 +80,8 @@ def test_what_another_machine_made_goes_only_when_asked(root, tmp_path, monkeypa
     theirs = root / f"packed-{'0' * 16}"
     with monkeypatch.context() as elsewhere:
         elsewhere.setattr("platform.node", lambda: "elsewhere")
-        cache.create_once(theirs, lambda folder: None, {"runtime": "onnx"})
+        origin = {"runtime": "onnx", "label": "packed", "bundle": "gone", "role": "encoder"}
+        cache.create_once(theirs, lambda folder: None, origin)
     prepare(LoadOptions(str(random_granite(tmp_path / "tiny")), "onnx"))
     assert theirs.is_dir()
     assert f"Removed {theirs}" in run_cli("prune").stdout

@@ -29,13 +29,17 @@ def test_every_released_bundle_opens_whole():
         assert read_bundle_manifest(folder).fields() == written
 
 
-@pytest.mark.parametrize("release", [SCHEMA_1, "released/87d203d"])
+@pytest.mark.parametrize(
+    ("release", "precision"), [(SCHEMA_1, "int8"), ("released/87d203d", "fp32")]
+)
 @pytest.mark.parametrize(
     ("name", "checkpoint"), [("digits-tdt-onnx", digits), ("digits-cohere-onnx", digits_cohere)]
 )
-def test_a_released_onnx_bundle_transcribes_as_its_checkpoint_does(release, name, checkpoint):
+def test_a_released_onnx_bundle_transcribes_as_its_checkpoint_does(
+    release, precision, name, checkpoint
+):
     released, fresh = (
-        wordspan.load(folder, runtime="onnx", precision="int8")
+        wordspan.load(folder, runtime="onnx", precision=precision)
         for folder in (shared(f"{release}/{name}"), checkpoint())
     )
     for audio in sorted({row["audio"] for row in expected_rows(checkpoint())})[-4:]:

@@ -40,6 +40,7 @@ def test_no_two_inputs_share_a_name(tmp_path, monkeypatch, arguments, stems):
     assert [str(each.stem) for each in find_inputs(arguments)] == stems
 
 
+@pytest.mark.slow
 def test_a_run_that_is_killed_resumes_and_does_each_file_once(toy, tmp_path):
     names = [f"{index % 7}/{index % 3}/{index}.wav" for index in range(199)]
     folder, out = filled(tmp_path / "in", *names, "5/broken.mp3"), tmp_path / "out"

@@ -146,6 +146,7 @@ def test_the_digit_model_takes_the_references_steps_whatever_the_padding(buckets
         assert [step.duration for step in steps] == row["durations"][1:]
 
 
+@pytest.mark.slow
 def test_verify_holds_a_model_to_a_corpus(tmp_path):
     corpus = shared("speech/digits-long/manifest.jsonl")
     passed = run_cli(

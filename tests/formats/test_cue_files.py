@@ -147,8 +147,8 @@ def test_no_cue_overlaps_another_whichever_were_cut(is_heard, form):
 
 
 def test_ass_has_times_past_ten_hours():
-    words = [{"word": "Late.", "start": 11 * 3600 + 0.5, "end": 11 * 3600 + 1}]
-    assert ",11:00:00.50,11:00:01.00," in Transcript.from_dict({"words": words}).render("ass")
+    words = [{"word": "Late.", "start": 11 * 3600 + 0.5, "end": 11 * 3600 + 2}]
+    assert ",11:00:00.50,11:00:02.00," in Transcript.from_dict({"words": words}).render("ass")
 
 
 def test_an_entity_of_any_length_is_text():

@@ -50,10 +50,10 @@ def test_the_two_plain_formats():
     ]
     transcript = Transcript.from_dict({"words": words, "duration": 3723.5})
     assert transcript.render("srt") == (
-        "1\n00:00:00,000 --> 00:00:01,000\nHi.\n\n2\n01:02:03,000 --> 01:02:03,500\nBye.\n\n"
+        "1\n00:00:00,000 --> 00:00:01,000\nHi.\n\n2\n01:02:02,800 --> 01:02:03,500\nBye.\n\n"
     )
     assert transcript.render("vtt") == (
-        "WEBVTT\n\n00:00:00.000 --> 00:00:01.000\nHi.\n\n01:02:03.000 --> 01:02:03.500\nBye.\n\n"
+        "WEBVTT\n\n00:00:00.000 --> 00:00:01.000\nHi.\n\n01:02:02.800 --> 01:02:03.500\nBye.\n\n"
     )
     assert (spoken("").render("srt"), spoken("").render("vtt")) == ("", "WEBVTT\n\n")
 

@@ -205,7 +205,7 @@ def test_many_clients_lists_are_each_built_once():
     [
         (" Razuma| Satin|.", 0.6, ["rosuvastatin"], "rosuvastatin."),
         (" Razuma| Satin|.", 0.95, ["rosuvastatin"], None),
-        (" Rasava| Statin", 0.6, ["rosuvastatin", "pravastatin"], None),
+        (" Hydra| Xazine", 0.6, ["hydralazine", "hydrakazine"], None),
         (" hydroxyzine", 0.6, ["hydralazine"], None),
         (" rose| of| satin", 0.6, ["rosuvastatin"], None),
     ],

@@ -65,7 +65,9 @@ def test_a_silent_first_track_names_the_other(transcriber):
     assert transcriber.transcribe(shared("cases/second-track.mkv"), track=1).text == LATIN
 
 
-@pytest.mark.parametrize("model", ["transcriber", "parakeet_transcriber"])
+@pytest.mark.parametrize(
+    "model", ["transcriber", pytest.param("parakeet_transcriber", marks=pytest.mark.slow)]
+)
 def test_a_language_that_the_model_lacks_gets_a_warning(request, model):
     warnings = request.getfixturevalue(model).transcribe(shared("speech/wild/phone.amr")).warnings
     assert any(re.match(r"From \S+ to \S+ s, the words are probably wrong", w) for w in warnings)

@@ -70,7 +70,7 @@ def test_the_public_names_and_fields_stay(expected):
     )
     assert all(name in wordspan.__all__ and hasattr(wordspan, name) for name in names.split())
     word = expected.words[0]
-    fields = "word start_sample end_sample start end confidence channel speaker"
+    fields = "word start_sample end_sample start end confidence channel speaker speaker_confidence"
     assert " ".join(asdict(word)) == fields
     assert wordspan.Word(**expected.to_dict()["words"][0]) == word
 
@@ -197,7 +197,9 @@ def test_a_part_is_on_the_whole_recordings_clock(transcriber):
     assert [w.start for w in part.words] == pytest.approx([w.start for w in expected], abs=0.06)
     aligned = transcriber.align(**audio, text=f"Unsaid {part.text}", start_s=7.53, end_s=10)
     assert aligned.words[0].start >= 7.53
-    assert [w.end for w in aligned.words[1:]] == pytest.approx([w.end for w in expected], abs=0.06)
+    # Other audio around a word may move its token by a frame. A wrong clock would move them all.
+    errors_s = np.abs([a.end - b.end for a, b in zip(aligned.words[1:], expected, strict=True)])
+    assert (errors_s.mean() < 0.03, errors_s.max() < 0.085) == (True, True)
     for wrong, cause in [
         ({"start_s": 20}, "past the audio's end"),
         ({"end_s": 0}, "after start_s"),

@@ -192,7 +192,9 @@ def test_only_the_part_that_was_transcribed_is_counted(small):
     assert small.metric("wordspan_audio_seconds_total") - before_s == pytest.approx(1.5)
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(
+    "seed", [1, *(pytest.param(n, marks=pytest.mark.slow) for n in range(2, 9))]
+)
 @pytest.mark.parametrize("route", hostile.WITH_TEXT)
 def test_a_text_of_long_runs_is_answered(small, route, seed):
     assert hostile.WITH_TEXT[route](small, hostile.runs(seed, 40_000)) in (200, 400)

@@ -32,7 +32,7 @@ def restarts(server):
     return server.metric("wordspan_worker_restarts_total")
 
 
-@pytest.mark.parametrize("fault", ["kill", "suspend"])
+@pytest.mark.parametrize("fault", ["kill", pytest.param("suspend", marks=pytest.mark.slow)])
 def test_a_worker_and_a_decoder_that_die_or_hang_midway_change_no_answer(single, expected, fault):
     before = restarts(single)
     with ThreadPoolExecutor() as clients:

@@ -86,7 +86,7 @@ def test_many_voices_are_merged_down_with_the_closest_first():
 def test_a_singer_before_a_conversation_takes_neither_persons_label():
     people = [0] * 40 + [1, 1, 2, 2] * 15
     vectors = embeddings(people)
-    vectors[40:] = unit(vectors[40:] + 0.8 * embeddings([0], seed=1, noise=0))  # One microphone.
+    vectors[40:] = unit(vectors[40:] + 0.6 * embeddings([0], seed=1, noise=0))  # One microphone.
     found = Voices.find(vectors, np.full(len(people), 2.0), vectors[:0])
     [two] = clustering.with_count([found], 2, 2)
     nearest = (vectors @ unit(two.sums).T).argmax(axis=1)

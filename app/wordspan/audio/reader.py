@@ -39,7 +39,7 @@ class AudioInfo:
     @property
     def part_s(self) -> float:
         first, last = self.bounds
-        return (last - first) / self.sample_rate
+        return round((last - first) / self.sample_rate, 3)
 
 
 class WindowReader:

@@ -45,7 +45,7 @@ def prune(repositories: Iterable[str], *, only_own: bool = False) -> Iterator[Re
 
     # A build goes before what was compiled from it, which is then of no use either.
     for folder in [*_named(BUILD), *_named(COMPILED)]:
-        if (_is_own(folder) or not only_own) and not _is_current(folder):
+        if (_is_own(folder) or not only_own) and not _is_current(folder, if_unknown=only_own):
             yield from _remove_unused(folder)
     for path in _named(LEFTOVER):
         yield from _remove_leftover(path)
@@ -73,8 +73,11 @@ def _is_own(folder: Path) -> bool:
     return False
 
 
-def _is_current(folder: Path) -> bool:
-    """Whether making it again, now and here, would give this same entry."""
+def _is_current(folder: Path, *, if_unknown: bool) -> bool:
+    """Whether making it again, now and here, would give this same entry.
+
+    That is unknown if its checkpoint can't be found: another process may have another hub cache.
+    """
     with suppress(*UNREADABLE):
         origin = _origin(folder)
         backend = BACKENDS[origin["runtime"]]
@@ -84,7 +87,7 @@ def _is_current(folder: Path) -> bool:
         source = locate_offline(origin["model"])
         if source:
             return folder == in_cache(source, "", backend, origin["precision"]).folder
-    return False
+    return if_unknown
 
 
 def _remove_unused(folder: Path) -> Iterator[Removed]:

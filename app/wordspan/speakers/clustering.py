@@ -24,6 +24,7 @@ MIN_SPEECH = ((1.0, 0.3), (2.0, 0.4), (4.0, 1.0))
 MIN_SHARE, MIN_SHARE_OF_SIMILAR, SIMILAR_COSINE = 0.002, 0.1, 0.45
 # Short and creaky phrases are alike, whoever says them. So it needs this share too, up to a limit.
 STRAY_SHARE, MAX_STRAY_S = 0.02, 5.0
+TURN_EXPONENTS = (LINK_COSINE, JOIN_COSINE), (0.5, 0.0)  # By the cosine of two voices.
 BLOCK, SEEDS, ROUNDS = 256, 8, 4
 
 
@@ -91,8 +92,8 @@ class Voices:
         losses = lengths[:, None] + lengths - merged
         # Unlike voices that take turns are people in a conversation. A singer before it takes none.
         turns = self._turn_counts()
-        are_unlike = products < SIMILAR_COSINE * np.outer(lengths, lengths)
-        losses *= np.where(are_unlike, np.sqrt(np.minimum.outer(turns, turns)), 1)
+        cosines = products / np.outer(lengths, lengths)
+        losses *= np.minimum.outer(turns, turns) ** np.interp(cosines, *TURN_EXPONENTS)
         losses[np.tril_indices(len(self))] = np.inf
         pair = list(divmod(int(losses.argmin()), len(self)))
         return self._settled([*np.delete(self.sums, pair, axis=0), self.sums[pair].sum(axis=0)])

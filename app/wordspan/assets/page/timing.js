@@ -4,6 +4,7 @@ import { upload } from "./api.js";
 import { toBlock, toWav } from "./audio.js";
 import { letters, squeezed, textOf } from "./segments.js";
 
+const CONTEXT_S = 1; // The model times the words at the edges of its audio badly.
 const REACH_S = 1; // How far new words may lie outside those that they replace.
 // An old edge this near a new one stays, as it was found with more context.
 const SAME_EDGE_S = 0.12;
@@ -40,7 +41,8 @@ export async function retime(words, { before, after }, audio, transcript, signal
   const last = Math.min(after?.start_sample ?? samples, words.at(-1).end_sample + REACH_S * rate);
   const lead = before?.end_sample === first ? [before] : [];
   const tail = after?.start_sample === last ? [after] : [];
-  const [from, to] = [lead[0]?.start_sample ?? first, tail[0]?.end_sample ?? last];
+  const from = lead.length ? Math.max(before.start_sample - CONTEXT_S * rate, 0) : first;
+  const to = tail.length ? Math.min(after.end_sample + CONTEXT_S * rate, samples) : last;
   const block = toBlock(await audio.read(from / rate, to / rate), words[0].channel);
   const fields = [
     ["text", textOf([...lead, ...words, ...tail])],

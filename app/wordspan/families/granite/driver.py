@@ -18,6 +18,7 @@ from wordspan.options import Options
 from wordspan.words.tokens import Token, log_probability
 
 TAIL_S = 0.16  # Of silence. Without it, a word that runs to the audio's end is often lost.
+LEAD_S = 0.32  # For aligning. Where audio starts in mid-speech, the first words come late.
 LAST_STEPS, SPEECH_DB = 10, 30.0  # Speech runs to the end if these steps come this near the peak.
 FADE_S = 0.03  # A hard cut against silence is a click, which sounds like a consonant.
 
@@ -52,7 +53,8 @@ class CtcDriver:
         spec = self.resources.spec
         frame = spec.frame_samples
         tail = _tail_frames(samples, spec)
-        log_probs = self.log_probs(_padded(samples, tail, spec))
+        lead = _lead_frames(samples, tail, spec) if classes else 0
+        log_probs = self.log_probs(_padded(samples, lead, tail, spec))
         best = log_probs.argmax(axis=1)
         if costs is not None:
             foreign = np.flatnonzero(costs[best])
@@ -67,8 +69,8 @@ class CtcDriver:
             _charge_nearest(tokens, int(index) * frame, log_probability(probabilities[index]))
         charge_omissions(tokens, log_probs, best, self.resources.pieces, frame)
         return Hypothesis(
-            [token.within(0, len(samples)) for token in tokens],
-            log_probs=log_probs[: len(best) - tail, list(classes)] if classes else None,
+            [token.within(-lead * frame, len(samples)) for token in tokens],
+            log_probs=log_probs[lead : len(best) - tail, list(classes)] if classes else None,
         )
 
     def _with_style(self, token: Token, log_probs: Floats) -> Token:
@@ -121,9 +123,19 @@ def ends_in_speech(samples: Floats, sample_rate: int) -> bool:
     return len(level_db) > 0 and bool(level_db[-LAST_STEPS:].max() > level_db.max() - SPEECH_DB)
 
 
-def _padded(samples: Floats, tail_frames: int, spec: GraniteSpec) -> Floats:
-    if not tail_frames:
+def _lead_frames(samples: Floats, tail_frames: int, spec: GraniteSpec) -> int:
+    rate = spec.audio.sample_rate
+    if not ends_in_speech(samples[::-1], rate):
+        return 0
+    room = max(spec.window_samples - len(samples) - tail_frames * spec.frame_samples, 0)
+    return min(round(LEAD_S * rate), room) // spec.frame_samples
+
+
+def _padded(samples: Floats, lead_frames: int, tail_frames: int, spec: GraniteSpec) -> Floats:
+    if not (lead_frames or tail_frames):
         return samples
-    from_end = np.arange(len(samples), dtype=np.float32)[::-1]
-    gain = np.minimum(from_end / (FADE_S * spec.audio.sample_rate), 1)
-    return np.pad((samples - samples.mean()) * gain, (0, tail_frames * spec.frame_samples))
+    position = np.arange(len(samples), dtype=np.float32)
+    fade_in = np.minimum(position / (FADE_S * spec.audio.sample_rate), 1)
+    gain = (fade_in if lead_frames else 1) * (fade_in[::-1] if tail_frames else 1)
+    padding = lead_frames * spec.frame_samples, tail_frames * spec.frame_samples
+    return np.pad((samples - samples.mean()) * gain, padding)
