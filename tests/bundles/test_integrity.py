@@ -46,7 +46,8 @@ def cached(toy, tmp_path):
     return env, path, path.read_bytes()
 
 
-@pytest.mark.parametrize("how", [zeroed, pytest.param(cut, marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("how", [zeroed, cut])
 def test_a_damaged_cache_is_rebuilt_at_the_start_and_for_a_new_worker(toy, cached, how):
     env, path, whole = cached
     damage(path, how)

@@ -312,6 +312,7 @@ def test_a_hub_id_of_coheres_family_is_fetched_and_verified_in_its_corpus_langua
     assert (done.returncode, "0.00% of 2 words" in done.stdout) == (0, True), done.stderr
 
 
+@pytest.mark.slow
 def test_a_hub_id_survives_a_broken_download_and_then_needs_no_hub(tmp_path):
     folder = random_granite(tmp_path / "tiny")
     with local_hub(Hub, tmp_path, folder=folder, cut=True, requests=0) as (hub, env):

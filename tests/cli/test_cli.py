@@ -55,6 +55,7 @@ def test_each_bad_file_is_one_line_and_the_others_are_still_done(tmp_path):
         assert cause in line.partition(f"{path.name[-4:]}: ")[2]
 
 
+@pytest.mark.slow
 def test_a_long_file_shows_progress_on_standard_error():
     done = run_cli("transcribe", "-", stdin=sndfile(speech(repeats=13)))
     assert "/65 s" in done.stderr

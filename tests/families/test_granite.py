@@ -57,6 +57,7 @@ def test_best_classes_match_transformers_in_fp32(fp32, length):
     np.testing.assert_allclose(ours.max(axis=1), REFERENCE[f"log_probs_{length}"], atol=2e-3)
 
 
+@pytest.mark.slow
 def test_int8_agrees_with_transformers_on_nearly_every_frame(int8):
     ours = log_probs(int8, LENGTHS[-1]).argmax(axis=1)
     assert np.mean(ours == REFERENCE[f"classes_{LENGTHS[-1]}"]) > 0.95

@@ -198,8 +198,7 @@ def test_a_dictation_outlasts_a_reload_in_its_middle_and_a_second_record(page):
 
 def test_a_dictation_can_be_kept_while_the_server_stalls(page, server):
     start_dictating(page)
-    with server.paused_workers():
-        server.wait_until_busy()
+    with server.paused():
         press(page, "Stop")
         expect(page.locator("#live")).to_contain_text("Waiting for the last words")
         press(page, "Keep what is here")

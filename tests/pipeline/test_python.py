@@ -169,6 +169,7 @@ def test_a_wrong_load_names_its_argument(argument):
     assert [refusal.value.option] == list(argument)
 
 
+@pytest.mark.slow
 def test_ordinary_files_from_the_wild(transcriber):
     errors = words = 0
     for row in speech_set("wild"):

@@ -143,6 +143,7 @@ def test_a_commit_keeps_speech_that_the_detector_missed():
     assert np.array_equal(window.samples, speech())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [VadOptions(), None])
 def test_memory_does_not_grow_with_the_stream(options):
     talk = speech(repeats=4)

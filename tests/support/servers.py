@@ -93,6 +93,15 @@ class Server:
         wait_for(lambda: any(worker["state"] == "busy" for worker in self.workers()))
 
     @contextmanager
+    def paused(self):
+        process = psutil.Process(self.process.pid)
+        process.suspend()
+        try:
+            yield
+        finally:
+            process.resume()
+
+    @contextmanager
     def paused_workers(self):
         self.wait_for_all_workers()
         workers = [psutil.Process(worker["pid"]) for worker in self.workers()]

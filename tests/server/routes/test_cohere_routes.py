@@ -102,6 +102,7 @@ def test_the_language_must_be_named_and_be_the_models(served, one_seven):
     assert (done.returncode, "must be told the language" in done.stderr) == (2, True)
 
 
+@pytest.mark.slow
 def test_another_served_model_finds_the_language_unless_it_doubts_its_words(beside_granite):
     def post(path):
         return beside_granite.client.post("/transcribe", content=path.read_bytes())
