@@ -10,7 +10,17 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from support.media import film, noise, sndfile, speech
-from support.page import choose, download, press, rows, transcript, upload, wait_until, words
+from support.page import (
+    choose,
+    download,
+    press,
+    rows,
+    start_dictating,
+    transcript,
+    upload,
+    wait_until,
+    words,
+)
 from support.servers import running_server
 from wordspan.audio.sample import OTHER_VOICE, PATH, TEXT, read_sample
 
@@ -177,15 +187,9 @@ def test_a_saved_transcript_opens_alone_and_takes_its_recording_later(page, serv
     assert transcript(page) == answer
 
 
-def start_dictating(page):
-    page.context.grant_permissions(["microphone"])
-    press(page, "Record")
-    expect(page.locator("#transcript")).to_contain_text("place in time")
-
-
 def test_a_dictation_outlasts_a_reload_in_its_middle_and_a_second_record(page):
     start_dictating(page)
-    expect(page.locator("#live-time")).to_have_text("0:05")
+    wait_until(page, "document.getElementById('live-time').textContent >= '0:05'")
     page.on("dialog", lambda dialog: dialog.accept())
     page.reload()
     expect(page.locator("#warnings")).to_contain_text("closed while it was recording")

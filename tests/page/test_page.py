@@ -18,6 +18,7 @@ from support.page import (
     download,
     played,
     press,
+    start_dictating,
     transcript,
     upload,
     wait_until,
@@ -197,10 +198,9 @@ def test_a_damaged_file_shows_its_warnings(page):
     expect(page.locator("#warnings li")).to_contain_text([warning])
 
 
-def test_the_microphone_is_transcribed_and_kept(page):
-    page.context.grant_permissions(["microphone"])
-    page.get_by_role("button", name="Record").click()
-    expect(page.locator("#transcript")).to_contain_text("place in time")
+@pytest.mark.parametrize("is_steady", [True, pytest.param(False, marks=pytest.mark.slow)])
+def test_the_microphone_is_transcribed_and_kept(page, is_steady):
+    start_dictating(page, is_steady=is_steady)
     page.get_by_role("button", name="Stop").click()
     expect(page.locator("#name")).to_have_text("recording.wav")
     answer, (_, audio) = transcript(page), download(page, "Audio")

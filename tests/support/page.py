@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from playwright.sync_api import expect
 
+from support.media import speech
 from wordspan.audio.source import open_recording
 
 expect.set_options(timeout=60_000)
@@ -28,6 +29,27 @@ new MutationObserver((changes) => {
   }
 }).observe(document, { subtree: true, attributeFilter: ["class"] });
 """
+
+
+# Chromium's own fake microphone runs by the wall clock, and stutters on a busy machine. This one
+# plays in the page's audio graph, and so loses no sample.
+STEADY_MICROPHONE = """(clip) => {
+  AudioContext.prototype.createMediaStreamSource = function () {
+    const buffer = new AudioBuffer({ length: 120 * 48000, sampleRate: 48000 });
+    buffer.copyToChannel(Float32Array.from(clip), 0);
+    const source = new AudioBufferSourceNode(this, { buffer });
+    AudioScheduledSourceNode.prototype.start.call(source); // Unseen by LISTENER.
+    return source;
+  };
+}"""
+
+
+def start_dictating(page, *, is_steady=True):
+    page.context.grant_permissions(["microphone"])
+    if is_steady:
+        page.evaluate(STEADY_MICROPHONE, speech(48_000).tolist())
+    press(page, "Record")
+    expect(page.locator("#transcript")).to_contain_text("place in time")
 
 
 def choose(page, audio, name="talk.wav"):
