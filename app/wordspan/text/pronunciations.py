@@ -1,13 +1,12 @@
 """English words and names, with their sounds, from the CMU Pronouncing Dictionary."""
 
+import gzip
 import re
 from bisect import bisect_left, bisect_right
 from functools import cache
-from importlib.metadata import distribution
 from pathlib import Path
 
-# Its makers ship it in this package, none of whose code is run here.
-PACKAGE, PATH = "pocketsphinx", "pocketsphinx/model/en-us/cmudict-en-us.dict"
+PATH = Path(__file__).parents[1] / "assets" / "cmudict.gz"
 VARIANT = re.compile(r"\(\d+\)")
 
 
@@ -20,7 +19,7 @@ def pronunciations(word: str) -> tuple[str, ...]:
 
 @cache
 def _entries() -> list[str]:
-    text = Path(str(distribution(PACKAGE).locate_file(PATH))).read_text("utf-8")
+    text = gzip.decompress(PATH.read_bytes()).decode()
     return sorted(VARIANT.sub("", text).splitlines(), key=_word)
 
 
