@@ -68,3 +68,14 @@ def test_a_released_core_ml_bundle_gives_the_references_text(
     for row in expected_rows(checkpoint())[:4]:
         options = {"language": row.get("language"), "punctuation": row.get("punctuation")}
         assert wordspan.Transcriber(model).transcribe(row["audio"], **options).text == row["text"]
+
+
+@pytest.mark.parametrize("kept", [0, 0.5])
+def test_a_truncated_embedding_table_is_refused_when_it_loads(tmp_path, kept):
+    folder = shutil.copytree(
+        shared(f"{SCHEMA_1}/digits-tdt-onnx"), tmp_path / "bundle", copy_function=shutil.copyfile
+    )
+    [table] = folder.glob("*_embed_f16.bin")
+    table.write_bytes(table.read_bytes()[: int(table.stat().st_size * kept)])
+    with pytest.raises(wordspan.ModelError, match=r"artifacts\.host\.embed: .* is not"):
+        wordspan.load(folder)
