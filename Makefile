@@ -68,10 +68,10 @@ $(VENV)/.installed: pyproject.toml constraints.txt $(KERNELS)
 $(VENV)/.dev: $(VENV)/.installed
 	$(call install,$(VENV),--editable '.[coreml]' --group dev)
 
-# Those of deploy/ that neither pip nor Debian has. Without its installer, a validator's test skips.
+# Postgres, and the validators of deploy/ that pip lacks. Without its installer, a program's test skips.
 $(VENV)/.validators: $(VENV)/.dev
 	-micromamba create --quiet --yes --prefix $(abspath $(VENV))/validators --channel conda-forge \
-	  kustomize docker-compose
+	  kustomize docker-compose postgresql
 	-npm install --silent --global --prefix $(VENV)/validators dockerfile-utils@0.16
 	touch $@
 

@@ -12,16 +12,20 @@ import json
 import multiprocessing
 import random
 import resource
+import secrets
+import shutil
 import socket
+import sqlite3
 import sys
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import aiohttp
@@ -37,12 +41,13 @@ from wordspan.speakers.clustering import Voices, unit, with_count
 ROOT = Path(__file__).parents[1]
 sys.path.insert(0, str(ROOT / "tests"))
 
-from support import hostile  # noqa: E402
+from support import hostile, jobs  # noqa: E402
 from support.live import pcm, pieces, stream  # noqa: E402
 from support.media import encode, sndfile, speech  # noqa: E402
 from support.servers import HAPROXY, Server, half_sent, haproxy, running_server, wait_for  # noqa: E402
 
 RATE, QUEUE, SMALL_QUEUE = 16_000, 64, 8
+JOBS, KILLS = 50, 20
 OPENAI = "/v1/audio/transcriptions"
 CODECS = [
     ("wav", "pcm_s16le"), ("flac", "flac"), ("mp3", "libmp3lame"), ("ipod", "aac"),
@@ -362,6 +367,90 @@ def interruption() -> bool:
     return max(delays_s) <= 0.5
 
 
+def job_kills() -> bool:
+    """Each server is killed at a random time after its start, or after it is ready."""
+    rng, ids, kills_at_work = random.Random(0), {}, 0
+    files = [jobs.in_windows(rng.randint(1, 8), seed) for seed in range(10)]
+    with TemporaryDirectory() as data:
+        start = partial(running_server, "--data-dir", data)
+        for _ in range(KILLS):
+            with start(ready=rng.random() < 0.9) as server, suppress(httpx.TransportError):
+                threading.Timer(rng.uniform(0, 3), server.process.kill).start()
+                for index in [i for i in range(JOBS) if i not in ids][:5]:
+                    if (reply := jobs.post(server, files[index % 10], f"{index}")).is_success:
+                        ids[index] = reply.json()["id"]
+                server.process.wait()
+            kills_at_work += any(Path(data).glob("jobs/*/work"))
+        with start() as server:
+            again = [jobs.submit(server, files[i % 10], key=f"{i}") for i in range(JOBS)]
+            calm = [jobs.direct(server, file) for file in files]
+            right = sum(jobs.result(server, id) == calm[i % 10] for i, id in enumerate(again))
+            stored = len(jobs.listed(server, limit=1000)["data"])
+    print(f"{right} of {stored} stored jobs right; {kills_at_work} of {KILLS} kills were at work")
+    return right == stored == JOBS and all(again[index] == id for index, id in ids.items())
+
+
+def job_cost() -> bool:
+    def as_job(audio: bytes) -> None:
+        jobs.result(server, jobs.submit(server, audio))
+
+    clip, window, long = (sndfile(talk(seconds)) for seconds in (3, 30.7, 240))
+    with running_server() as server:
+        as_job(clip)
+        direct = partial(jobs.direct, server, long)
+        ratio = np.median([timed(partial(as_job, long)) / timed(direct) for _ in range(5)])
+        alone_s = np.median([timed(partial(server.transcribe, clip)) for _ in range(5)])
+        window_s = max(timed(partial(server.transcribe, window)) for _ in range(3))
+        for _ in range(10):
+            jobs.submit(server, long)
+        pauses_s, request = np.linspace(0, 4, 10), partial(server.transcribe, clip)
+        added_s = max(time.sleep(pause_s) or timed(request) - alone_s for pause_s in pauses_s)
+    print(
+        f"a lone job takes {ratio:.3f} times a request's time; ten jobs add {added_s:.2f} s to a "
+        f"clip at most, and a window takes {window_s:.2f} s"
+    )
+    return ratio <= 1.05 and added_s <= window_s
+
+
+def job_lists() -> bool:
+    """The stores are filled with copies of one finished job."""
+
+    def list_ms(count: int, query: dict[str, str]) -> float:
+        page = partial(jobs.listed, servers[count], **query)
+        return 1000 * timed(page)
+
+    with ExitStack() as stack:
+        servers = {count: stack.enter_context(with_stored_jobs(count)) for count in (1000, 10_000)}
+        ratios = []
+        for query in ({}, {"status": "done"}, {"status": "failed"}):
+            few_ms, many_ms = np.median(
+                [[list_ms(n, query) for n in servers] for _ in range(50)], 0
+            )
+            print(f"\n  {query}: {few_ms:.1f} ms and {many_ms:.1f} ms", end="")
+            ratios.append(many_ms / few_ms)
+    print()
+    return max(ratios) < 1.3
+
+
+@contextmanager
+def with_stored_jobs(count: int) -> Iterator[Server]:
+    with TemporaryDirectory() as data:
+        with running_server("--data-dir", data, "--workers", 1) as server:
+            jobs.result(server, first := jobs.submit(server, sndfile(talk(3))))
+        with closing(sqlite3.connect(f"{data}/jobs.sqlite")) as database, database:
+            database.execute("CREATE TEMP TABLE copy AS SELECT * FROM workflow_status")
+            for _ in range(count - 1):
+                copy = f"job_{secrets.token_hex(16)}"
+                shutil.copytree(f"{data}/jobs/{first}", f"{data}/jobs/{copy}")
+                database.execute(
+                    "UPDATE copy SET workflow_uuid = ?, created_at = created_at - 1000", [copy]
+                )
+                database.execute("INSERT INTO workflow_status SELECT * FROM copy")
+        with running_server("--data-dir", data, "--workers", 1) as server:
+            assert server.metric("wordspan_jobs", status="done") == count
+            yield server
+
+
 ALL = (
     kills,
     overload,
@@ -373,6 +462,9 @@ ALL = (
     interruption,
     scaling,
     corruption,
+    job_kills,
+    job_cost,
+    job_lists,
     replicas,
 )
 TRIALS = {trial.__name__: trial for trial in ALL}

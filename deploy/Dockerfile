@@ -6,14 +6,15 @@ RUN --mount=type=bind,target=/src \
     pip install --no-cache-dir --constraint /src/constraints.txt /src
 
 RUN useradd --uid 10001 --user-group --home-dir /models wordspan \
-    && install --directory --owner wordspan --group wordspan /models
+    && install --directory --owner wordspan --group wordspan /models /data
 
 # Loopback inside a container can't be published, so the server listens on every interface.
 ENV WORDSPAN_HOST=0.0.0.0 WORDSPAN_CACHE=/models/bundles HF_HOME=/models/huggingface
+ENV WORDSPAN_DATA_DIR=/data
 
 # By number, so that Kubernetes can tell that it isn't root.
 USER 10001:10001
-VOLUME /models
+VOLUME /models /data
 EXPOSE 8000
 
 # Healthy means ready, so that `docker compose up --wait` returns when requests will be served.

@@ -12,6 +12,7 @@ services:
       - 127.0.0.1:8000:8000
     volumes:
       - models:/models
+      - data:/data  # Jobs.
       - /tmp  # Uploads. They can be gigabytes, so this is a volume and not a tmpfs.
     restart: unless-stopped
     stop_grace_period: 35s  # Longer than the drain.
@@ -24,3 +25,4 @@ services:
 
 volumes:
   models:
+  data:

@@ -91,6 +91,19 @@ def test_kustomize_renders_every_manifest():
 
 
 @pytest.mark.slow
+def test_with_postgres_pods_keep_their_executor_ids(tmp_path):
+    (manifests := tmp_path / "all.yaml").write_text(
+        validate("kustomize", "build", "kubernetes-postgres").stdout
+    )
+    by_kind = {m["kind"]: m["spec"] for m in yaml.safe_load_all(manifests.read_text())}
+    [container] = by_kind["StatefulSet"]["template"]["spec"]["containers"]
+    sources = {variable["name"]: variable["valueFrom"] for variable in container["env"]}
+    assert sources["WORDSPAN_EXECUTOR_ID"] == {"fieldRef": {"fieldPath": "metadata.name"}}
+    assert by_kind["HorizontalPodAutoscaler"]["scaleTargetRef"]["kind"] == "StatefulSet"
+    assert " passed " in validate("kubernetes-validate", "--strict", manifests).stdout
+
+
+@pytest.mark.slow
 def test_the_manifests_fit_the_schemas():
     manifests = set(DEPLOY.glob("kubernetes/*.yaml")) - {DEPLOY / "kubernetes/kustomization.yaml"}
     report = validate("kubernetes-validate", "--strict", *manifests).stdout
@@ -151,6 +164,8 @@ def test_the_server_gives_up_on_a_stalled_upload_before_haproxy_does():
 def test_the_pod_agrees_with_the_server_and_the_image(pod):
     assert pod["enableServiceLinks"] is False  # They would overwrite the port.
     assert pod["containers"][0]["ports"] == [{"name": "http", "containerPort": default("port")}]
+    mounts = {mount["mountPath"] for mount in pod["containers"][0]["volumeMounts"]}
+    assert re.search(r"WORDSPAN_DATA_DIR=(\S+)", read("Dockerfile"))[1] in mounts
     assert pod["securityContext"]["fsGroup"] == number(r"USER \d+:(\d+)", "Dockerfile")
 
 

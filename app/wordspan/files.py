@@ -1,15 +1,18 @@
 """Writing a file or a folder so that an interruption leaves no half of it."""
 
 import errno
+import io
 import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
+from typing import IO
 from uuid import uuid4
 
 DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+PRIVATE_FILE, PRIVATE_FOLDER = 0o600, 0o700
 
 
 def write_whole(path: Path, text: str) -> None:
@@ -23,6 +26,25 @@ def write_whole(path: Path, text: str) -> None:
         partial.write_text(text, "utf-8")
         if path.exists():
             shutil.copymode(path, partial)
+
+
+def write_private(path: Path, content: bytes | IO[bytes]) -> None:
+    """For its owner only. Its name too is on the disk when this returns."""
+    partial = _partial_for(path)
+    with renamed_when_whole(partial, path):
+        partial.touch(PRIVATE_FILE)
+        with partial.open("wb") as file:
+            shutil.copyfileobj(io.BytesIO(content) if isinstance(content, bytes) else content, file)
+    sync(path.parent)
+
+
+def sync(path: Path) -> None:
+    """A file's content, or the names in a folder."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
 
 
 def keep_copy(path: Path, suffix: str) -> Path:
@@ -57,8 +79,7 @@ def _flush(written: Path) -> None:
     """Else a power cut could leave the new name on the disk without its content."""
     for path in (written, *written.rglob("*")):
         if path.is_file():
-            with path.open("rb") as file:
-                os.fsync(file)
+            sync(path)
 
 
 def _remove(path: Path) -> None:

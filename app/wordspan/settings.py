@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
+import platformdirs
 from pydantic import (
     AfterValidator,
     BeforeValidator,
@@ -20,6 +21,7 @@ from wordspan.errors import OptionError
 from wordspan.options import CHECK_S, DEFAULT_MODEL
 
 ENV_PREFIX = "WORDSPAN_"
+SECRETS = ("api_key", "jobs_database", "webhook_secret")
 
 
 def _split_commas(value: Any) -> Any:
@@ -41,6 +43,25 @@ def _as_host(value: str) -> str:
 def _as_key(value: SecretStr) -> SecretStr:
     if not re.fullmatch(r"[!-~]+", value.get_secret_value()):
         raise ValueError("A key is printable ASCII, with no spaces")
+    return value
+
+
+def _as_postgres_url(value: SecretStr) -> SecretStr:
+    if not re.fullmatch(r"postgres(ql)?://\S*", value.get_secret_value()):
+        raise ValueError("It is a URL such as postgresql://user:password@host/database")
+    return value
+
+
+def _as_url_prefix(value: str) -> str:
+    if not re.fullmatch(r"https?://[\w.:\[\]-]+(/[^\s?#]*)?", value, re.IGNORECASE):
+        raise ValueError("A prefix is a URL with no query, such as https://example.com/hooks")
+    return value
+
+
+def _as_webhook_secret(value: SecretStr) -> SecretStr:
+    digits = value.get_secret_value().removeprefix("whsec_").rstrip("=")
+    if not re.fullmatch(r"[A-Za-z0-9+/]{2,}", digits) or len(digits) % 4 == 1:
+        raise ValueError("A secret is whsec_ and base64, such as that of 32 random bytes")
     return value
 
 
@@ -96,6 +117,20 @@ class Settings(BaseSettings):
     """A site whose pages may call the server, or * for all. Repeatable."""
     allow_host: Several[Annotated[str, AfterValidator(_as_host)]] = ()
     """A name by which a proxy reaches the server on loopback. Repeatable."""
+    data_dir: Path = Field(default_factory=lambda: platformdirs.user_data_path("wordspan"))
+    """Holds the jobs' audio and answers. The default is the user's data folder."""
+    jobs_database: Annotated[SecretStr, AfterValidator(_as_postgres_url)] | None = None
+    """A Postgres URL, for replicas that share --data-dir. The default is SQLite, in that folder."""
+    executor_id: str = Field(default="local", pattern=r"^\w[\w.-]{0,99}$")
+    """This server's name among those that share the jobs."""
+    max_data_gb: PositiveFloat = 20
+    """Past this much stored, a new job is refused."""
+    keep_jobs_days: Annotated[float, Field(gt=0, le=36_500)] | None = None
+    """Delete a job this long after it has ended. By default it stays."""
+    webhook_allow: Several[Annotated[str, AfterValidator(_as_url_prefix)]] = ()
+    """A URL under which a job's webhook_url may lie. Repeatable."""
+    webhook_secret: Annotated[SecretStr, AfterValidator(_as_webhook_secret)] | None = None
+    """Signs the webhooks. The default is the file webhook-secret, made in --data-dir."""
     wyoming_port: Port | None = None
     """Also serve Home Assistant's Wyoming protocol, usually on 10300."""
     wyoming_partials: bool = True
@@ -111,6 +146,6 @@ def read_settings(**flags: Any) -> Settings:
         name = str(problem["loc"][0])
         given = flags.get(name) is not None
         where = f"--{name.replace('_', '-')}" if given else ENV_PREFIX + name.upper()
-        value = "not usable" if name == "api_key" else repr(problem["input"])
+        value = "not usable" if name in SECRETS else repr(problem["input"])
         complaint = problem["msg"].removeprefix("Value error, ")
         raise OptionError(f"{where} is {value}. {complaint}.", name) from None

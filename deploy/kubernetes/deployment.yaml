@@ -70,9 +70,12 @@ spec:
             capabilities: {drop: [ALL]}
           volumeMounts:
             - {name: models, mountPath: /models}
+            - {name: data, mountPath: /data}
             - {name: uploads, mountPath: /tmp}
       volumes:
         - name: models
           persistentVolumeClaim: {claimName: wordspan-models}
+        - name: data
+          persistentVolumeClaim: {claimName: wordspan-data}
         - name: uploads
           emptyDir: {}

@@ -3,6 +3,7 @@ kind: Kustomization
 
 resources:
   - autoscaler.yaml
+  - data.yaml
   - deployment.yaml
   - disruption-budget.yaml
   - models.yaml

@@ -78,3 +78,16 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, instance: often}
             exp_annotations: {summary: often keeps replacing workers; it may lack memory.}
+
+  - name: a job may wait for an hour, but not for a night
+    interval: 1m
+    input_series:
+      - {series: 'wordspan_oldest_job_age_seconds{instance="a"}', values: 3600 30000}
+    alert_rule_test:
+      - {alertname: WordspanJobsWaiting, eval_time: 0m}
+      - alertname: WordspanJobsWaiting
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: A job has waited for hours; the replicas are never idle, or lack its model.

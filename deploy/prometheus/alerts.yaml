@@ -48,3 +48,9 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }} keeps replacing workers; it may lack memory."
+
+      - alert: WordspanJobsWaiting
+        expr: max(wordspan_oldest_job_age_seconds) > 6 * 3600
+        labels: {severity: warning}
+        annotations:
+          summary: A job has waited for hours; the replicas are never idle, or lack its model.

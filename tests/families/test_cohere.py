@@ -250,26 +250,26 @@ def test_the_cache_grows_without_forgetting(resources, clips, monkeypatch):
 
 
 def test_a_long_files_windows_decode_together_and_do_not_overlap(clips):
-    model, jobs = on_onnx(digits_cohere(), "fp32"), []
+    model, batches = on_onnx(digits_cohere(), "fp32"), []
     step = model.resources.sessions["step"] = Recorded(model.resources.sessions["step"])
     recognize = model.recognize
-    model.recognize = lambda windows, *args: jobs.append(windows) or recognize(windows, *args)
+    model.recognize = lambda windows, *args: batches.append(windows) or recognize(windows, *args)
     transcriber = wordspan.Transcriber(model)
     spaced = np.concatenate([part for clip in clips[:4] * 2 for part in (clip, noise(6, 1e-4))])
     transcript = transcriber.transcribe(spaced, sample_rate=16_000, language="en")
-    assert [len(job) for job in jobs] == [4, 4]
+    assert [len(batch) for batch in batches] == [4, 4]
     assert {shapes["embedding"][0] for shapes in step.shapes} == {4}
     assert plain(transcript.text) == plain(
         " ".join(r["text"] for r in speech_set("digits-short")[:4] * 2)
     )
 
-    jobs.clear()
+    batches.clear()
     without_pauses = noise(80, 0.02) + np.resize(clips[5], 80 * 16_000)
     check_invariants(
         transcriber.transcribe(without_pauses, sample_rate=16_000, language="en").to_dict()
     )
-    [job] = jobs
-    assert [a.end - b.start for a, b in pairwise(job)] == [0, 0]
+    [batch] = batches
+    assert [a.end - b.start for a, b in pairwise(batch)] == [0, 0]
 
 
 @pytest.fixture(scope="module")

@@ -11,7 +11,7 @@ from support.media import sndfile, speech
 from support.models import CPU_RUNTIMES, PARAKEET
 from support.servers import running_server
 from wordspan.audio.windows import Window
-from wordspan.inference.job import Job, run_job
+from wordspan.inference.batch import WindowBatch, run_batch
 from wordspan.inference.packing import Packer, run_together
 from wordspan.inference.recognition import Recognition
 from wordspan.options import DEFAULT_MODEL, Options
@@ -34,7 +34,7 @@ def clips(count, longest_s, seed=0):
         pytest.param("onnx_parakeet_transcriber", marks=pytest.mark.slow),
     ],
 )
-def test_packed_jobs_give_what_they_do_alone_in_fewer_passes(fixture, request, monkeypatch):
+def test_packed_batches_give_what_they_do_alone_in_fewer_passes(fixture, request, monkeypatch):
     def run_each(packer, members, run_each=Packer.run_each):
         sizes.append(len(members))
         return run_each(packer, members)
@@ -46,7 +46,10 @@ def test_packed_jobs_give_what_they_do_alone_in_fewer_passes(fixture, request, m
     model, sizes = request.getfixturevalue(fixture)._model, []
     options = map(Options.parse, [{}, {"language": "en"}, {"keywords": "plays"}, {}, {}])
     pairs = zip(options, [*clips(4, 4), speech(repeats=3)[:170_000]], strict=True)
-    works = [(run_job, (Job(Recognition("model", o), (Window(0, clip),)),)) for o, clip in pairs]
+    works = [
+        (run_batch, (WindowBatch(Recognition("model", o), (Window(0, clip),)),))
+        for o, clip in pairs
+    ]
     alone = [run(2, [work])[0] for work in works]
     monkeypatch.setattr(Packer, "run_each", run_each)
     assert run(1, works) == alone

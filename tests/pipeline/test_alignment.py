@@ -45,9 +45,9 @@ def align(transcriber):
     [full] = model.recognize([window], Options(), range(model.spec.decode.vocab))
 
     class Encoded(Replay):
-        async def map(self, jobs, priority):
-            async for job in jobs:
-                yield window, replace(full, log_probs=full.log_probs[:, job.task.classes])
+        async def map(self, batches, priority):
+            async for batch in batches:
+                yield window, replace(full, log_probs=full.log_probs[:, batch.task.classes])
 
     def aligned(text, spans="refined"):
         replay = Encoded([window], AudioInfo(RATE, window.end))

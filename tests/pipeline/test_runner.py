@@ -22,17 +22,17 @@ BUNDLES = {name: Bundle(name, manifest, Path()) for name, manifest in catalogue(
 
 
 class Recorded(Replay):
-    """Gives each of its windows, which lie a second apart, the same hypothesis. Keeps the jobs."""
+    """Gives each of its windows, which lie a second apart, the same hypothesis. Keeps the work."""
 
     def __init__(self, lengths, hypothesis, served=BUNDLES):
         windows = [Window(16_000 * i, np.zeros(n, np.float32)) for i, n in enumerate(lengths)]
         super().__init__(dict.fromkeys(windows, hypothesis), AudioInfo(16_000, 10**6))
-        self.bundles, self.jobs, self.reports = [BUNDLES[name] for name in served], [], []
+        self.bundles, self.batches, self.reports = [BUNDLES[name] for name in served], [], []
 
-    async def map(self, jobs, priority):
-        async for job in jobs:
-            self.jobs.append(job)
-            for window in job.windows:
+    async def map(self, batches, priority):
+        async for batch in batches:
+            self.batches.append(batch)
+            for window in batch.windows:
                 yield window, self.hypotheses[window]
 
     def transcribe(self, model, **options):
@@ -71,14 +71,14 @@ def test_attention_is_retimed_by_a_ctc_model_that_has_the_language(
 ):
     executor = Recorded([FRAME], Hypothesis([]), served)
     executor.transcribe(model, language=language)
-    assert [job.task.retimer for job in executor.jobs] == [retimer]
+    assert [batch.task.retimer for batch in executor.batches] == [retimer]
 
 
 @pytest.mark.parametrize(("model", "sizes"), [(COHERE, [4, 1]), (DEFAULT_MODEL, [1] * 5)])
 def test_windows_with_audio_are_batched_as_the_model_takes_them_and_each_is_reported(model, sizes):
     executor = Recorded([8000, 0, 8000, 8000, 8000, 0, 8000], Hypothesis([]))
     executor.transcribe(model, language="en")
-    assert [len(job.windows) for job in executor.jobs] == sizes
+    assert [len(batch.windows) for batch in executor.batches] == sizes
     assert [progress.done_s for progress in executor.reports] == [0.5, 2.5, 3.5, 4.5, 6.5]
 
 

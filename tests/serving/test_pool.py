@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from wordspan.audio.windows import Window
 from wordspan.backends.base import granted_threads
-from wordspan.inference.job import Job
+from wordspan.inference.batch import WindowBatch
 from wordspan.pipeline.cores import CorePlan
 from wordspan.pipeline.executor import Priority
 from wordspan.processes.isolation import ChildDiedError, ChildFailedError
@@ -110,13 +110,13 @@ def test_cores_are_shared_among_workers(cores, workers, threads, expected):
 
 
 @given(st.integers(1, 256), st.integers(1, 16), st.integers(1, 40))
-def test_jobs_that_come_together_use_most_cores_and_never_more(cores, most_workers, jobs):
+def test_batches_that_come_together_use_most_cores_and_never_more(cores, most_workers, batches):
     plan, taken = CorePlan.of(cores, None, None, most_workers), 0
-    for _ in range(min(jobs, plan.workers)):
-        threads = plan.grant(taken, min(jobs, plan.workers))
+    for _ in range(min(batches, plan.workers)):
+        threads = plan.grant(taken, min(batches, plan.workers))
         assert threads
         taken += threads
-    assert min(plan.cores, jobs * plan.most_threads) / 2 <= taken <= cores
+    assert min(plan.cores, batches * plan.most_threads) / 2 <= taken <= cores
 
 
 def report(state, name):
@@ -152,15 +152,15 @@ def peaks(models, windows):
 
 
 def test_the_executor_runs_any_task_and_keeps_the_order(monkeypatch):
-    async def jobs():
+    async def batches():
         for first in range(0, 12, 2):
-            yield Job(peaks, tuple(Window(n, np.full(9, n)) for n in (first, first + 1)))
+            yield WindowBatch(peaks, tuple(Window(n, np.full(9, n)) for n in (first, first + 1)))
 
     async def scenario():
         pool = Pool(int, CorePlan(2, 1, 2), hang_s=60)
         running = asyncio.create_task(pool.run())
         executor = PoolExecutor(pool, [], Offloader(bool))
-        pairs = [pair async for pair in executor.map(jobs(), Priority.FILE)]
+        pairs = [pair async for pair in executor.map(batches(), Priority.FILE)]
         running.cancel()
         await asyncio.wait([running])
         return [(window.start, output) for window, output in pairs]

@@ -130,9 +130,10 @@ class Server:
 
 @contextmanager
 def running_server(*flags, env=None, ready=True, command=COMMAND):
-    with tempfile.NamedTemporaryFile() as log:
+    with tempfile.NamedTemporaryFile() as log, tempfile.TemporaryDirectory() as own:
         args = [*command, "serve", "--port", "0", *map(str, flags)]
-        process = subprocess.Popen(args, stderr=log, env=os.environ | (env or {}))
+        env = os.environ | {"WORDSPAN_DATA_DIR": f"{own}/data"} | (env or {})
+        process = subprocess.Popen(args, stderr=log, env=env)
         log_path = Path(log.name)
 
         def address():

@@ -31,9 +31,9 @@ class Replay(LocalExecutor):
         for window in self.hypotheses:
             yield window
 
-    async def map(self, jobs, priority):
-        async for job in jobs:
-            for window in job.windows:
+    async def map(self, batches, priority):
+        async for batch in batches:
+            for window in batch.windows:
                 yield window, self.hypotheses[window]
 
 

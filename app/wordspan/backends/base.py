@@ -24,7 +24,7 @@ The function fills it, if no process has done so yet.
 
 
 granted_threads: ContextVar[int | None] = ContextVar("granted_threads", default=None)
-"""For the runs of one job, in place of the count that a session was opened with."""
+"""For the runs of one batch, in place of the count that a session was opened with."""
 
 
 class PredictionError(ModelError):

@@ -7,10 +7,10 @@ import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import NoReturn
+from typing import IO, NoReturn
 
 import typer
 from tqdm import tqdm
@@ -23,9 +23,17 @@ from wordspan.files import keep_copy, write_whole
 from wordspan.formats.layout import Layout
 from wordspan.formats.registry import format_named
 from wordspan.formats.transcript import Transcript, render
+from wordspan.pipeline.transcriber import ProgressCallback
 
-Work = Callable[..., Transcript]
-"""As `Transcriber.transcribe` or `align`, with all but the audio and `progress` given."""
+
+@dataclass(frozen=True)
+class Answer:
+    transcript: Transcript
+    on_written: Callable[[], None] = lambda: None
+    """Frees what a server keeps of it."""
+
+
+Work = Callable[[str | IO[bytes], ProgressCallback], Answer]
 
 
 @dataclass(frozen=True)
@@ -33,6 +41,7 @@ class _Outcome:
     printed: str
     messages: Sequence[str]
     has_failed: bool = False
+    on_written: Callable[[], None] = lambda: None
 
 
 class Batch:
@@ -85,6 +94,7 @@ class Batch:
             try:
                 for outcome in threads.map(partial(self._do, work, bar), range(len(self.inputs))):
                     _print(outcome)
+                    outcome.on_written()
                     has_failed |= outcome.has_failed
             finally:
                 self._stopped.set()
@@ -101,10 +111,12 @@ class Batch:
         try:
             if each.fault:
                 raise AudioError(each.fault)
-            transcript = work(
-                sys.stdin.buffer if each.file == STDIN else each.file, progress=progress
-            )
-            return self._write(each, transcript)
+            answer = work(sys.stdin.buffer if each.file == STDIN else each.file, progress)
+            outcome = self._write(each, answer.transcript)
+            if outcome.printed:  # It must wait for its turn.
+                return replace(outcome, on_written=answer.on_written)
+            answer.on_written()
+            return outcome
         except ModelError:  # It would be the same for every file.
             raise
         except (WordspanError, OSError) as error:

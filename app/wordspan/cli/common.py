@@ -18,7 +18,8 @@ from wordspan.settings import Settings, read_settings
 def setting(name: str, values: Iterable[str] = ()) -> Any:
     """A flag that is described, and given its default, by the setting of the same name."""
     field = Settings.model_fields[name]
-    default = next(iter(field.default), None) if isinstance(field.default, tuple) else field.default
+    default = None if field.default_factory else field.default
+    default = next(iter(default), None) if isinstance(default, tuple) else default
     text = " ".join([str(field.description), *values])
     return typer.Option(help=text, show_default=default is not None and str(default))
 

@@ -20,7 +20,7 @@ LONG_S = 60  # Less audio is done before a bar could be read.
 class ProgressBar:
     def __init__(self, files: Sequence[str]) -> None:
         self._files, self._finished = files, 0
-        self._totals_s = [_stated_s(file) if len(files) > 1 else 0.0 for file in files]
+        self._totals_s = [stated_s(file) if len(files) > 1 else 0.0 for file in files]
         self._done_s = [0.0] * len(files)
         self._bar: tqdm[NoReturn] | None = None
         self._lock = threading.Lock()
@@ -55,7 +55,7 @@ class ProgressBar:
             self._bar.update(max(done_s - self._bar.n, 0))
 
 
-def _stated_s(file: str) -> float:
+def stated_s(file: str) -> float:
     """A pipe can be read only once."""
     with suppress(WordspanError, OSError):
         if os.path.isfile(file):

@@ -1,41 +1,36 @@
 """Sending a command's work to running servers."""
 
-import io
 import json
+import os
 import threading
 import time
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
-from pathlib import Path
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import CancelledError
+from contextlib import contextmanager
 from typing import IO, Any
 
 import httpx
 
-from wordspan.errors import ModelError, OptionError, WordspanError
+from wordspan.cli.batch import Answer
+from wordspan.cli.client import BusyError, Upload, accepted, new_client, server_url
+from wordspan.cli.progress import stated_s
+from wordspan.cli.remote_job import RemoteJob
+from wordspan.errors import ModelError, WordspanError
 from wordspan.formats.transcript import Transcript
-from wordspan.pipeline.speakers import REFERENCES
 from wordspan.pipeline.transcriber import ProgressCallback
 
 FILES_PER_SERVER = 16
-BUSY_STATUSES = (429, 502, 503, 504)
-PATIENCE_S, REST_S = 600.0, 1.0  # For a server that is full or loading.
+PATIENCE_S, REST_S = 600.0, 1.0  # For a server that is full, loading, or away with a job of ours.
 ATTEMPTS = 4  # For each server, where a connection fails.
-TIMEOUT = httpx.Timeout(600, connect=10)  # A stream of events is never silent for so long.
-
-
-class _BusyError(WordspanError):
-    """Another try may go through."""
+LONG_S, LONG_BYTES = 120.0, 1 << 20  # The second is for a file that states no length.
 
 
 class Servers:
     """A file goes to the one that has the fewest of ours, and to another if that fails."""
 
-    def __init__(self, urls: Sequence[str], api_key: str | None) -> None:
-        self._urls = [_checked(url) for url in urls]
-        headers = {"Authorization": f"Bearer {api_key}"} if api_key else {}
-        limits = httpx.Limits(max_connections=None)
-        self._client = httpx.Client(headers=headers, timeout=TIMEOUT, limits=limits)
+    def __init__(self, urls: Sequence[str]) -> None:
+        self._urls, self._client = [server_url(url) for url in urls], new_client()
         self._open, self._failed_at_s = Counter[str](), dict.fromkeys(self._urls, -PATIENCE_S)
         self._lock = threading.Lock()
 
@@ -45,18 +40,35 @@ class Servers:
         options: Mapping[str, Any],
         audio: str | IO[bytes],
         progress: ProgressCallback,
+    ) -> Answer:
+        upload = Upload(audio if isinstance(audio, str) else audio.read(), options)
+        job = RemoteJob(self._client, upload)
+        is_long = _is_long(upload.audio)
+
+        def attempt(url: str) -> Transcript:
+            answer = job.follow(url, progress) if is_long else None
+            return answer or self._post(f"{url}/{route}", upload, progress)
+
+        try:
+            return Answer(self._with_retries(attempt, job, progress), job.delete)
+        except CancelledError:
+            job.delete()
+            raise
+
+    def _with_retries(
+        self, attempt: Callable[[str], Transcript], job: RemoteJob, progress: ProgressCallback
     ) -> Transcript:
-        content = audio if isinstance(audio, str) else audio.read()  # It may have to be sent again.
-        deadline_s, failures = time.monotonic() + PATIENCE_S, 0
+        started_s, failures = time.monotonic(), 0
         while True:
             try:
                 with self._least_busy() as url:
-                    return self._post(f"{url}/{route}", options, content, progress)
-            except _BusyError:
-                if time.monotonic() > deadline_s:
+                    return attempt(url)
+            except BusyError:
+                if time.monotonic() > (job.seen_at_s or started_s) + PATIENCE_S:
                     raise
             except httpx.TransportError as error:
-                if (failures := failures + 1) == ATTEMPTS * len(self._urls):
+                is_awaited = job.seen_at_s and time.monotonic() < job.seen_at_s + PATIENCE_S
+                if not is_awaited and (failures := failures + 1) == ATTEMPTS * len(self._urls):
                     is_down = isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)
                     kind = ModelError if is_down else WordspanError
                     raise kind(f"The connection to {url} failed: {error}") from error
@@ -73,26 +85,19 @@ class Servers:
             self._open[url] += 1
         try:
             yield url
-        except (_BusyError, httpx.TransportError):
+        except (BusyError, httpx.TransportError):
             self._failed_at_s[url] = time.monotonic()
             raise
         finally:
             with self._lock:
                 self._open[url] -= 1
 
-    def _post(
-        self, url: str, options: Mapping[str, Any], audio: str | bytes, progress: ProgressCallback
-    ) -> Transcript:
-        form = {n: v for n, v in options.items() if v is not None and n != REFERENCES}
-        with ExitStack() as stack:
-            parts = [("file", audio), *((REFERENCES, clip) for clip in options[REFERENCES])]
-            files = [(name, ("audio", stack.enter_context(_opened(part)))) for name, part in parts]
-            request = self._client.stream("POST", url, data=form | {"stream": True}, files=files)
-            if (reply := stack.enter_context(request)).status_code != httpx.codes.OK:
-                raise _refusal(reply)
-            for event in (json.loads(x[5:]) for x in reply.iter_lines() if x.startswith("data: {")):
+    def _post(self, url: str, upload: Upload, progress: ProgressCallback) -> Transcript:
+        with upload.form(stream=True) as form, self._client.stream("POST", url, **form) as reply:
+            lines = accepted(reply).iter_lines()
+            for event in (json.loads(line[5:]) for line in lines if line.startswith("data: {")):
                 if error := event.get("error"):
-                    kind = _BusyError if error["code"] == "not_ready" else WordspanError
+                    kind = BusyError if error["code"] == "not_ready" else WordspanError
                     raise kind(error["message"])
                 if event["type"] == "done":
                     return Transcript.from_dict(event)
@@ -100,29 +105,8 @@ class Servers:
         raise httpx.ReadError("The answer broke off.")
 
 
-def _opened(audio: str | bytes) -> IO[bytes]:
-    return io.BytesIO(audio) if isinstance(audio, bytes) else Path(audio).open("rb")
-
-
-def _checked(url: str) -> str:
-    try:
-        parsed = httpx.URL(url if "://" in url else f"http://{url}")
-    except httpx.InvalidURL:
-        parsed = httpx.URL()
-    if parsed.scheme not in ("http", "https") or not parsed.host:
-        raise OptionError(
-            f"--server must be an address such as http://localhost:8000, not {url!r}."
-        )
-    return str(parsed).rstrip("/")
-
-
-def _refusal(reply: httpx.Response) -> WordspanError:
-    try:
-        error = json.loads(reply.read())["error"]
-        message, is_about_file = error["message"], error["param"] in ("file", "start_s", "track")
-    except (ValueError, KeyError, TypeError):
-        message, is_about_file = f"{reply.url} answered {reply.status_code}.", True
-    if reply.status_code in BUSY_STATUSES:
-        return _BusyError(message)
-    is_wrong_call = reply.status_code in (400, 401, 403, 404) and not is_about_file
-    return ModelError(message) if is_wrong_call else WordspanError(message)
+def _is_long(audio: str | bytes) -> bool:
+    if isinstance(audio, bytes):
+        return len(audio) > LONG_BYTES
+    length_s = stated_s(audio)
+    return length_s > LONG_S if length_s else os.path.getsize(audio) > LONG_BYTES

@@ -1,5 +1,6 @@
 """`wordspan serve`."""
 
+from pathlib import Path
 from typing import Annotated
 
 from wordspan.cli.common import ComputeUnits, Precision, Runtime, SpeakerModel, Threads, setting
@@ -29,6 +30,13 @@ def serve(
     api_key: Annotated[str | None, setting("api_key")] = None,
     allow_origin: Annotated[list[str] | None, setting("allow_origin")] = None,
     allow_host: Annotated[list[str] | None, setting("allow_host")] = None,
+    data_dir: Annotated[Path | None, setting("data_dir")] = None,
+    jobs_database: Annotated[str | None, setting("jobs_database")] = None,
+    executor_id: Annotated[str | None, setting("executor_id")] = None,
+    max_data_gb: Annotated[float | None, setting("max_data_gb")] = None,
+    keep_jobs_days: Annotated[float | None, setting("keep_jobs_days")] = None,
+    webhook_allow: Annotated[list[str] | None, setting("webhook_allow")] = None,
+    webhook_secret: Annotated[str | None, setting("webhook_secret")] = None,
     wyoming_port: Annotated[int | None, setting("wyoming_port")] = None,
     wyoming_partials: Annotated[bool | None, setting("wyoming_partials")] = None,
 ) -> None:

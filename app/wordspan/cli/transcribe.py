@@ -10,7 +10,7 @@ import typer
 
 from wordspan.backends.machine import usable_cores
 from wordspan.bundles.source import locate
-from wordspan.cli.batch import Batch, Work
+from wordspan.cli.batch import Answer, Batch, Work
 from wordspan.cli.common import (
     ComputeUnits,
     Precision,
@@ -77,17 +77,15 @@ class Engine:
         settings = read_settings(speaker_model=self.speaker_model)
         if not self.server:
             transcriber = load_with(self._load_options(), settings.speaker_model)
-            work = partial(getattr(transcriber, method), **arguments)
-            return work, min(usable_cores(), MAX_WORKERS) + 1
+            call = partial(getattr(transcriber, method), **arguments)
+            at_once = min(usable_cores(), MAX_WORKERS) + 1
+            return lambda audio, progress: Answer(call(audio, progress=progress)), at_once
 
         from wordspan.cli.remote import FILES_PER_SERVER, Servers  # Slow to import.
 
         local = asdict(self) | {"model": None, "server": None}
         refuse_flags("with --server, which has its own settings", **local)
-        api_key = settings.api_key.get_secret_value() if settings.api_key else None
-        work = partial(
-            Servers(self.server, api_key).send, method, arguments | {"model": self.model}
-        )
+        work = partial(Servers(self.server).send, method, arguments | {"model": self.model})
         return work, FILES_PER_SERVER * len(self.server)
 
     def _load_options(self) -> LoadOptions:

@@ -86,7 +86,7 @@ class ModelSpec(Section):
 
     @property
     def batch_size(self) -> int:
-        """The most windows that one job holds."""
+        """The most windows that one batch holds."""
         return 1
 
     @property

@@ -1,8 +1,8 @@
-"""Running several jobs as one, so that a pass over the weights serves them all.
+"""Running several batches as one, so that a pass over the weights serves them all.
 
-Each job runs in a greenlet, as if it were alone. When it calls a session it is put aside, and once
-all are, their inputs go through that session together. So drivers know nothing of packing, and it
-covers every pass: the first, a retry, and each step of a transducer.
+Each batch runs in a greenlet, as if it were alone. When it calls a session it is put aside, and
+once all are, their inputs go through that session together. So drivers know nothing of packing,
+and it covers every pass: the first, a retry, and each step of a transducer.
 """
 
 import math
@@ -25,12 +25,12 @@ Work = tuple[Callable[..., Any], tuple[Any, ...]]
 
 
 class _Member(greenlet):
-    """One job of a pack."""
+    """One batch of a pack."""
 
 
 @dataclass(frozen=True, eq=False)
 class Packer:
-    """A session whose calls from the jobs of one pack wait for each other."""
+    """A session whose calls from the batches of one pack wait for each other."""
 
     session: PackingSession
     subsampling: int

@@ -11,7 +11,7 @@ from wordspan.bundles.speaker_models import SpeakerFiles
 from wordspan.families.base import Hypothesis
 from wordspan.families.spec import ModelSpec
 from wordspan.inference import voices
-from wordspan.inference.job import Models
+from wordspan.inference.batch import Models
 from wordspan.inference.model import Model
 from wordspan.options import Options
 from wordspan.words.clock import Span

@@ -19,7 +19,7 @@ from wordspan.bundles.bundle import Bundle, Trial
 from wordspan.bundles.source import is_in_catalogue
 from wordspan.families.base import encode
 from wordspan.families.spec import ModelSpec
-from wordspan.inference.job import Models
+from wordspan.inference.batch import Models
 from wordspan.inference.model import Model
 from wordspan.options import Options
 from wordspan.text.characters import is_unspaced

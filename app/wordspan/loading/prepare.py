@@ -10,7 +10,7 @@ from wordspan.bundles import integrity, pruning
 from wordspan.bundles.bundle import Bundle
 from wordspan.bundles.source import locate, locate_offline
 from wordspan.bundles.speaker_models import repositories
-from wordspan.inference.job import Models
+from wordspan.inference.batch import Models
 from wordspan.loading.candidates import LoadOptions, candidates
 from wordspan.loading.check import load_warm
 from wordspan.loading.record import read_record, write_record

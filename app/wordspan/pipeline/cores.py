@@ -1,4 +1,4 @@
-"""How the cores are shared among jobs.
+"""How the cores are shared among batches.
 
 Threads that share one window wait for each other, so windows side by side get more done. A lone
 window is still done soonest with every core.
@@ -23,15 +23,15 @@ MEMORY_SHARE = 0.5
 class CorePlan:
     workers: int
     least_threads: int
-    """For a job under load."""
+    """For a batch under load."""
     most_threads: int
-    """For a lone job."""
+    """For a lone batch."""
 
     @classmethod
     def of(
         cls, cores: int, workers: int | None, threads: int | None, most_workers: int = MAX_WORKERS
     ) -> Self:
-        """Where the user gives either number, every job has the same threads."""
+        """Where the user gives either number, every batch has the same threads."""
         if workers or threads:
             workers = workers or min(max(cores // (threads or 1), 1), most_workers)
             threads = threads or max(cores // workers, 1)
@@ -44,13 +44,13 @@ class CorePlan:
     def cores(self) -> int:
         return max(self.workers * self.least_threads, self.most_threads)
 
-    def grant(self, taken: int, jobs: int) -> int:
-        """The threads for one of `jobs` that run or wait. Zero, if it must wait for a core.
+    def grant(self, taken: int, batches: int) -> int:
+        """The threads for one of `batches` that run or wait. Zero, if it must wait for a core.
 
         Each count costs a worker a session of its own, so they go up by doubling.
         """
         free = self.cores - taken
-        fair = min(free, max(self.cores // jobs, self.least_threads))
+        fair = min(free, max(self.cores // batches, self.least_threads))
         if fair >= self.most_threads:
             return self.most_threads
         shares = fair // self.least_threads

@@ -16,14 +16,14 @@ from wordspan.backends.base import granted_threads
 from wordspan.bundles import speaker_models
 from wordspan.bundles.bundle import Bundle
 from wordspan.bundles.speaker_models import SpeakerFiles
-from wordspan.inference.job import Job, Output, run_job
+from wordspan.inference.batch import Output, WindowBatch, run_batch
 from wordspan.inference.model import Model
 from wordspan.pipeline.cores import CorePlan
 
 Item = TypeVar("Item")
 Pending = TypeVar("Pending", Future[Any], asyncio.Future[Any])
 
-# Jobs that would keep less of the workers' time than this busy are done sooner in turn.
+# Batches that would keep less of the workers' time than this busy are done sooner in turn.
 MIN_FILL = 0.8
 
 
@@ -32,18 +32,20 @@ class Priority(IntEnum):
     """Live words that somebody is waiting for."""
     PARTIAL = 1
     FILE = 2
+    IDLE = 3
+    """Jobs, which nobody is waiting for."""
 
 
 class Executor(Protocol):
-    """Runs jobs, and knows nothing of what they do."""
+    """Runs batches, and knows nothing of what they do."""
 
     bundles: Sequence[Bundle]
-    """The models that a job may use."""
+    """The models that a batch may use."""
 
     def map(
-        self, jobs: AsyncIterable[Job[Output]], priority: Priority
+        self, batches: AsyncIterable[WindowBatch[Output]], priority: Priority
     ) -> AsyncGenerator[tuple[Window, Output]]:
-        """Each window with its output, in order. Closing this cancels the jobs that wait."""
+        """Each window with its output, in order. Closing this cancels the batches that wait."""
 
     async def in_thread(self, function: Callable[[], Output]) -> Output:
         """Call a function that is too slow for an event loop, and that no client can make long."""
@@ -56,14 +58,14 @@ class Executor(Protocol):
 
 
 class OrderedExecutor(ABC, Generic[Pending]):
-    """Keeps a job out for each worker at most, so another request waits for one job at most."""
+    """Keeps a batch out for each worker at most, so another request waits for one batch at most."""
 
     plan: CorePlan
 
     async def map(
-        self, jobs: AsyncIterable[Job[Output]], priority: Priority
+        self, batches: AsyncIterable[WindowBatch[Output]], priority: Priority
     ) -> AsyncGenerator[tuple[Window, Output]]:
-        running = deque[tuple[Job[Output], Pending]]()
+        running = deque[tuple[WindowBatch[Output], Pending]]()
 
         async def oldest() -> list[tuple[Window, Output]]:
             pairs = zip(running[0][0].windows, await self._result(running[0][1]), strict=True)
@@ -71,7 +73,7 @@ class OrderedExecutor(ABC, Generic[Pending]):
             return list(pairs)
 
         try:
-            async with aclosing(in_groups(jobs, self.plan.workers)) as groups:
+            async with aclosing(in_groups(batches, self.plan.workers)) as groups:
                 async for group in groups:
                     limit = self._side_by_side(group)
                     while group:
@@ -88,13 +90,13 @@ class OrderedExecutor(ABC, Generic[Pending]):
             for _, pending in running:
                 cancel_quietly(pending)
 
-    def _side_by_side(self, group: Sequence[Job[Output]]) -> int:
-        plan, lengths_s = self.plan, [job.audio_s for job in group]
+    def _side_by_side(self, group: Sequence[WindowBatch[Output]]) -> int:
+        plan, lengths_s = self.plan, [batch.audio_s for batch in group]
         is_full = sum(lengths_s) >= MIN_FILL * plan.workers * max(lengths_s)
         return plan.workers if is_full else plan.cores // plan.most_threads
 
     @abstractmethod
-    def _submit(self, jobs: Sequence[Job[Output]], priority: Priority) -> list[Pending]:
+    def _submit(self, batches: Sequence[WindowBatch[Output]], priority: Priority) -> list[Pending]:
         """All at once, so that the first doesn't take the others' cores."""
 
     @abstractmethod
@@ -113,7 +115,7 @@ class LocalExecutor(OrderedExecutor[Future[Any]]):
         self._speaker_model = speaker_model
         self._speaker_files: SpeakerFiles | None = None
         self._workers, self._changed = ThreadPoolExecutor(self.plan.workers), threading.Condition()
-        self._taken, self._jobs = 0, set[Future[Any]]()
+        self._taken, self._batches = 0, set[Future[Any]]()
 
     async def in_thread(self, function: Callable[[], Output]) -> Output:
         return function()
@@ -128,29 +130,31 @@ class LocalExecutor(OrderedExecutor[Future[Any]]):
         self._workers.shutdown()
         self.models.clear()
 
-    def _submit(self, jobs: Sequence[Job[Output]], priority: Priority) -> list[Future[Any]]:
+    def _submit(
+        self, batches: Sequence[WindowBatch[Output]], priority: Priority
+    ) -> list[Future[Any]]:
         with self._changed:
-            futures = [self._workers.submit(self._run, job) for job in jobs]
-            self._jobs = {job for job in self._jobs if not job.done()}.union(futures)
+            futures = [self._workers.submit(self._run, batch) for batch in batches]
+            self._batches = {batch for batch in self._batches if not batch.done()}.union(futures)
         return futures
 
     async def _result(self, pending: Future[Any]) -> Any:
         return pending.result()
 
-    def _run(self, job: Job[Output]) -> Sequence[Output]:
+    def _run(self, batch: WindowBatch[Output]) -> Sequence[Output]:
         with self._changed:
             threads = self._changed.wait_for(self._grant)
             self._taken += threads
         granted_threads.set(threads)
         try:
-            return run_job(self.models, job)
+            return run_batch(self.models, batch)
         finally:
             with self._changed:
                 self._taken -= threads
                 self._changed.notify_all()
 
     def _grant(self) -> int:
-        return self.plan.grant(self._taken, sum(not job.done() for job in self._jobs))
+        return self.plan.grant(self._taken, sum(not batch.done() for batch in self._batches))
 
 
 async def in_groups(items: AsyncIterable[Item], size: int) -> AsyncGenerator[list[Item]]:

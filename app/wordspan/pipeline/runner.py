@@ -16,7 +16,7 @@ from wordspan.bundles.bundle import Bundle
 from wordspan.families.base import Hypothesis
 from wordspan.families.spec import ModelSpec
 from wordspan.formats.reference import read_reference
-from wordspan.inference.job import Job
+from wordspan.inference.batch import WindowBatch
 from wordspan.inference.recognition import Recognition
 from wordspan.options import Options
 from wordspan.pipeline.alignment_sink import (
@@ -52,7 +52,7 @@ async def ignore(update: object) -> None:
 
 @dataclass(frozen=True)
 class Runner:
-    """One request. Cancelling one of its coroutines drops the jobs that are left."""
+    """One request. Cancelling one of its coroutines drops the batches that are left."""
 
     executor: Executor
     bundle: Bundle
@@ -112,8 +112,8 @@ class Runner:
         task = Recognition(
             self.bundle.name, options, classes, self._retimer(), files, self.is_draft
         )
-        jobs = _jobs(task, windows, self.bundle.spec.batch_size)
-        async with aclosing(jobs), aclosing(self.executor.map(jobs, priority)) as hypotheses:
+        batches = _batches(task, windows, self.bundle.spec.batch_size)
+        async with aclosing(batches), aclosing(self.executor.map(batches, priority)) as hypotheses:
             async for window, hypothesis in hypotheses:
                 yield window, hypothesis
 
@@ -187,8 +187,10 @@ def window_spec(spec: ModelSpec, longest_s: float = math.inf) -> WindowSpec:
     )
 
 
-async def _jobs(task: Recognition, windows: Windows, size: int) -> AsyncGenerator[Job[Hypothesis]]:
+async def _batches(
+    task: Recognition, windows: Windows, size: int
+) -> AsyncGenerator[WindowBatch[Hypothesis]]:
     """Of the windows that hold audio, `size` at a time."""
     async with aclosing(in_groups((w async for w in windows if len(w.samples)), size)) as groups:
         async for group in groups:
-            yield Job(task, tuple(group))
+            yield WindowBatch(task, tuple(group))

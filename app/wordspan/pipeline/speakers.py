@@ -12,7 +12,7 @@ from wordspan.audio.reader import AudioInfo
 from wordspan.audio.windows import Window, WindowSpec
 from wordspan.errors import AudioError, OptionError
 from wordspan.families.base import Hypothesis
-from wordspan.inference.job import Job
+from wordspan.inference.batch import WindowBatch
 from wordspan.inference.voices import Enrolment
 from wordspan.options import Options
 from wordspan.pipeline.executor import Executor, Priority
@@ -50,13 +50,17 @@ class SpeakerSink:
         return replace(recognized, words=())
 
 
+def require_pairs(names: Sequence[str], references: Sequence[object]) -> None:
+    if len(names) != len(references):
+        message = f"There are {len(names)} known_speaker_names and {len(references)} {REFERENCES}."
+        raise OptionError(f"{message} They go in pairs.", REFERENCES)
+
+
 async def enrol(
     executor: Executor, spec: WindowSpec, names: Sequence[str], references: Sequence[Source]
 ) -> dict[str, Floats]:
     """Each name's embedding. A name that is given again gets all of its clips."""
-    if len(names) != len(references):
-        message = f"There are {len(names)} known_speaker_names and {len(references)} {REFERENCES}."
-        raise OptionError(f"{message} They go in pairs.", REFERENCES)
+    require_pairs(names, references)
     found = defaultdict[str, list[Floats]](list)
     for name, source in zip(names, references, strict=True):
         try:
@@ -73,6 +77,6 @@ async def enrol(
 async def _embeddings(executor: Executor, spec: WindowSpec, source: Source) -> list[Floats]:
     task = Enrolment(await executor.speaker_files())
     async with aclosing(source.windows(spec, Options(end_s=MAX_REFERENCE_S))) as windows:
-        jobs = (Job(task, (window,)) async for window in windows if len(window.samples))
-        async with aclosing(executor.map(jobs, Priority.FILE)) as outputs:
+        batches = (WindowBatch(task, (window,)) async for window in windows if len(window.samples))
+        async with aclosing(executor.map(batches, Priority.FILE)) as outputs:
             return [embedding async for _, embeddings in outputs for embedding in embeddings]

@@ -19,6 +19,7 @@ KEY_PROTOCOL = "openai-insecure-api-key."  # A browser can't set a WebSocket's h
 # No public DNS answers for these, so no other site can rebind one. Containers reach their host
 # as host.docker.internal.
 LOCAL_NAMES = re.compile(r"(.+\.)?localhost|.+\.internal")
+PROXY_HEADERS = ("via", "forwarded", "x-forwarded-for", "x-forwarded-proto", "x-real-ip")
 
 Check = Callable[[HTTPConnection], None]
 
@@ -59,7 +60,7 @@ def _digest(key: str) -> bytes:
 def check_site(settings: Settings, is_loopback: bool, connection: HTTPConnection) -> None:
     """Any page can make a browser post to loopback, and by rebinding its name read the answer."""
     host, origin = (connection.headers.get(name, "").lower() for name in ("host", "origin"))
-    name = re.sub(r":\d*$", "", host).strip("[]").removesuffix(".")
+    name = _without_port(host)
     if is_loopback and name and not _is_local(name) and name not in settings.allow_host:
         message = f"The host {name[:100]!r} is not this server's. --allow-host admits it."
         raise RequestError(403, message, code="foreign_host")
@@ -68,6 +69,19 @@ def check_site(settings: Settings, is_loopback: bool, connection: HTTPConnection
     if not is_own and not is_allowed and (is_loopback or not settings.api_key):
         message = f"Pages from {origin[:100]!r} may not call this server. --allow-origin lets them."
         raise RequestError(403, message)
+
+
+def is_owner(settings: Settings, is_loopback: bool, connection: HTTPConnection) -> bool:
+    """It has passed the check of a key; or is on this machine, and is not just any site's page."""
+    host, origin = (connection.headers.get(name, "").lower() for name in ("host", "origin"))
+    is_proxied = any(name in connection.headers for name in PROXY_HEADERS)
+    is_near = is_loopback and _is_local(_without_port(host)) and not is_proxied
+    is_named = origin in ("", f"http://{host}", f"https://{host}", *settings.allow_origin)
+    return bool(settings.api_key) or (is_near and is_named)
+
+
+def _without_port(host: str) -> str:
+    return re.sub(r":\d*$", "", host).strip("[]").removesuffix(".")
 
 
 def _is_local(name: str) -> bool:

@@ -18,6 +18,7 @@ from wordspan.settings import Settings
 
 STOPPING = "The server is shutting down."
 FINALIZE_S = 3.0  # Streams stop taking audio this long before the deadline, to finish what came.
+MAX_JOB_UPLOADS = 256
 IDLE_S = 1.5  # A live sender's chunks come more often than this.
 # A balancer learns of a stop only at its next check, and can't send a large upload twice.
 BALANCED_HEADER, LAME_DUCK_S = "x-load-balanced", 3.0
@@ -67,6 +68,7 @@ class Admission:
         self.requests = Slots(settings.max_queue, f"--max-queue of {settings.max_queue} requests")
         self.streams = Slots(settings.max_streams, f"--max-streams of {settings.max_streams}")
         self.downloads = Slots(settings.max_queue, f"--max-queue of {settings.max_queue} downloads")
+        self.job_uploads = Slots(MAX_JOB_UPLOADS, f"limit of {MAX_JOB_UPLOADS} uploads of jobs")
         self.stall_s, self.is_draining = settings.stall_s, False
         self._released, self._input_deadline, self._deadline = (asyncio.Event() for _ in range(3))
         self._is_balanced, self._lame_duck_until_s = False, 0.0
@@ -117,7 +119,7 @@ class Admission:
             self._lame_duck_until_s = time.monotonic() + min(LAME_DUCK_S, input_s)
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._deadline.wait(), min(LAME_DUCK_S, input_s))
-        kinds = self.requests, self.streams, self.downloads
+        kinds = self.requests, self.streams, self.downloads, self.job_uploads
         while any(slots.taken for slots in kinds) and not self._deadline.is_set():
             self._released.clear()
             await self._released.wait()

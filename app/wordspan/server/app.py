@@ -18,12 +18,13 @@ from starlette.middleware.cors import CORSMiddleware
 from starlette.types import ASGIApp
 
 from wordspan import __version__
+from wordspan.jobs.manager import JobManager
 from wordspan.server import connections, errors
-from wordspan.server.access import OPEN_PATHS, AccessCheck, check_key, check_site
+from wordspan.server.access import OPEN_PATHS, AccessCheck, check_key, check_site, is_owner
 from wordspan.server.access_log import ID_HEADER, AccessLog
 from wordspan.server.admission import Admission
 from wordspan.server.metrics import Metrics
-from wordspan.server.routes import audio, page, probes, stream, subtitles, transcribe
+from wordspan.server.routes import asr, audio, jobs, page, probes, stream, subtitles, transcribe
 from wordspan.server.routes.openai import models, realtime, transcriptions
 from wordspan.server.sockets import MAX_MESSAGE_BYTES
 from wordspan.server.uploads import UploadReceiver
@@ -41,7 +42,13 @@ PONG_TIMEOUT_S = 300
 MAX_ADDRESS_BYTES = 1 << 16
 
 
-def create_app(settings: Settings, admission: Admission, metrics: Metrics) -> FastAPI:
+def create_app(
+    settings: Settings,
+    admission: Admission,
+    metrics: Metrics,
+    manager: JobManager,
+    is_loopback: bool,
+) -> FastAPI:
     service, uploads = admission.service, UploadReceiver(admission, settings)
     summary = "Every word, with the samples in which it was said and a confidence."
     api = FastAPIOffline(
@@ -54,6 +61,8 @@ def create_app(settings: Settings, admission: Admission, metrics: Metrics) -> Fa
         generate_unique_id_function=lambda route: route.name,
     )
     transcribe.add_routes(api, service, uploads)
+    jobs.add_routes(api, manager, uploads, partial(is_owner, settings, is_loopback))
+    asr.add_routes(api, service, uploads)
     audio.add_routes(api, service, uploads)
     subtitles.add_routes(api, uploads)
     stream.add_routes(api, service, admission)
@@ -89,7 +98,7 @@ def _with_access_checks(app: ASGIApp, settings: Settings, is_loopback: bool) -> 
             allow_methods=["*"],
             allow_headers=["*"],
             allow_private_network=True,
-            expose_headers=[ID_HEADER, WARNINGS_HEADER, "retry-after"],
+            expose_headers=[ID_HEADER, WARNINGS_HEADER, "retry-after", "location"],
         )
     app = AccessCheck(app, partial(check_site, settings, is_loopback))
     return AccessCheck(app, connections.check_header_size)
@@ -115,8 +124,11 @@ async def serve(
     is_loopback: bool,
 ) -> None:
     admission = Admission(service, settings)
-    metrics = Metrics(admission)
-    api = create_app(settings, admission, metrics)
+    manager = JobManager(
+        service, settings, lambda e: errors.to_request_error(e).detail.model_dump()
+    )
+    metrics = Metrics(admission, manager)
+    api = create_app(settings, admission, metrics, manager, is_loopback)
     websockets.http11.MAX_LINE_LENGTH = MAX_ADDRESS_BYTES
     sys.setswitchinterval(SWITCH_S)
     waiting = connections.WaitingConnections()
@@ -143,7 +155,9 @@ async def serve(
 
             protocol = Wyoming(admission, metrics, waiting, settings.wyoming_partials)
             others.append(tasks.create_task(protocol.serve(wyoming)))
+        working = tasks.create_task(manager.run())
         await next_signal()
+        working.cancel()  # Jobs lose little by stopping at once, and leave the cores to requests.
         log.info("Draining, for %g s at most. A second signal stops at once.", settings.drain_s)
         others.append(tasks.create_task(_stop_on(next_signal, admission, server)))
         deadline = time.monotonic() + settings.drain_s

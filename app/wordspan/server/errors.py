@@ -18,6 +18,7 @@ from wordspan.errors import (
     WordspanError,
 )
 from wordspan.formats.saved import NotATranscriptError
+from wordspan.jobs.errors import KeyReusedError, StoreError, StoreFullError, UnknownJobError
 
 RETRY_AFTER_S = 1
 CLIENT_LEFT = 499  # Nobody receives it; it tells these requests apart in the log and the metrics.
@@ -92,6 +93,14 @@ def to_request_error(error: Exception) -> RequestError:
             return RequestError(400, str(error), "file", "invalid_audio")
         case ModelError():
             return RequestError(503, str(error))
+        case UnknownJobError():
+            return RequestError(404, str(error), "id", "job_not_found")
+        case KeyReusedError():
+            return RequestError(409, str(error), "Idempotency-Key", "idempotency_key_reused")
+        case StoreFullError():
+            return RequestError(507, str(error))
+        case StoreError():
+            return RequestError(503, str(error), code="jobs_unavailable")
         case WordspanError():
             return RequestError(500, str(error))
         case HTTPException():

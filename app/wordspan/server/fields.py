@@ -50,6 +50,6 @@ def in_query(schemas: Schemas) -> list[dict[str, Any]]:
     return [{"name": name, "in": "query", "schema": schema} for name, schema in schemas.items()]
 
 
-def form_content(schemas: Schemas, *required: str) -> dict[str, Any]:
-    form = {"type": "object", "required": ["file", *required]}
-    return {"multipart/form-data": {"schema": form | {"properties": {"file": AUDIO, **schemas}}}}
+def form_content(schemas: Schemas, *required: str, audio: str = "file") -> dict[str, Any]:
+    form = {"type": "object", "required": [audio, *required]}
+    return {"multipart/form-data": {"schema": form | {"properties": {audio: AUDIO, **schemas}}}}

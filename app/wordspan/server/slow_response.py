@@ -14,6 +14,7 @@ from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
 from wordspan.errors import WordspanError
+from wordspan.server.access import PROXY_HEADERS
 from wordspan.server.errors import to_request_error
 from wordspan.server.warning_header import WARNINGS_HEADER
 
@@ -22,7 +23,6 @@ log = logging.getLogger(__name__)
 PATIENCE_S, BEAT_S = 240.0, 30.0  # OpenAI's Node SDK waits for 300 s, and its Python SDK for 600.
 # By the SDK's language. Node's gives up after 600 s without a final status, whatever else comes.
 INTERIM_S = {"python": math.inf, "js": 480.0}
-PROXY_HEADERS = ("via", "forwarded", "x-forwarded-for", "x-forwarded-proto", "x-real-ip")
 
 
 @asynccontextmanager

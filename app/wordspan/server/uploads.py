@@ -19,7 +19,7 @@ from wordspan.errors import AudioError, OptionError
 from wordspan.files import DISK_FULL
 from wordspan.options import MAX_KEYWORDS, MAX_KNOWN_SPEAKERS
 from wordspan.pipeline.speakers import REFERENCES
-from wordspan.server.admission import Admission, interrupted
+from wordspan.server.admission import Admission, Slots, interrupted
 from wordspan.server.errors import RequestError
 from wordspan.server.messages import parse
 from wordspan.server.slow_response import Filler, SlowResponse
@@ -32,7 +32,7 @@ MAX_FIELDS, MAX_FIELDS_BYTES = 2 * MAX_KEYWORDS, 2 * MIB
 MAX_FILES, MAX_URLS_BYTES = 8 + MAX_KNOWN_SPEAKERS, 16 * MIB
 MAX_JSON_MB = 40  # It is parsed in memory. OpenAI's 25 MiB of audio fit, as base64.
 STALL_BYTES = 1024  # Less than this in --stall-s is no progress.
-HOW_TO_SEND = "Send it as the multipart field 'file' (curl -F file=@talk.m4a)"
+MAX_NAME_CHARS = 255
 
 Pairs = list[tuple[str, str]]
 Parts = Sequence[tuple[str, str | UploadFile]]
@@ -49,6 +49,8 @@ class Upload:
     """Its slot and its files."""
     references: Sequence[IO[bytes]]
     """The clips of known speakers."""
+    name: str | None = None
+    """The file's, as a form gave it."""
 
 
 @dataclass(frozen=True)
@@ -57,16 +59,19 @@ class UploadReceiver:
     settings: Settings
 
     @asynccontextmanager
-    async def receive(self, request: Request, *, raw: bool = True) -> AsyncIterator[Upload]:
+    async def receive(
+        self, request: Request, *, raw: bool = True, field: str = "file", slots: Slots | None = None
+    ) -> AsyncIterator[Upload]:
         """Admit a request and read it. The block is cancelled if its client leaves.
 
         A body that is no form is the audio itself if `raw`, and else JSON.
         """
+        slots = slots or self.admission.requests
         async with AsyncExitStack() as stack:
-            await stack.enter_async_context(self.admission.admit(self.admission.requests, request))
+            await stack.enter_async_context(self.admission.admit(slots, request))
             files = await stack.enter_async_context(AsyncExitStack())
             try:
-                file, given = await self._read(request, files, raw=raw)
+                file, name, given = await self._read(request, files, field, raw=raw)
                 fields, references = _without_references(
                     [*request.query_params.multi_items(), *given], files
                 )
@@ -78,7 +83,7 @@ class UploadReceiver:
                     raise
             # Once the body is read, the client's leaving is the only message left.
             await stack.enter_async_context(interrupted(request.receive, ClientDisconnect))
-            yield Upload(file, fields, stack, references)
+            yield Upload(file, fields, stack, references, name)
 
     def event_stream(self, upload: Upload, produce: Producer) -> EventStream:
         """An answer that outlives the handler, and so takes the upload over from it."""
@@ -91,23 +96,23 @@ class UploadReceiver:
         return SlowResponse(produce, upload.stack.pop_all(), filler)
 
     async def _read(
-        self, request: Request, files: AsyncExitStack, *, raw: bool
-    ) -> tuple[IO[bytes], Parts]:
+        self, request: Request, files: AsyncExitStack, field: str, *, raw: bool
+    ) -> tuple[IO[bytes], str | None, Parts]:
         kind, max_mb = request.headers.get("content-type", "").lower(), self.settings.max_upload_mb
         limit = "--max-upload-mb"
         if not raw and kind.startswith("application/json") and max_mb > MAX_JSON_MB:
             max_mb, limit = MAX_JSON_MB, "JSON may be, in MiB"
         body = self.body(request, max_mb, f"The upload is larger than {limit} ({max_mb:g}).")
         if kind.startswith("multipart/form-data"):
-            return await _read_form(request, body, files)
+            return await _read_form(request, body, files, field)
         if not raw and not kind.startswith("application/json"):
-            raise AudioError(f"No audio file. {HOW_TO_SEND}.")
+            raise AudioError(f"No audio file. {_how_to_send(field)}.")
         file = files.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
         async for chunk in body:
             file.write(chunk)
         if not file.tell():
-            raise AudioError(f"No audio file: the request's body is empty. {HOW_TO_SEND}.")
-        return file, [] if raw else await asyncio.to_thread(_unwrap_json, file)
+            raise AudioError(f"No audio file: the request's body is empty. {_how_to_send(field)}.")
+        return file, None, [] if raw else await asyncio.to_thread(_unwrap_json, file)
 
     async def body(self, request: Request, max_mb: float, refusal: str) -> AsyncGenerator[bytes]:
         """Counts bytes as they arrive, since a chunked body declares no length."""
@@ -169,22 +174,27 @@ class _FormParser(MultiPartParser):
 
 
 async def _read_form(
-    request: Request, body: AsyncGenerator[bytes], files: AsyncExitStack
-) -> tuple[IO[bytes], Parts]:
+    request: Request, body: AsyncGenerator[bytes], files: AsyncExitStack, field: str
+) -> tuple[IO[bytes], str | None, Parts]:
     limits = {"max_files": MAX_FILES, "max_fields": MAX_FIELDS, "max_part_size": MAX_URLS_BYTES}
     try:
         form = await _FormParser(request.headers, body, **limits).parse()
     except MultiPartException as error:
         raise RequestError(400, f"The multipart form can't be used. {error.message}") from error
     files.push_async_callback(form.close)
-    audio = form.getlist("file")
+    audio = form.getlist(field)
     if len(audio) > 1:
         raise AudioError("The form holds several files; send one in each request.")
     if not audio or isinstance(audio[0], str):
-        raise AudioError(f"The form holds no audio file. {HOW_TO_SEND}.")
+        raise AudioError(f"The form holds no audio file. {_how_to_send(field)}.")
     audio[0].file.fileno()  # Moves a small file from memory to disk, where a decoder can read it.
-    fields = [(name, value) for name, value in form.multi_items() if name != "file"]
-    return audio[0].file, [(name, await _text(name, value)) for name, value in fields]
+    fields = [(name, value) for name, value in form.multi_items() if name != field]
+    parts = [(name, await _text(name, value)) for name, value in fields]
+    return audio[0].file, (audio[0].filename or "")[:MAX_NAME_CHARS] or None, parts
+
+
+def _how_to_send(field: str) -> str:
+    return f"Send it as the multipart field {field!r} (curl -F {field}=@talk.m4a)"
 
 
 def _is_reference(name: str) -> bool:

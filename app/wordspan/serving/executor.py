@@ -10,7 +10,7 @@ from typing import Any
 from wordspan.bundles import speaker_models
 from wordspan.bundles.bundle import Bundle
 from wordspan.bundles.speaker_models import SpeakerFiles
-from wordspan.inference.job import Job, Output, run_job
+from wordspan.inference.batch import Output, WindowBatch, run_batch
 from wordspan.pipeline.executor import OrderedExecutor, Priority
 from wordspan.processes.child import call_in_child
 from wordspan.processes.offload import Offloader
@@ -41,17 +41,19 @@ class PoolExecutor(OrderedExecutor[asyncio.Future[Any]]):
                 self._speaker_files = await call_in_child(speaker_models.fetch, self.speaker_model)
             return self._speaker_files
 
-    def _submit(self, jobs: Sequence[Job[Output]], priority: Priority) -> list[asyncio.Future[Any]]:
+    def _submit(
+        self, batches: Sequence[WindowBatch[Output]], priority: Priority
+    ) -> list[asyncio.Future[Any]]:
         packs = all(map(_gains_from_packing, self.bundles))
         return [
             self.pool.submit(
-                run_job,
-                job,
+                run_batch,
+                batch,
                 priority=priority,
-                size=len(job.windows),
-                audio_s=job.audio_s if packs else math.inf,
+                size=len(batch.windows),
+                audio_s=batch.audio_s if packs else math.inf,
             )
-            for job in jobs
+            for batch in batches
         ]
 
     async def _result(self, pending: asyncio.Future[Any]) -> Any:

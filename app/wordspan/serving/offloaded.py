@@ -4,14 +4,20 @@ import importlib
 
 from wordspan.formats import saved
 from wordspan.formats.layout import Layout
+from wordspan.formats.reference import read_reference
 from wordspan.formats.registry import FORMATS
 from wordspan.formats.transcript import Transcript, render
+from wordspan.options import Options
 from wordspan.pipeline.result import Result
 from wordspan.text.decoding import decode_text
 
 
 def warm_up() -> None:
     importlib.import_module("wordspan.pipeline.runner")
+
+
+def check_text(text: str, options: Options) -> None:
+    read_reference(text, with_speakers=options.speakers == "text")
 
 
 def write_result(result: Result, format: str, layout: Layout) -> bytes:

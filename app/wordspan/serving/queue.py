@@ -13,7 +13,9 @@ from wordspan.pipeline.executor import Priority
 # However busy live streams keep the workers, a file gets a window this often.
 MAX_FILE_WAIT_S = 3.0
 # The audio in one pack. More gains little, and the first call waits for the whole.
-PACK_S = {Priority.FINAL: 5.0, Priority.PARTIAL: 8.0, Priority.FILE: 13.0}
+PACK_S = {Priority.FINAL: 5.0, Priority.PARTIAL: 8.0, Priority.FILE: 13.0, Priority.IDLE: 13.0}
+# For this long after any other call, jobs leave a worker free for the next.
+SPARE_WORKER_S = 2.0
 
 
 @dataclass(eq=False)
@@ -43,11 +45,23 @@ class CallQueue:
         self._arrival = asyncio.Event()
         self._clock = clock
         self._live_since: float | None = None
+        self._urgent_at = -math.inf
 
     def __len__(self) -> int:
         return sum(not call.future.done() for queue in self._queues.values() for call in queue)
 
+    @property
+    def expects_urgent(self) -> bool:
+        return self._clock() - self._urgent_at < SPARE_WORKER_S
+
+    @property
+    def has_urgent(self) -> bool:
+        queues = (queue for priority, queue in self._queues.items() if priority < Priority.IDLE)
+        return any(not call.future.done() for queue in queues for call in queue)
+
     def put(self, call: Call) -> None:
+        if call.priority < Priority.IDLE:
+            self._urgent_at = self._clock()
         self._queues[call.priority].append(call)
         self.notify()
 

@@ -18,13 +18,17 @@ from wordspan.bundles.speaker_models import check_folder
 from wordspan.errors import OptionError, UnknownModelError, WordspanError
 from wordspan.loading.candidates import LoadOptions
 from wordspan.loading.prepare import find_prepared, load_intact, prepare, prepare_another
-from wordspan.options import Options
+from wordspan.options import DEFAULT_MODEL, Options
+from wordspan.pipeline.alignment_sink import check_can_align
 from wordspan.pipeline.cores import CorePlan, plan_cores
+from wordspan.pipeline.detection import Detection, detect_language
+from wordspan.pipeline.executor import Executor
 from wordspan.pipeline.language import require_language
 from wordspan.pipeline.live.sink import StreamConfig
 from wordspan.pipeline.live.stream import LiveStream
 from wordspan.pipeline.result import Progress, Result
 from wordspan.pipeline.runner import Report, Runner, ignore
+from wordspan.pipeline.speakers import require_pairs
 from wordspan.processes.child import call_in_child
 from wordspan.processes.offload import Offloader
 from wordspan.serving import offloaded
@@ -40,6 +44,7 @@ from wordspan.text.language_names import language_code
 log = logging.getLogger(__name__)
 
 CORES_PER_DECODER = 8
+READY_POLL_S = 0.05
 
 
 @dataclass(frozen=True)
@@ -49,6 +54,8 @@ class RecordingRequest:
     options: Options
     references: Sequence[IO[bytes]] = ()
     """A clip for each known speaker's name."""
+    executor: Executor | None = None
+    """In place of the service's own."""
 
 
 class Service:
@@ -74,7 +81,7 @@ class Service:
         self._offloader = Offloader(offloaded.warm_up)
         self.offload = self._offloader.call
         """Call a function that a client can make long, in a child that ends with its request."""
-        self._executor = PoolExecutor(self.workers, self.bundles, self._offloader, speaker_model)
+        self.executor = PoolExecutor(self.workers, self.bundles, self._offloader, speaker_model)
         # A recording stays with one decoder, so each is a pool of its own.
         self._decoders = [
             Pool(partial(MediaDecoder, settings.hang_s), CorePlan(1, 1, 1), settings.hang_s)
@@ -89,7 +96,7 @@ class Service:
     async def transcribe(
         self, request: RecordingRequest, report: Report[Progress] = ignore
     ) -> Result:
-        if request.bundle.spec.traits.needs_language and not request.options.language:
+        if self._can_find_language(request):
             request = await self._with_language(request)
         result = await self._runner(request).transcribe(self.source(request.file), report)
         self._count(result.audio.part_s)
@@ -102,22 +109,49 @@ class Service:
 
     def open_stream(self, config: StreamConfig) -> LiveStream:
         detector = self._detectors.open()
-        return LiveStream(self._executor, detector, config, self._max_duration_s, self._count)
+        return LiveStream(self.executor, detector, config, self._max_duration_s, self._count)
+
+    async def detect_language(self, file: IO[bytes]) -> Detection:
+        if not (listener := self._listener()):
+            message = f"No served model can tell a language. Add --model {DEFAULT_MODEL}."
+            raise OptionError(message, "model")
+        return await detect_language(Runner(self.executor, listener, Options()), self.source(file))
+
+    async def check(self, request: RecordingRequest, text: str | None) -> None:
+        """Refuses now what `transcribe`, or with a text `align`, would before it read any audio."""
+        bundle, options = request.bundle, request.options
+        require_pairs(options.known_speaker_names, request.references)
+        if text is not None:
+            check_can_align(bundle.name, bundle.spec, options)
+            await self.offload(partial(offloaded.check_text, text, options))
+        else:
+            options.require_no_text()
+        if not self._can_find_language(request):
+            require_language(bundle.spec, options)
+
+    def _can_find_language(self, request: RecordingRequest) -> bool:
+        """For a model that must be told it, and was not."""
+        is_missing = request.bundle.spec.traits.needs_language and not request.options.language
+        listener = self._listener()
+        return is_missing and listener is not None and len(listener.languages) > 1
+
+    def _listener(self) -> Bundle | None:
+        """Of the served models that need not be told a language, the one that has the most."""
+        able = [bundle for bundle in self.bundles if not bundle.spec.traits.needs_language]
+        return max(able, key=lambda bundle: len(bundle.languages), default=None)
 
     async def _with_language(self, request: RecordingRequest) -> RecordingRequest:
-        """That of the first speech, as the served model with the most languages hears it."""
-        able = [bundle for bundle in self.bundles if not bundle.spec.traits.needs_language]
-        listener = max(able, key=lambda bundle: len(bundle.languages), default=None)
-        if not listener or len(listener.languages) < 2:
-            return request
-        runner = Runner(self._executor, listener, request.options)
+        """That of the first speech."""
+        listener = self._listener() or request.bundle
+        runner = Runner(request.executor or self.executor, listener, request.options)
         language = await runner.first_language(self.source(request.file))
         return replace(request, options=request.options.model_copy(update={"language": language}))
 
     def _runner(self, request: RecordingRequest) -> Runner:
         require_language(request.bundle.spec, request.options)
         references = list(map(self.source, request.references))
-        return Runner(self._executor, request.bundle, request.options, references)
+        executor = request.executor or self.executor
+        return Runner(executor, request.bundle, request.options, references)
 
     def source(self, file: IO[bytes]) -> PoolSource:
         return PoolSource(file, next(self._next_decoder), self._max_duration_s)
@@ -135,6 +169,10 @@ class Service:
     def why_not_ready(self) -> str | None:
         """Why requests can't be served now. `None` when they can."""
         return self.failure or self._step
+
+    async def until_ready(self) -> None:
+        while self.why_not_ready:
+            await asyncio.sleep(READY_POLL_S)
 
     def bundle(self, model: str | None, languages: Sequence[str | None] = ()) -> Bundle:
         """A served model. No name means the first that has the languages."""

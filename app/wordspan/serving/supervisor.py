@@ -78,6 +78,7 @@ class Pool:
         """
         self.plan, self.workers = plan, [Worker() for _ in range(plan.workers)]
         self._granted: dict[int, int] = {}  # The threads of each busy worker, by its process.
+        self._idle_calls = 0  # Those of the lowest priority that are running.
         self.restarts = 0
         self.failure: str | None = None
         """Why no worker can start, while that is so."""
@@ -176,7 +177,10 @@ class Pool:
     ) -> PredictionError | None:
         worker.state = "ready"
         while first := await self._next_call(worker):
-            threads, worker.state = self._grant(len(self._calls) + 1), "busy"
+            is_idle_call = first.priority == Priority.IDLE
+            expected = is_idle_call and self._calls.expects_urgent
+            threads, worker.state = self._grant(len(self._calls) + 1 + expected), "busy"
+            self._idle_calls += is_idle_call
             # Company is for when no other worker could start on it.
             self._granted[child.pid] = threads
             calls = [first, *([] if self._next_worker() else self._calls.pop_company(first))]
@@ -191,6 +195,7 @@ class Pool:
                 return error
             finally:
                 del self._granted[child.pid]
+                self._idle_calls -= is_idle_call
                 self._calls.notify()
             backoff.reset()
             worker.state, self._needed_at = "ready", time.monotonic()
@@ -202,17 +207,23 @@ class Pool:
 
     def _grant(self, waiting: int) -> int:
         """No more calls can run at once than there are warm workers."""
-        jobs = min(len(self._granted) + waiting, sum(worker.is_warm for worker in self.workers))
-        return self.plan.grant(sum(self._granted.values()), max(jobs, 1))
+        batches = min(len(self._granted) + waiting, sum(worker.is_warm for worker in self.workers))
+        return self.plan.grant(sum(self._granted.values()), max(batches, 1))
 
     def _next_worker(self) -> Worker | None:
         """The first that is ready, if a core is free."""
         ready = (worker for worker in self.workers if worker.state == "ready")
         return next(ready, None) if self._grant(1) else None
 
+    @property
+    def _is_spare(self) -> bool:
+        """Whether the next worker is the last that jobs have left, and is kept for others."""
+        is_last = self._idle_calls >= max(len(self.workers) - 1, 1)
+        return is_last and self._calls.expects_urgent and not self._calls.has_urgent
+
     async def _next_call(self, worker: Worker) -> Call | None:
         """`None` once the whole pool has been idle for long enough."""
-        get = partial(self._calls.get, lambda: self._next_worker() is worker)
+        get = partial(self._calls.get, lambda: self._next_worker() is worker and not self._is_spare)
         if self._idle_s is None:
             return await get()
         while True:

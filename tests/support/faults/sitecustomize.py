@@ -14,7 +14,7 @@ from dataclasses import replace
 
 if "wordspan.processes.isolation" in " ".join(sys.orig_argv):
     from wordspan.errors import ModelError
-    from wordspan.inference import job
+    from wordspan.inference import batch
     from wordspan.loading import check
     from wordspan.serving import decoder
 
@@ -23,10 +23,10 @@ if "wordspan.processes.isolation" in " ".join(sys.orig_argv):
             raise ModelError("The weights are out of reach.")
         return load(*args)
 
-    def run_job(models, job, run=job.run_job):
-        if job.task.options.language and job.windows[0].start > 16_000 and job.audio_s < 8:
+    def run_batch(models, batch, run=batch.run_batch):
+        if batch.task.options.language and batch.windows[0].start > 16_000 and batch.audio_s < 8:
             os._exit(9)
-        return run(models, job)
+        return run(models, batch)
 
     def open_recording(file, track, open_recording=decoder.open_recording):
         size = os.fstat(file.fileno()).st_size
@@ -47,6 +47,6 @@ if "wordspan.processes.isolation" in " ".join(sys.orig_argv):
         is_fatal = recording.sample_rate == 11_025
         send_windows(thread, replace(recording, blocks=fatal_blocks()) if is_fatal else recording)
 
-    check.load_warm, job.run_job = load_warm, run_job
+    check.load_warm, batch.run_batch = load_warm, run_batch
     decoder.open_recording = open_recording
     decoder._DecodingThread._send_windows = send_windows

@@ -67,4 +67,5 @@ def add_routes(api: FastAPI, service: Service, admission: Admission, metrics: Me
     @api.get("/metrics", response_class=PlainTextResponse, name="metrics")
     async def scrape() -> Response:
         """Prometheus's text format."""
+        await metrics.count_jobs()
         return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_PLAIN_0_0_4)

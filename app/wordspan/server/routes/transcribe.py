@@ -96,7 +96,7 @@ def add_routes(api: FastAPI, service: Service, uploads: UploadReceiver) -> None:
         async with uploads.receive(request) as upload:
             fields = Fields(upload.fields, ALIGN_FIELDS | TRANSCRIBE_FIELDS)
             options, wanted = fields.parse(Options), fields.parse(RouteOptions)
-            bundle = _aligner(service, wanted.model, options.language)
+            bundle = aligner(service, wanted.model, options.language)
             work = partial(service.align, _request(upload, bundle, options), wanted.text)
             return await answer(work, upload, wanted, fields.parse(Layout))
 
@@ -125,7 +125,7 @@ def _request(upload: Upload, bundle: Bundle, options: Options) -> RecordingReque
     return RecordingRequest(upload.file, bundle, options, upload.references)
 
 
-def _aligner(service: Service, model: str, language: str | None) -> Bundle:
+def aligner(service: Service, model: str, language: str | None) -> Bundle:
     if model:
         return service.bundle(model)
     if able := [bundle for bundle in service.bundles if bundle.spec.traits.can_align]:

@@ -41,6 +41,8 @@ class ResponseOptions(OptionSet):
     """Has no effect."""
     chunking_strategy: str = ""
     """Has no effect."""
+    vad_filter: bool = True
+    """Has no effect: silence and music give no words in any case."""
 
 
 FIELDS = OpenAIOptions.schemas() | Options.schemas(Use.TRANSCRIPTION) | ResponseOptions.schemas()

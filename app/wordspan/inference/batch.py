@@ -15,7 +15,7 @@ Models = Mapping[str, Model]
 
 
 @dataclass(frozen=True)
-class Job(Generic[Output]):
+class WindowBatch(Generic[Output]):
     task: Callable[[Models, Sequence[Window]], Sequence[Output]]
     """It holds its options, and gives an output for each window. It must pickle."""
     windows: tuple[Window, ...]
@@ -25,5 +25,5 @@ class Job(Generic[Output]):
         return sum(len(window.samples) for window in self.windows) / MODEL_RATE
 
 
-def run_job(models: Models, job: Job[Output]) -> Sequence[Output]:
-    return job.task(models, job.windows)
+def run_batch(models: Models, batch: WindowBatch[Output]) -> Sequence[Output]:
+    return batch.task(models, batch.windows)
