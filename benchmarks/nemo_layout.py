@@ -16,8 +16,8 @@ from onnx import TensorProto, helper
 from wordspan.backends.onnx.emitter import OnnxGraph
 from wordspan.backends.onnx.emitter_int8 import quantize_weight
 from wordspan.bundles.build import open_weights
-from wordspan.bundles.checkpoint import read_vocabulary
 from wordspan.bundles.source import WEIGHTS_FILE, locate
+from wordspan.bundles.vocabulary import read_vocabulary
 from wordspan.families.fastconformer import fastconformer
 from wordspan.families.layers import linear
 from wordspan.families.parakeet.network import _lstm_cell

@@ -23,7 +23,6 @@ from wordspan.arrays import Floats
 from wordspan.audio.source import open_recording
 from wordspan.audio.windows import Window
 from wordspan.backends.machine import usable_cores
-from wordspan.bundles.source import catalogue
 from wordspan.inference.model import Model
 from wordspan.loading.candidates import LoadOptions
 from wordspan.loading.prepare import prepare
@@ -41,6 +40,7 @@ from wordspan.words.refine import (
 )
 from wordspan.words.word import TimedWord, group
 
+MODELS = ("granite-5-ctc", "parakeet-tdt-0-6b-v3", "whisper-small")
 RATE, STEP = 16_000, 160
 SIDES: tuple[Side, ...] = ("start", "end")
 HIDDEN, EPOCHS, BATCH, LEARNING_RATE, WEIGHT_DECAY = 32, 12, 128, 0.01, 0.05
@@ -71,7 +71,7 @@ def read_clips(manifest: Path, model: Model) -> Iterator[Clip]:
             if "words" in row
             else align(samples, row["text"])
         )
-        (result,) = model.recognize([Window(0, samples)], Options())
+        (result,) = model.recognize([Window(0, samples)], Options(language="en"))
         _, words = group(result.tokens)
         texts = [
             [re.sub(r"\W", "", t.lower()) for t in ts]
@@ -214,10 +214,9 @@ def main() -> None:
     )
     parser.add_argument("train", type=Path)
     parser.add_argument("--judge", type=Path, nargs="*", default=[])
-    args, fitted = parser.parse_args(), {}
-    for name, manifest in catalogue().items():
-        if manifest.spec.traits.edge_scorers != manifest.spec.decode.pipeline:  # It borrows them.
-            continue
+    parser.add_argument("--model", nargs="+", default=MODELS, help="The others' fits are kept.")
+    args, fitted = parser.parse_args(), json.loads(SCORERS_PATH.read_bytes())
+    for name in args.model:
         model, rng = Model(prepare(LoadOptions(name)), usable_cores()), np.random.default_rng(0)
         sets = {path: list(read_clips(path, model)) for path in (args.train, *args.judge)}
         scorers = {side: fit(*data, rng) for side, data in examples(sets[args.train], rng).items()}
@@ -227,7 +226,7 @@ def main() -> None:
                 f"{error_ms(clips, None):.1f} ms at frames, {error_ms(clips, scorers):.1f} refined"
             )
             print(f"{name} on {path.parent.name}, {words} words: {errors}", flush=True)
-        fitted[manifest.spec.decode.pipeline] = {
+        fitted[model.spec.traits.edge_scorers] = {
             side: {
                 key: values.astype(float).round(3).tolist() for key, values in vars(scorer).items()
             }

@@ -81,6 +81,10 @@ class Options(OptionSet):
     """ISO 639-1, such as `en`. Empty or `auto` means none."""
     languages: Annotated[tuple[str, ...], Use.NONE] = ()
     """Those that the speech may be in, from OpenAI's protocol. The text decides among several."""
+    likely_language: Annotated[str | None, Use.NONE] = None
+    """That of the speech so far, for a model that finds each window's."""
+    task: Annotated[Literal["transcribe", "translate"], Use.TRANSCRIPTION] = "transcribe"
+    """`translate` writes English, whatever is spoken. It needs a model that can."""
     spans: Literal["refined", "frames"] = "refined"
     """`refined`: where a word is spoken. `frames`: the encoder's own frames."""
     channels: Annotated[Literal["mix", "split"], Use.TRANSCRIPTION] = "mix"
@@ -125,6 +129,10 @@ class Options(OptionSet):
     def require_no_text(self) -> None:
         if self.speakers == "text":
             raise OptionError("speakers=text is for aligning a text. Give auto.", "speakers")
+
+    @property
+    def written_language(self) -> str | None:
+        return "en" if self.task == "translate" else self.language
 
     @property
     def part(self) -> tuple[float, float | None]:

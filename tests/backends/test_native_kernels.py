@@ -17,6 +17,7 @@ FUNCTIONS = {
     None: lambda x: x,
     "relu": lambda x: np.maximum(x, 0),
     "silu": lambda x: x * special.expit(x),
+    "gelu": lambda x: x * special.ndtr(x),
     "sigmoid": special.expit,
 }
 ROW_FUNCTIONS = {

@@ -17,9 +17,10 @@ from support.servers import run_cli, running_server
 from support.speech import shared, speech_set
 from wordspan.audio.sample import PATH
 from wordspan.backends import BACKENDS
-from wordspan.bundles.checkpoint import describe, for_target, read_vocabulary
+from wordspan.bundles.checkpoint import describe, for_target
 from wordspan.bundles.manifest import read_manifest
 from wordspan.bundles.source import FOLDER, catalogue, locate
+from wordspan.bundles.vocabulary import read_vocabulary
 
 ENCODER = f"artifacts.graphs.{PARAKEET}_encoder"
 

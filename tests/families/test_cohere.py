@@ -29,8 +29,9 @@ from wordspan.audio.sample import PATH, TEXT, read_sample
 from wordspan.backends import BACKENDS
 from wordspan.bundles import build
 from wordspan.bundles.bundle import Bundle
-from wordspan.bundles.checkpoint import for_target, read_vocabulary
+from wordspan.bundles.checkpoint import for_target
 from wordspan.bundles.source import catalogue
+from wordspan.bundles.vocabulary import read_vocabulary
 from wordspan.families.attention.decoder import Decoder
 from wordspan.families.attention.silence import USUAL_SILENCE_S
 from wordspan.families.base import encode

@@ -12,6 +12,7 @@ import numpy as np
 from coremltools.converters.mil.frontend.milproto.load import load
 from coremltools.converters.mil.mil import types
 from numpy.lib.stride_tricks import sliding_window_view
+from scipy import special
 
 
 def half(x):
@@ -81,6 +82,7 @@ OPS = {
     "relu": lambda x: np.maximum(x, 0),
     "reshape": lambda x, shape: x.reshape(shape),
     "sigmoid": sigmoid,
+    "gelu": lambda x, mode: x * half(special.ndtr(x)),
     "silu": lambda x: x * half(sigmoid(x)),
     "slice_by_index": lambda x, begin, end, stride: x[tuple(map(slice, begin, end, stride))],
     "softmax": softmax,

@@ -13,14 +13,14 @@ from safetensors import SafetensorError, safe_open
 
 from wordspan.arrays import Floats
 from wordspan.bundles.manifest import MANIFEST_FILE, Manifest
-from wordspan.bundles.source import WEIGHTS_FILE
+from wordspan.bundles.source import weight_files
 from wordspan.errors import ModelError
 from wordspan.graph import Graph, Weights
 
 
 def build(manifest: Manifest, checkpoint: Path, folder: Path) -> None:
     """Fill `folder` with everything that `manifest` declares."""
-    weights = open_weights(checkpoint / WEIGHTS_FILE)
+    weights = open_weights(*(checkpoint / file for file in weight_files(checkpoint)))
     family = manifest.model_family
     host = manifest.artifacts.host
 
@@ -35,14 +35,17 @@ def build(manifest: Manifest, checkpoint: Path, folder: Path) -> None:
     (folder / MANIFEST_FILE).write_text(json.dumps(manifest.fields(), indent=2) + "\n")
 
 
-def open_weights(path: Path) -> Weights:
+def open_weights(*paths: Path) -> Weights:
     def read(name: str) -> Floats:
         # Opened for each tensor, so that the pages it maps don't pile up in the process's memory.
-        with _opened(path) as file:
+        with _opened(places[name]) as file:
             return np.asarray(file.get_tensor(name), np.float32)
 
-    with _opened(path) as file:
-        return Weights(set(file.keys()), read)
+    places = {}
+    for path in paths:
+        with _opened(path) as file:
+            places |= dict.fromkeys(file.keys(), path)
+    return Weights(set(places), read)
 
 
 @contextmanager

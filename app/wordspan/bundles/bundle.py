@@ -6,9 +6,10 @@ from pathlib import Path
 
 from wordspan.backends.base import Backend
 from wordspan.bundles import cache, integrity, keys
-from wordspan.bundles.checkpoint import for_target, read_vocabulary
+from wordspan.bundles.checkpoint import for_target
 from wordspan.bundles.manifest import Manifest
 from wordspan.bundles.source import ModelSource
+from wordspan.bundles.vocabulary import read_vocabulary
 from wordspan.families.spec import ModelSpec
 
 
@@ -86,7 +87,8 @@ class Bundle:
         return integrity.damage(self.folder, in_full=in_full)
 
     def read_vocabulary(self) -> list[str]:
-        return read_vocabulary(self.folder / self.manifest.artifacts.host.tokenizer)
+        host = self.manifest.artifacts.host
+        return read_vocabulary(self.folder / host.tokenizer, host.tokenizer_kind)
 
     def compiled(self, role: str, label: str, fill: Callable[[Path], None]) -> Path:
         """How a backend keeps what depends on the machine."""

@@ -1,4 +1,4 @@
-"""What a checkpoint's files say: its vocabulary, and the manifest of its bundle for a backend."""
+"""What a checkpoint's files say: the manifest of its bundle for a backend."""
 
 from pathlib import Path
 from typing import Any
@@ -6,13 +6,13 @@ from typing import Any
 from wordspan.backends import PORTABLE
 from wordspan.backends.base import CPU, Backend
 from wordspan.bundles.manifest import SCHEMA, Manifest, derive_plan, parse_manifest, read_json
+from wordspan.bundles.vocabulary import TOKENIZER_FILES, read_vocabulary
 from wordspan.errors import ModelError
 from wordspan.families import FAMILIES
 from wordspan.families.base import Configs, Family
 
 CONFIG_FILE = "config.json"
 SUCCESS = {"parity": "wer", "wer_max": 0.05, "min_tok_per_s": 0}
-TOKENIZER_FILES = ("tokenizer.json", "tokenizer.model")
 
 
 def family_of(config_path: Path) -> Family[Any]:
@@ -29,7 +29,7 @@ def describe(checkpoint: Path, name: str, source: str, revision: str = "") -> Ma
     family = family_of(checkpoint / CONFIG_FILE)
     tokenizer = _tokenizer_file(checkpoint)
     spec = _spec_fields(family, checkpoint, tokenizer)
-    host = {"tokenizer": tokenizer, "tokenizer_kind": "sentencepiece"}
+    host = {"tokenizer": tokenizer, "tokenizer_kind": family.tokenizer_kind}
     if family.embedding:
         host["embed"] = f"{name}_embed_f16.bin"
     graphs = {}
@@ -62,11 +62,13 @@ def _tokenizer_file(checkpoint: Path) -> str:
 def _spec_fields(family: Family[Any], checkpoint: Path, tokenizer: str) -> dict[str, Any]:
     model = read_json(checkpoint / CONFIG_FILE)
     frontend = read_json(checkpoint / family.frontend_file)
+    file = family.generation_file
+    generation = read_json(checkpoint / file) if file and (checkpoint / file).exists() else {}
     try:
-        vocabulary = read_vocabulary(checkpoint / tokenizer)
+        vocabulary = read_vocabulary(checkpoint / tokenizer, family.tokenizer_kind)
         # A processor's file has the frontend as one of its parts.
         frontend = frontend.get("feature_extractor", frontend)
-        return family.describe(Configs(model, frontend, vocabulary))
+        return family.describe(Configs(model, frontend, vocabulary, generation))
     except KeyError as error:
         raise ModelError(f"{checkpoint}: the configuration lacks {error}.") from error
     except (ValueError, TypeError, AttributeError, ZeroDivisionError) as error:
@@ -114,33 +116,3 @@ def _graph(
     files = {file: key + suffix for file, suffix in backend.suffixes.items()}
     fixed = {"seq": 1, "ctx": 0, "stateful": False}
     return {"role": role, "precision": precision, "compute_units": device} | fixed | files
-
-
-def read_vocabulary(path: Path) -> list[str]:
-    """The pieces by id. An id that names none has an empty one."""
-    try:
-        pieces = _from_json(path) if path.suffix == ".json" else _from_sentencepiece(path)
-    except (OSError, RuntimeError, KeyError, TypeError) as error:
-        raise ModelError(f"{path} is not a tokenizer: {error!r}.") from error
-    if not any(piece.startswith("▁") for piece in pieces):
-        raise ModelError(f"{path} marks no word's start with ▁, as SentencePiece tokenizers do.")
-    return pieces
-
-
-def _from_json(path: Path) -> list[str]:
-    tokenizer = read_json(path)
-    vocab = tokenizer["model"]["vocab"]
-    if isinstance(vocab, dict):  # BPE maps pieces to ids.
-        pieces = {index: piece for piece, index in vocab.items()}
-    else:  # Unigram lists them with their scores.
-        pieces = {index: entry[0] for index, entry in enumerate(vocab)}
-    for token in tokenizer["added_tokens"]:
-        pieces[token["id"]] = token["content"]
-    return [pieces.get(index, "") for index in range(max(pieces, default=0) + 1)]
-
-
-def _from_sentencepiece(path: Path) -> list[str]:
-    from sentencepiece import SentencePieceProcessor  # Few checkpoints need it.
-
-    processor = SentencePieceProcessor(model_file=str(path))
-    return [processor.id_to_piece(index) for index in range(processor.get_piece_size())]

@@ -9,6 +9,7 @@ from pydantic import AfterValidator, Field, InstanceOf, ValidationError, model_v
 
 from wordspan.backends import BACKENDS, PORTABLE
 from wordspan.backends.base import CPU, Backend, GraphSpec
+from wordspan.bundles.vocabulary import TokenizerKind
 from wordspan.errors import ModelError
 from wordspan.families import FAMILIES
 from wordspan.families.base import Family
@@ -54,7 +55,7 @@ class GraphEntry(Section):
 
 class HostFiles(Section):
     tokenizer: FileName
-    tokenizer_kind: Literal["sentencepiece"]
+    tokenizer_kind: TokenizerKind
     embed: FileName | None = None
 
 

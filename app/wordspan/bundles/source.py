@@ -9,14 +9,21 @@ from functools import cache
 from pathlib import Path
 
 from wordspan.bundles import integrity
-from wordspan.bundles.checkpoint import CONFIG_FILE, TOKENIZER_FILES, describe, family_of
-from wordspan.bundles.manifest import MANIFEST_FILE, Manifest, read_bundle_manifest, read_manifest
+from wordspan.bundles.checkpoint import CONFIG_FILE, describe, family_of
+from wordspan.bundles.manifest import (
+    MANIFEST_FILE,
+    Manifest,
+    read_bundle_manifest,
+    read_json,
+    read_manifest,
+)
+from wordspan.bundles.vocabulary import TOKENIZER_FILES
 from wordspan.errors import ModelError, UnknownModelError
 
 # A wheel carries the manifests inside the package; a checkout has them at its top.
 _PACKAGE = Path(__file__).parents[1]
 FOLDER = _PACKAGE / "models" if (_PACKAGE / "models").is_dir() else _PACKAGE.parents[1] / "models"
-WEIGHTS_FILE = "model.safetensors"
+WEIGHTS_FILE, INDEX_FILE = "model.safetensors", "model.safetensors.index.json"
 HUB_ID = re.compile(r"\w([\w.-]*\w)?/\w([\w.-]*\w)?", re.ASCII)
 
 
@@ -43,7 +50,8 @@ class ModelSource:
         folder = self.checkpoint or self.bundle
         if folder is None:
             return ""
-        names = self.manifest.files.values() if self.bundle else self._checkpoint_files
+        tokenizer = self.manifest.artifacts.host.tokenizer
+        names = self.manifest.files.values() if self.bundle else [tokenizer, *weight_files(folder)]
         paths = []
         for name in names:
             paths += [folder / name, *(folder / name).rglob("*")]
@@ -55,13 +63,26 @@ class ModelSource:
             return self.checkpoint
         from wordspan.bundles import hub  # Slow to import, and a cached model does without it.
 
-        source, revision = self.manifest.source, self.manifest.revision
-        paths = [hub.download(source, file, revision, model) for file in self._checkpoint_files]
-        return paths[0].parent
+        def download(file: str) -> Path:
+            return hub.download(self.manifest.source, file, self.manifest.revision, model)
 
-    @property
-    def _checkpoint_files(self) -> tuple[str, str]:
-        return self.manifest.artifacts.host.tokenizer, WEIGHTS_FILE
+        folder = download(self.manifest.artifacts.host.tokenizer).parent
+        if not is_in_catalogue(self.manifest) and not (folder / WEIGHTS_FILE).exists():
+            with suppress(hub.NotOnHubError):
+                download(INDEX_FILE)
+        for file in weight_files(folder):
+            download(file)
+        return folder
+
+
+def weight_files(checkpoint: Path) -> list[str]:
+    """A large checkpoint is in several, which an index lists."""
+    if (checkpoint / WEIGHTS_FILE).exists() or not (checkpoint / INDEX_FILE).exists():
+        return [WEIGHTS_FILE]
+    match read_json(checkpoint / INDEX_FILE):
+        case {"weight_map": dict(files)}:
+            return sorted({Path(str(file)).name for file in files.values()})
+    raise ModelError(f"{checkpoint / INDEX_FILE} has no weight_map.")
 
 
 def served_name(model: str) -> str:
@@ -104,7 +125,7 @@ def _folder(model: str) -> Path | None:
 def _in_folder(folder: Path, name: str) -> ModelSource:
     if (folder / MANIFEST_FILE).exists():
         return ModelSource(read_bundle_manifest(folder), bundle=folder)
-    for file in (CONFIG_FILE, WEIGHTS_FILE):
+    for file in (CONFIG_FILE, *weight_files(folder)):
         if not (folder / file).exists():
             raise ModelError(
                 f"{folder} has no {MANIFEST_FILE}, as a bundle does, "
@@ -124,6 +145,9 @@ def _download_configs(repository: str) -> ModelSource:
     family = family_of(config)
     revision = config.parent.name
     hub.download(repository, family.frontend_file, revision, repository)
+    if family.generation_file:
+        with suppress(hub.NotOnHubError):
+            hub.download(repository, family.generation_file, revision, repository)
     for file in TOKENIZER_FILES:
         with suppress(hub.NotOnHubError):
             hub.download(repository, file, revision, repository)

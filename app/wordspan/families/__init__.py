@@ -6,10 +6,12 @@ from wordspan.families.base import Family
 from wordspan.families.cohere import COHERE
 from wordspan.families.granite import GRANITE
 from wordspan.families.parakeet import PARAKEET
+from wordspan.families.whisper import WHISPER
 
 FAMILIES: dict[str, Family[Any]] = {
     "granite_speech5_ctc": GRANITE,
     "parakeet_tdt": PARAKEET,
     "cohere_asr": COHERE,
+    "whisper": WHISPER,
 }
 """By the `model_type` of a checkpoint's configuration."""

@@ -1,12 +1,13 @@
 """What a model family provides."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from operator import attrgetter
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Generic, Literal, Protocol, TypeVar, runtime_checkable
 
 import numpy as np
+from numpy.typing import NDArray
 
 from wordspan.arrays import Floats
 from wordspan.backends.base import Session
@@ -35,6 +36,7 @@ class Configs:
     model: Mapping[str, Any]
     frontend: Mapping[str, Any]
     vocabulary: Sequence[str]
+    generation: Mapping[str, Any] = field(default_factory=dict)
 
     @property
     def stft(self) -> dict[str, Any]:
@@ -88,7 +90,8 @@ class Resources(Generic[Spec_co]):
     sessions: Mapping[str, Session]
     """By role."""
     vocabulary: Sequence[str] = ()
-    embedding: Floats | None = None
+    embedding: NDArray[np.floating[Any]] | None = None
+    """It may be in float16."""
 
     @cached_property
     def pieces(self) -> Sequence[Piece]:
@@ -123,6 +126,14 @@ class Driver(Protocol):
         """Only a CTC model is asked for the log probabilities of `classes`."""
 
 
+@runtime_checkable
+class Identifier(Protocol):
+    """The driver of a model that finds a language."""
+
+    def identify(self, samples: Floats) -> dict[str, float]:
+        """Each language's log probability. Empty where nobody speaks."""
+
+
 @dataclass(frozen=True)
 class Family(Generic[Spec]):
     spec: type[Spec]
@@ -140,6 +151,9 @@ class Family(Generic[Spec]):
     takes_int8_weights: bool = True
     """Whether it keeps its speed where only the weights are int8."""
     frontend_file: str = "processor_config.json"
+    generation_file: str | None = None
+    """A checkpoint may lack it."""
+    tokenizer_kind: Literal["sentencepiece", "byte_level"] = "sentencepiece"
 
 
 def bucket_for(session: Session, mel_frames: int) -> int | None:

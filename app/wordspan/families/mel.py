@@ -61,14 +61,14 @@ def nemo_features(samples: Floats, audio: NemoAudio) -> Floats:
     emphasised = np.append(samples[0], samples[1:] - np.float32(audio.preemphasis) * samples[:-1])
     symmetric_hann = np.hanning(audio.win_length).astype(np.float32)
     power = power_spectrogram(np.pad(emphasised, audio.n_fft // 2), symmetric_hann, frames, audio)
-    log_mel = np.log(apply_filters(power, _slaney_filters(audio)) + LOG_GUARD, dtype=np.float64)
+    log_mel = np.log(apply_filters(power, slaney_filters(audio)) + LOG_GUARD, dtype=np.float64)
     if audio.normalize:
         log_mel = (log_mel - log_mel.mean(axis=0)) / (log_mel.std(axis=0, ddof=1) + STD_GUARD)
     return np.asarray(log_mel, np.float32)
 
 
 @cache
-def _slaney_filters(audio: NemoAudio) -> Floats:
+def slaney_filters(audio: Audio) -> Floats:
     """Each of unit area."""
     top_mel = KNEE_MEL + np.log(audio.sample_rate / 2 / KNEE_HZ) / LOG_STEP
     mels = np.linspace(0, top_mel, audio.n_mels + 2)

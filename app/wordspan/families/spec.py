@@ -94,8 +94,18 @@ class ModelSpec(Section):
         """Of the tensors that a step graph takes and gives back."""
         return ()
 
+    @property
+    def translates(self) -> bool:
+        """Into English."""
+        return False
+
+    @property
+    def effort(self) -> float:
+        """About how many times as long as the default model it takes over a window, if longer."""
+        return 1
+
     def prompt_language(self, requested: str | None) -> str | None:
-        """The language that the model is told. `None` for one that takes no prompt."""
+        """The language that the model is told. `None` for one that takes no prompt, or finds it."""
         return None
 
     def require_token(self, key: str) -> None:

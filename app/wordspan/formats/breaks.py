@@ -6,13 +6,13 @@ Costs have no unit. One is about what it costs to break after a comma, and not a
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
 from itertools import accumulate, pairwise
-from typing import Any
+from unicodedata import category
 
 from wordspan.formats.document import to_ms
 from wordspan.text.characters import is_unspaced, leans_back, leans_forward, visible
 from wordspan.text.function_words import CONJUNCTIONS, LEADING_WORDS
+from wordspan.text.phrases import phrase_ends
 from wordspan.words import segments
 from wordspan.words.records import Word
 
@@ -77,12 +77,12 @@ def _cost(word: Word, following: Word, language: str | None) -> float:
 
 
 def _inside_phrases(words: Sequence[Word], language: str | None) -> Collection[int]:
-    """The words before which Japanese or Chinese has no boundary. A model's are only its tokens."""
+    """The words before which a script without spaces has no boundary. Some are only tokens."""
     inside = set[int]()
     for run in _unspaced_runs(words):
         texts = [words[index].word for index in run]
         text = "".join(texts)
-        boundaries = set(accumulate(map(len, _parser(language == "zh").parse(text))))
+        boundaries = phrase_ends(text, language)
         ends = zip(run[1:], accumulate(map(len, texts)), strict=False)
         inside.update(index for index, end in ends if end not in boundaries)
     return inside
@@ -97,18 +97,9 @@ def _unspaced_runs(words: Sequence[Word]) -> Iterator[range]:
             is_unspaced(word.word[-1]) or is_unspaced(following[0])
         )
         is_short = len(word.word) + len(following) < MAX_TOKEN_CHARS
-        if stop == len(words) or not (is_joined and is_short and word.word[-1].isalnum()):
+        if stop == len(words) or not (
+            is_joined and is_short and category(word.word[-1])[0] in "LMN"
+        ):
             if stop - start > 1:
                 yield range(start, stop)
             start = stop
-
-
-@cache
-def _parser(is_chinese: bool) -> Any:
-    import budoux
-
-    return (
-        budoux.load_default_simplified_chinese_parser
-        if is_chinese
-        else budoux.load_default_japanese_parser
-    )()

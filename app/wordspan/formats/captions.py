@@ -25,6 +25,7 @@ class Caption:
     speaker: str | None = None
     alignment: str = ""
     """The digit of SubStation's `\\an`, which SubRip has borrowed."""
+    is_right_to_left: bool = False
 
 
 def timestamp(ms: int, decimal_mark: str) -> str:

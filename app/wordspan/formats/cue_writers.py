@@ -37,6 +37,7 @@ def to_srt(captions: Iterable[Caption]) -> str:
     speaker = None
     for caption in captions:
         prefix = _srt_escaped(label(caption.speaker)) if caption.speaker != speaker else ""
+        prefix = prefix and _direction_mark(caption) + prefix
         speaker = caption.speaker
         for start_ms, end_ms, text in _srt_steps(caption):
             if text and end_ms > start_ms:
@@ -126,7 +127,15 @@ def _joined(caption: Caption, texts: Sequence[str], line_break: str = "\n") -> s
     """`texts` has one for each span. No line is blank, as that would end the cue."""
     whole = "".join(span.space + text for span, text in zip(caption.spans, texts, strict=True))
     lines = (line.replace("\t", " ").strip() for line in whole.splitlines())
-    return line_break.join(visible(line) for line in lines if line)
+    mark = _direction_mark(caption)
+    return line_break.join(mark + visible(line) + mark for line in lines if line)
+
+
+def _direction_mark(caption: Caption) -> str:
+    """For both ends of a line. Some players go by its first letter, and others put a last full stop
+    on the right.
+    """
+    return "\N{RIGHT-TO-LEFT MARK}" * caption.is_right_to_left
 
 
 WRITERS: dict[str, Callable[[Iterable[Caption]], str]] = {

@@ -57,6 +57,7 @@ class Saved(msgspec.Struct):
     words: list[_Word]
     text: str = ""
     language: Annotated[str, msgspec.Meta(max_length=100)] | None = None
+    source_language: Annotated[str, msgspec.Meta(max_length=100)] | None = None
     model: str = ""
     sample_rate: Annotated[int, msgspec.Meta(gt=0, le=10**7)] = MODEL_RATE
     samples: int | None = None

@@ -11,6 +11,7 @@ from wordspan.formats.document import Document, spells, to_ms
 from wordspan.formats.layout import Layout
 from wordspan.formats.retiming import retimed_source, spans_ms
 from wordspan.formats.speaker_labels import without_labels
+from wordspan.text.characters import is_right_to_left
 
 
 def write(form: str, document: Document, layout: Layout) -> str:
@@ -25,12 +26,13 @@ def write(form: str, document: Document, layout: Layout) -> str:
         document = replace(document, source_text="\n".join(texts))
     cues = lay_out(document, layout, with_labels=form == "srt")
     offset_ms = to_ms(document.offset_s)
-    return WRITERS[form](
-        Caption(
-            cue.start_ms, cue.end_ms, list(_spans(cue, offset_ms, layout.highlight)), cue.speaker
-        )
-        for cue in cues
-    )
+    return WRITERS[form](_caption(cue, offset_ms, layout.highlight) for cue in cues)
+
+
+def _caption(cue: Cue, offset_ms: int, highlight: bool) -> Caption:
+    spans = list(_spans(cue, offset_ms, highlight))
+    is_reversed = is_right_to_left("".join(span.text for span in spans))
+    return Caption(cue.start_ms, cue.end_ms, spans, cue.speaker, is_right_to_left=is_reversed)
 
 
 def _unlabelled(file: CueFile) -> list[str]:

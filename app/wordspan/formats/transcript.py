@@ -27,6 +27,8 @@ class Transcript:
     text: str
     language: str | None
     """ISO 639-1, or null when unknown."""
+    source_language: str | None = None
+    """Of a translation: the one that was spoken."""
     model: str
     sample_rate: int
     """The recording's own rate. If it changes midway, the first one."""

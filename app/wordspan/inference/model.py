@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 from wordspan.arrays import Floats
 from wordspan.audio.windows import Window
@@ -15,7 +16,7 @@ from wordspan.bundles.bundle import Bundle
 from wordspan.bundles.cache import CacheError, Lease
 from wordspan.bundles.released import open_session
 from wordspan.errors import ModelError
-from wordspan.families.base import Hypothesis, Resources
+from wordspan.families.base import Hypothesis, Identifier, Resources
 from wordspan.families.spec import ModelSpec
 from wordspan.inference.packing import Packer
 from wordspan.inference.review import review
@@ -23,6 +24,7 @@ from wordspan.keywords.respelling import respell
 from wordspan.keywords.tree import keyword_tree
 from wordspan.options import Options
 from wordspan.words.tokens import render, tagged
+from wordspan.words.unspaced import as_words
 
 
 class Model:
@@ -42,17 +44,26 @@ class Model:
     ) -> list[Hypothesis]:
         """A hypothesis for each window, with its tokens rendered."""
 
-        def decode(samples: Floats) -> Hypothesis:
-            return self._decode([samples], options, classes)[0]
+        def reviewed(window: Window, first: Hypothesis) -> Hypothesis:
+            found = first.language if self.spec.traits.finds_language else None
+            told = options.model_copy(update={"language": found}) if found else options
+            return review(
+                window, first, lambda clip: self._decode([clip], told, classes)[0], self.spec
+            )
 
         if classes:  # The text is known, and with it the punctuation.
             windows = [replace(window, lookahead=window.lookahead[:0]) for window in windows]
         firsts = self._decode([window.with_lookahead for window in windows], options, classes)
-        return [review(*pair, decode, self.spec) for pair in zip(windows, firsts, strict=True)]
+        return list(map(reviewed, windows, firsts))
 
     def draft(self, windows: Sequence[Window], options: Options) -> list[Hypothesis]:
         """One pass with no review, for words that will soon be replaced."""
         return self._decode([window.samples for window in windows], options, ())
+
+    def identify(self, window: Window) -> dict[str, float]:
+        """Each language's log probability, for a model that finds it. Empty without speech."""
+        assert isinstance(self._driver, Identifier)
+        return self._driver.identify(window.samples)
 
     def _decode(
         self, clips: Sequence[Floats], options: Options, classes: Sequence[int]
@@ -66,10 +77,10 @@ class Model:
 
     def _rendered(self, hypothesis: Hypothesis, options: Options) -> Hypothesis:
         vocabulary = self.resources.vocabulary
-        tokens = list(render(hypothesis.tokens, vocabulary))
-        if keywords := keyword_tree(options.keywords, options.language):
-            tokens = respell(tokens, keywords)
         language = hypothesis.language or tagged(hypothesis.tokens, vocabulary, self.spec.languages)
+        tokens = as_words(list(render(hypothesis.tokens, vocabulary)), hypothesis.language)
+        if keywords := keyword_tree(options.keywords, options.written_language):
+            tokens = respell(tokens, keywords)
         return replace(
             hypothesis, tokens=tokens, language=language, is_cased=self.resources.is_cased
         )
@@ -91,11 +102,11 @@ class Model:
         return folder
 
 
-def _read_embedding(bundle: Bundle) -> Floats | None:
+def _read_embedding(bundle: Bundle) -> NDArray[np.float16] | None:
+    """Mapped, so that workers share it, and only the rows that are used take memory."""
     if not (name := bundle.manifest.artifacts.host.embed):
         return None
-    table = np.fromfile(bundle.folder / name, "<f2")
     rows, width = bundle.spec.arch.vocab, bundle.manifest.model_family.embedding_width(bundle.spec)
-    if table.size != rows * width:
+    if (bundle.folder / name).stat().st_size != 2 * rows * width:
         raise ModelError(f"artifacts.host.embed: {name} is not {rows} × {width} values")
-    return table.astype(np.float32).reshape(rows, width)
+    return np.asarray(np.memmap(bundle.folder / name, "<f2", "r", shape=(rows, width)))

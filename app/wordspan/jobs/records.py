@@ -20,6 +20,8 @@ class Record(Struct, frozen=True, kw_only=True):
     created_at: float = 0.0
     file: str | None
     model: str
+    names_model: bool = True
+    """Otherwise `model` was the default, and another may answer."""
     format: str
     layout: dict[str, Any]
     """Both are those of its result, unless others are asked for."""

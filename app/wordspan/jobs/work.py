@@ -11,13 +11,15 @@ from itertools import count, takewhile
 from pathlib import Path
 
 from wordspan.errors import ModelError, WordspanError
-from wordspan.jobs.checkpoints import CheckpointingExecutor
+from wordspan.jobs.checkpoints import Checkpoints
 from wordspan.jobs.errors import StoreError, StoreFullError, UnknownJobError
 from wordspan.jobs.folder import JobFolder
 from wordspan.jobs.records import Failure, Progress
 from wordspan.jobs.store import Store, using_disk
 from wordspan.options import Options
 from wordspan.pipeline import result
+from wordspan.pipeline.executor import Priority
+from wordspan.pipeline.remembering import RememberingExecutor
 from wordspan.serving.service import RecordingRequest, Service
 
 log = logging.getLogger(__name__)
@@ -52,16 +54,17 @@ class JobRunner:
     async def _answer(self, folder: JobFolder) -> None:
         await self.service.until_ready()
         task, service = await asyncio.to_thread(folder.task), self.service
-        executor = CheckpointingExecutor(service.executor, folder.work, self.store.has_disk_for)
+        record, checkpoints = folder.record(), Checkpoints(folder.work, self.store.has_disk_for)
         report = partial(_report, folder)
         with ExitStack() as files:
             paths = takewhile(Path.exists, map(folder.clip, count(1)))
             request = RecordingRequest(
                 files.enter_context(folder.clip(0).open("rb")),
-                service.bundle(folder.record().model),
+                service.bundle(record.model),
                 Options.parse(task.options),
                 [files.enter_context(path.open("rb")) for path in paths],
-                executor,
+                RememberingExecutor(service.executor, checkpoints, Priority.IDLE),
+                record.names_model,
             )
             if task.text is None:
                 answer = await service.transcribe(request, report)

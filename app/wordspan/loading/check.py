@@ -17,7 +17,6 @@ from wordspan.backends.base import CPU
 from wordspan.backends.machine import usable_cores
 from wordspan.bundles.bundle import Bundle, Trial
 from wordspan.bundles.source import is_in_catalogue
-from wordspan.families.base import encode
 from wordspan.families.spec import ModelSpec
 from wordspan.inference.batch import Models
 from wordspan.inference.model import Model
@@ -73,19 +72,21 @@ def _speeds(model: Model) -> Iterator[tuple[float, float]]:
     session = model.resources.sessions["encoder"]
     for bucket in _trial_buckets(model):
         features = np.ones((bucket, model.spec.feature_width), np.float32)
-        run = partial(encode, session, features, 1)
+        run = partial(session.run, {"features": features, "mask": features[:, :1].copy()})
         best_s = min(repeat(run, repeat=TIMED_RUNS, number=1))
         bucket_s = bucket * audio.hop_length / audio.sample_rate
         yield bucket_s, float(f"{bucket_s / best_s:.3g}")
 
 
 def load_warm(bundles: Sequence[Bundle], threads: int) -> Models:
-    """Each bucket needs a first run of its own. Without buckets, a moment of speech will do."""
+    """Each bucket needs a first run of its own. Without buckets, a moment of speech will do,
+    unless that costs a whole window.
+    """
     models = {bundle.name: Model(bundle, threads) for bundle in bundles}
     for model in models.values():
         if _buckets(model):
             list(_repeated(model))
-        else:
+        elif not model.spec.traits.pads_to_window:
             model.recognize(
                 [Window(0, sample.read_sample()[:WARM_UP_SAMPLES])], sample_options(model.spec)
             )

@@ -4,7 +4,15 @@ import asyncio
 import threading
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import AsyncGenerator, AsyncIterable, Callable, Coroutine, Generator, Sequence
+from collections.abc import (
+    AsyncGenerator,
+    AsyncIterable,
+    Callable,
+    Coroutine,
+    Generator,
+    Iterable,
+    Sequence,
+)
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import aclosing
 from enum import IntEnum
@@ -155,6 +163,11 @@ class LocalExecutor(OrderedExecutor[Future[Any]]):
 
     def _grant(self) -> int:
         return self.plan.grant(self._taken, sum(not batch.done() for batch in self._batches))
+
+
+async def each(items: Iterable[Item]) -> AsyncGenerator[Item]:
+    for item in items:
+        yield item
 
 
 async def in_groups(items: AsyncIterable[Item], size: int) -> AsyncGenerator[list[Item]]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
-from itertools import takewhile
+from itertools import groupby, pairwise, takewhile
 
 from wordspan.families.spec import ModelSpec
 from wordspan.options import Options
@@ -148,9 +148,16 @@ class Finisher:
         first_sample = max(channel.first_sample, round(self.options.start_s * sample_rate))
         bounds = first_sample, last_sample
         placed = clock.at_rate(words, sample_rate, bounds, overlap=self._may_overlap)
-        records = list(map(to_word, placed))
+        starts = [index for index, word in enumerate(placed) if word.opens_segment or not index]
+        parts = (placed[start:stop] for start, stop in pairwise([*starts, len(placed)]))
+        return [run for part in parts for run in self._segments_of(part)]
+
+    def _segments_of(self, words: list[TimedWord]) -> list[list[TimedWord]]:
+        if self.options.task == "translate":  # Only the model's own segments have true times.
+            return [list(run) for _, run in groupby(words, lambda word: word.speaker)]
+        records = list(map(to_word, words))
         runs = segments.split(records, self._text_language, longest_s=self.longest_segment_s)
-        return [placed[run] for run in runs]
+        return [words[run] for run in runs]
 
     def _finish(
         self, runs: Sequence[Sequence[TimedWord]], channel: _Channel
@@ -158,6 +165,8 @@ class Finisher:
         """`runs` are the first of the channel's open words."""
         del channel.open_words[: sum(map(len, runs))]
         languages, overall = possible_languages(self.spec, self.options), self._text_language
+        if self.spec.traits.finds_language and len(languages) > 1:
+            languages = list(self._language.tags)
         for run in runs:
             channel.first_sample = run[-1].start if self._may_overlap else run[-1].end
             text = join(word.text for word in run)
@@ -176,7 +185,7 @@ class Finisher:
 
     @property
     def _is_guess(self) -> bool:
-        return not self.is_typed and self._language.is_guess(self.options)
+        return not self.is_typed and self._language.is_guess(self.spec, self.options)
 
     @property
     def _may_overlap(self) -> bool:

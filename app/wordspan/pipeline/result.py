@@ -42,6 +42,7 @@ class Result:
     segments: Sequence[TimedSegment]
     warnings: Sequence[TranscriptWarning]
     source_text: str | None = None
+    source_language: str | None = None
 
     @property
     def words(self) -> list[TimedWord]:
@@ -65,5 +66,6 @@ class Result:
             segments=segments,
             warnings=tuple(map(str, self.warnings)),
             warning_details=tuple(map(to_detail, self.warnings)),
+            source_language=self.source_language,
             source_text=self.source_text,
         )

@@ -25,19 +25,19 @@ from wordspan.pipeline.alignment_sink import (
     check_can_align,
     check_length,
 )
-from wordspan.pipeline.executor import Executor, Priority, in_groups
+from wordspan.pipeline.executor import Executor, Priority, each, in_groups
 from wordspan.pipeline.finisher import Finisher, TimedSegment, words_of
+from wordspan.pipeline.language import clear_tag
 from wordspan.pipeline.result import Ending, Progress, Result
 from wordspan.pipeline.sink import RecordingSink
 from wordspan.pipeline.source import ReadAhead, Source
 from wordspan.pipeline.speakers import SpeakerSink, enrol
 from wordspan.pipeline.transcript_sink import TranscriptSink
 from wordspan.speakers.labels import Diarizer
-from wordspan.text.characters import join
+from wordspan.words.word import running_text
 
 OVERLAP_S = 1.6
 READ_AHEAD_SAMPLES = 5_000_000
-LANGUAGE_WORDS = 30  # Enough to tell a language by.
 
 Update = TypeVar("Update")
 Report = Callable[[Update], Awaitable[None]]
@@ -70,21 +70,6 @@ class Runner:
         options.require_no_text()
         return self._steps(source, TranscriptSink(spec, options), Finisher(spec, options))
 
-    async def first_language(self, source: Source) -> str | None:
-        """That of the recording's first words. `None` if there are none, or they are doubted."""
-        spec = self.bundle.spec
-        options = Options.parse(self.options.model_dump(include={"track", "start_s", "end_s"}))
-        finisher, heard_words = Finisher(spec, options), 0
-        steps = replace(self, options=options)._steps(
-            source, TranscriptSink(spec, options), finisher
-        )
-        async with aclosing(steps):
-            async for step in steps:
-                heard_words += len(words_of(step.segments))
-                if heard_words >= LANGUAGE_WORDS:
-                    break
-        return finisher.language
-
     async def align(self, source: Source, text: str, report: Report[Progress] = ignore) -> Result:
         check_can_align(self.bundle.name, self.bundle.spec, self.options)
         spec, offload = self.bundle.spec, self.executor.offload
@@ -112,14 +97,25 @@ class Runner:
         task = Recognition(
             self.bundle.name, options, classes, self._retimer(), files, self.is_draft
         )
+        windows = aiter(windows)
+        # Until one has shown the language, each waits for the one before it.
+        while self._is_language_open(task.options) and (window := await anext(windows, None)):
+            async for pair in self.executor.map(_batches(task, each([window]), 1), priority):
+                options = options.model_copy(update={"likely_language": clear_tag(pair[1])})
+                task = replace(task, options=options)
+                yield pair
         batches = _batches(task, windows, self.bundle.spec.batch_size)
         async with aclosing(batches), aclosing(self.executor.map(batches, priority)) as hypotheses:
             async for window, hypothesis in hypotheses:
                 yield window, hypothesis
 
+    def _is_language_open(self, options: Options) -> bool:
+        is_known = options.language or options.likely_language
+        return self.bundle.spec.traits.finds_language and not is_known
+
     def _retimer(self) -> str | None:
         """Attention times words only roughly. The first model that can align them does better."""
-        if self.bundle.spec.traits.is_frame_synchronous:
+        if self.bundle.spec.traits.is_frame_synchronous or self.options.task == "translate":
             return None
         language = self.bundle.spec.prompt_language(self.options.language)
         for bundle in self.executor.bundles:
@@ -157,8 +153,11 @@ class Runner:
                     await report(step)
         assert isinstance(step, Ending)
         segments.sort(key=_order)
-        text = await self.executor.in_thread(lambda: join(word.text for word in words_of(segments)))
-        return Result(text, step.language, self.bundle.name, source.info, segments, step.warnings)
+        text = await self.executor.in_thread(lambda: running_text(words_of(segments)))
+        result = Result(text, step.language, self.bundle.name, source.info, segments, step.warnings)
+        if self.options.task == "translate":
+            return replace(result, language="en" if text else None, source_language=step.language)
+        return result
 
 
 def _end(sink: RecordingSink, finisher: Finisher, audio: AudioInfo) -> Ending:

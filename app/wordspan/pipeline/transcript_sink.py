@@ -44,7 +44,8 @@ class TranscriptSink:
 def new_stitcher(
     spec: ModelSpec, options: Options, first: Hypothesis, before: str | None = None
 ) -> Stitcher:
-    scorers = fitted_scorers(spec.traits.edge_scorers) if options.spans == "refined" else None
+    is_refined = options.spans == "refined" and options.task != "translate"
+    scorers = fitted_scorers(spec.traits.edge_scorers) if is_refined else None
     typed = frozenset(word for keyword in options.keywords for word in keyword.split())
     rules = SentenceRules(possible_languages(spec, options), typed, first.is_cased)
     return Stitcher(spec.frame_samples, scorers, rules, before)

@@ -44,14 +44,13 @@ class PoolExecutor(OrderedExecutor[asyncio.Future[Any]]):
     def _submit(
         self, batches: Sequence[WindowBatch[Output]], priority: Priority
     ) -> list[asyncio.Future[Any]]:
-        packs = all(map(_gains_from_packing, self.bundles))
         return [
             self.pool.submit(
                 run_batch,
                 batch,
                 priority=priority,
-                size=len(batch.windows),
-                audio_s=batch.audio_s if packs else math.inf,
+                size=len(batch.windows) * self._effort(batch),
+                audio_s=batch.audio_s if self._gains_from_packing(batch) else math.inf,
             )
             for batch in batches
         ]
@@ -59,7 +58,17 @@ class PoolExecutor(OrderedExecutor[asyncio.Future[Any]]):
     async def _result(self, pending: asyncio.Future[Any]) -> Any:
         return await pending
 
+    def _effort(self, batch: WindowBatch[Output]) -> float:
+        return max((bundle.spec.effort for bundle in self._models_for(batch)), default=1)
 
-def _gains_from_packing(bundle: Bundle) -> bool:
-    """With fixed shapes, or a decoder that batches by itself, a pack would only delay its first."""
-    return bundle.spec.batch_size == 1 and not bundle.manifest.backend.accelerators
+    def _gains_from_packing(self, batch: WindowBatch[Output]) -> bool:
+        """With fixed shapes, or a decoder that batches by itself, a pack would only delay its first."""
+        return all(
+            bundle.spec.traits.is_frame_synchronous and not bundle.manifest.backend.accelerators
+            for bundle in self._models_for(batch)
+        )
+
+    def _models_for(self, batch: WindowBatch[Output]) -> Sequence[Bundle]:
+        """The one that its task names, or else any."""
+        name = getattr(batch.task, "model", None)
+        return [bundle for bundle in self.bundles if bundle.name == name] or self.bundles

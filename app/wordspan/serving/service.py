@@ -15,23 +15,24 @@ from wordspan.bundles.bundle import Bundle
 from wordspan.bundles.cache import Lease
 from wordspan.bundles.source import served_name
 from wordspan.bundles.speaker_models import check_folder
-from wordspan.errors import OptionError, UnknownModelError, WordspanError
+from wordspan.errors import OptionError, WordspanError
 from wordspan.loading.candidates import LoadOptions
 from wordspan.loading.prepare import find_prepared, load_intact, prepare, prepare_another
 from wordspan.options import DEFAULT_MODEL, Options
 from wordspan.pipeline.alignment_sink import check_can_align
 from wordspan.pipeline.cores import CorePlan, plan_cores
-from wordspan.pipeline.detection import Detection, detect_language
+from wordspan.pipeline.detection import Detection, language_at_start, language_throughout
 from wordspan.pipeline.executor import Executor
 from wordspan.pipeline.language import require_language
 from wordspan.pipeline.live.sink import StreamConfig
 from wordspan.pipeline.live.stream import LiveStream
+from wordspan.pipeline.remembering import FirstWindows, RememberingExecutor
 from wordspan.pipeline.result import Progress, Result
 from wordspan.pipeline.runner import Report, Runner, ignore
 from wordspan.pipeline.speakers import require_pairs
 from wordspan.processes.child import call_in_child
 from wordspan.processes.offload import Offloader
-from wordspan.serving import offloaded
+from wordspan.serving import choice, offloaded
 from wordspan.serving.decoder import MediaDecoder
 from wordspan.serving.detector import DetectorPool
 from wordspan.serving.executor import PoolExecutor
@@ -39,7 +40,6 @@ from wordspan.serving.source import PoolSource
 from wordspan.serving.supervisor import Backoff, Pool
 from wordspan.settings import Settings
 from wordspan.text.language import identify
-from wordspan.text.language_names import language_code
 
 log = logging.getLogger(__name__)
 
@@ -56,6 +56,8 @@ class RecordingRequest:
     """A clip for each known speaker's name."""
     executor: Executor | None = None
     """In place of the service's own."""
+    names_model: bool = True
+    """Otherwise another model answers, if this one lacks the language that is spoken."""
 
 
 class Service:
@@ -96,7 +98,7 @@ class Service:
     async def transcribe(
         self, request: RecordingRequest, report: Report[Progress] = ignore
     ) -> Result:
-        if self._can_find_language(request):
+        if self._must_listen(request):
             request = await self._with_language(request)
         result = await self._runner(request).transcribe(self.source(request.file), report)
         self._count(result.audio.part_s)
@@ -112,10 +114,11 @@ class Service:
         return LiveStream(self.executor, detector, config, self._max_duration_s, self._count)
 
     async def detect_language(self, file: IO[bytes]) -> Detection:
-        if not (listener := self._listener()):
+        if not (listener := choice.listener(self.bundles)):
             message = f"No served model can tell a language. Add --model {DEFAULT_MODEL}."
             raise OptionError(message, "model")
-        return await detect_language(Runner(self.executor, listener, Options()), self.source(file))
+        runner = Runner(self.executor, listener, Options())
+        return await language_throughout(runner, self.source(file))
 
     async def check(self, request: RecordingRequest, text: str | None) -> None:
         """Refuses now what `transcribe`, or with a text `align`, would before it read any audio."""
@@ -126,26 +129,29 @@ class Service:
             await self.offload(partial(offloaded.check_text, text, options))
         else:
             options.require_no_text()
-        if not self._can_find_language(request):
+        if not self._must_listen(request):
             require_language(bundle.spec, options)
 
-    def _can_find_language(self, request: RecordingRequest) -> bool:
-        """For a model that must be told it, and was not."""
-        is_missing = request.bundle.spec.traits.needs_language and not request.options.language
-        listener = self._listener()
-        return is_missing and listener is not None and len(listener.languages) > 1
-
-    def _listener(self) -> Bundle | None:
-        """Of the served models that need not be told a language, the one that has the most."""
-        able = [bundle for bundle in self.bundles if not bundle.spec.traits.needs_language]
-        return max(able, key=lambda bundle: len(bundle.languages), default=None)
+    def _must_listen(self, request: RecordingRequest) -> bool:
+        """For the language: to tell it to the model, or to choose the model by it."""
+        bundle, options, listener = request.bundle, request.options, choice.listener(self.bundles)
+        if options.language or options.task == "translate" or not listener:
+            return False
+        if bundle.spec.traits.needs_language:
+            return len(listener.languages) > 1 or choice.can_route(listener, self.bundles)
+        return not request.names_model and choice.can_route(bundle, self.bundles)
 
     async def _with_language(self, request: RecordingRequest) -> RecordingRequest:
-        """That of the first speech."""
-        listener = self._listener() or request.bundle
-        runner = Runner(request.executor or self.executor, listener, request.options)
-        language = await runner.first_language(self.source(request.file))
-        return replace(request, options=request.options.model_copy(update={"language": language}))
+        """Where the listener turns out to be the right model, its work is not done twice."""
+        listener, own = choice.listener(self.bundles) or request.bundle, request.executor
+        remembering = RememberingExecutor(own or self.executor, FirstWindows())
+        runner = Runner(remembering, listener, request.options)
+        language = (await language_at_start(runner, self.source(request.file))).language
+        bundle = request.bundle if request.names_model else self.bundle(None, [language])
+        told = {"language": language} if bundle.spec.traits.needs_language else {}
+        options = request.options.model_copy(update=told)
+        executor = remembering if bundle is listener else own
+        return replace(request, bundle=bundle, options=options, executor=executor)
 
     def _runner(self, request: RecordingRequest) -> Runner:
         require_language(request.bundle.spec, request.options)
@@ -174,17 +180,16 @@ class Service:
         while self.why_not_ready:
             await asyncio.sleep(READY_POLL_S)
 
-    def bundle(self, model: str | None, languages: Sequence[str | None] = ()) -> Bundle:
-        """A served model. No name means the first that has the languages."""
+    def bundle(
+        self, model: str | None, languages: Sequence[str | None] = (), task: str = "transcribe"
+    ) -> Bundle:
+        """A served model. No name means the first that has the languages, and can do the task."""
         if model:
             return self.bundles[self.names.index(self.name(model))]
-        return best_for(self.bundles, languages)
+        return choice.best_for(self.bundles, languages, task)
 
     def name(self, model: str | None) -> str:
-        if model and model not in self.names:
-            served = ", ".join(self.names)
-            raise UnknownModelError(f"Unknown model {model[:100]!r}. This server has: {served}.")
-        return model or self.names[0]
+        return choice.served_as(model, self.names) if model else self.names[0]
 
     async def run(self) -> None:
         """Prepare what isn't cached, then keep the children running until cancelled."""
@@ -232,9 +237,3 @@ class Service:
                         self.bundles[index] = await call_in_child(prepare_another, *args)
                         self._leases[index] = Lease(self.bundles[index].folder)
                         log.warning("Now using %s, since %s failed.", self.bundles[index], bundle)
-
-
-def best_for(bundles: Sequence[Bundle], languages: Sequence[str | None]) -> Bundle:
-    """The first that has them all. An earlier language counts for more than a later one."""
-    codes = [code for code in map(language_code, languages) if code]
-    return max(bundles, key=lambda b: [code in (b.languages or codes) for code in codes])

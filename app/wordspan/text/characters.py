@@ -1,8 +1,9 @@
 """What kind of character is what, by Unicode's own properties."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
-from unicodedata import category, east_asian_width, name
+from unicodedata import bidirectional, category, east_asian_width, name
 
 from wordspan.errors import OptionError
 
@@ -11,7 +12,7 @@ SURROGATE, CONTROLS = re.compile("[\ud800-\udfff]"), re.compile("[\0-\x1f\x7f-\x
 APOSTROPHES = "'’＇"
 SPOKEN_SIGNS = "&@#§"  # Punctuation to Unicode, but each stands for a spoken word.
 NEVER_STRIPPED = SPOKEN_SIGNS + "%‰[]"  # Per cent is spoken; brackets hold a speaker's label.
-UNSPACED_SCRIPTS = ("CJK", "IDEOGRAPHIC", "HIRAGANA", "KATAKANA", "HALFWIDTH KATAKANA")
+UNSPACED_SCRIPTS = ("CJK", "IDEOGRAPHIC", "HIRAGANA", "KATAKANA", "HALFWIDTH KATAKANA", "THAI")
 
 
 def opens(char: str) -> bool:
@@ -49,9 +50,19 @@ def strip_punctuation(word: str) -> str:
 
 
 def is_unspaced(char: str) -> bool:
-    """Written without spaces between words, as Japanese and Chinese are."""
+    """Written without spaces between words, as Japanese, Chinese and Thai are."""
     is_wide_punctuation = category(char)[0] == "P" and east_asian_width(char) in "WF"
     return is_wide_punctuation or name(char, "").startswith(UNSPACED_SCRIPTS)
+
+
+def is_thai(char: str) -> bool:
+    return "\u0e01" <= char <= "\u0e5b"
+
+
+def is_right_to_left(text: str) -> bool:
+    """Whether most of its letters are."""
+    classes = Counter(map(bidirectional, text))
+    return classes["R"] + classes["AL"] > classes["L"]
 
 
 def visible(text: str) -> str:

@@ -3,6 +3,7 @@
 import re
 
 MAX_CODE_LETTERS = 3
+RENAMED = {"jw": "jv", "iw": "he"}  # Whisper has the first, and its early tokenizers the second.
 
 
 def language_code(given: str | None) -> str | None:
@@ -11,7 +12,7 @@ def language_code(given: str | None) -> str | None:
     if primary in ("", "auto"):
         return None
     if len(primary) <= MAX_CODE_LETTERS:
-        return primary
+        return RENAMED.get(primary, primary)
     return _code_named(primary) or primary
 
 

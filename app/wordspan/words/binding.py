@@ -8,7 +8,7 @@ import numpy as np
 from wordspan.arrays import Floats
 from wordspan.text.alphabets import ALPHABETS, script_of
 from wordspan.words.pieces import UNSPACED_LEAD_BYTES
-from wordspan.words.tokens import BYTE_PIECE, piece_text
+from wordspan.words.tokens import piece_bytes, piece_text
 
 # In nats. A name or a loan word may well have a foreign letter, so a clear one still gets through.
 FOREIGN_LETTER_COST, FOREIGN_SCRIPT_COST = 4.0, 1e4
@@ -39,7 +39,7 @@ class Binding:
 
 def _text(piece: str) -> str:
     """The first byte of a kana or a Han character stands for any of them."""
-    if byte := BYTE_PIECE.fullmatch(piece):
-        code = int(byte[1], 16)
+    if data := piece_bytes(piece):
+        code = data[0]
         return "字" if code in UNSPACED_LEAD_BYTES else chr(code) * (code < 0x80)
     return piece_text(piece)

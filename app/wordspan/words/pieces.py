@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from wordspan.text.characters import is_unspaced
 from wordspan.text.spelling import fold, is_spoken
-from wordspan.words.tokens import BYTE_PIECE, piece_text
+from wordspan.words.tokens import piece_bytes, piece_text
 
 UNSPACED_LEAD_BYTES = range(0xE3, 0xEA)  # In UTF-8, those of kana and Han.
 
@@ -69,9 +69,9 @@ def _piece_table(vocabulary: tuple[str, ...]) -> Sequence[Piece]:
 
 
 def _piece(entry: str) -> Piece:
-    if match := BYTE_PIECE.fullmatch(entry):
-        byte = bytes.fromhex(match[1])
-        if byte.isascii():
-            return Piece.of_text(byte.decode())
-        return Piece(byte, opens=byte[0] in UNSPACED_LEAD_BYTES)
+    if data := piece_bytes(entry):
+        if data.isascii():
+            return Piece.of_text(data.decode())
+        is_spaced, letters = data.startswith(b" "), data.lstrip(b" ")
+        return Piece(letters, is_spaced, opens=is_spaced or letters[0] in UNSPACED_LEAD_BYTES)
     return Piece.of_text(piece_text(entry))

@@ -11,7 +11,15 @@ from wordspan.warnings import TranscriptWarning
 from wordspan.words.clock import to_seconds
 from wordspan.words.word import TimedWord
 
-OPTIONAL_FIELDS = ("channel", "speaker", "speaker_confidence", "source_text", "start", "end")
+OPTIONAL_FIELDS = (
+    "channel",
+    "speaker",
+    "speaker_confidence",
+    "source_text",
+    "source_language",
+    "start",
+    "end",
+)
 
 
 @with_config(use_attribute_docstrings=True)

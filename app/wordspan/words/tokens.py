@@ -10,7 +10,7 @@ from typing import Literal
 
 TAG = re.compile(r"<\|(\w\w)\|>")
 
-BYTE_PIECE = re.compile(r"<0x([0-9a-fA-F]{2})>")
+BYTE_PIECES = re.compile(r"(<0x[0-9a-fA-F]{2}>)+")
 CONTROL_PIECE = re.compile(r"<.+>")
 SPEAKER_LABELS = {"<|spkchange|>": "[SPEAKER_TURN]"} | {
     f"<|spk{speaker}|>": f"[Speaker {speaker}]" for speaker in range(16)
@@ -34,6 +34,8 @@ class Token:
     """What `log_prob` lost to other ways of writing the same sound: another case, or a mark."""
     omission_nats: float = 0.0
     """Minus the log probability that no piece was left out right beside it."""
+    opens_segment: bool = False
+    """The model says so: by a timestamp, or by a space in Thai."""
 
     def shifted(self, samples: int) -> "Token":
         return replace(self, start=self.start + samples, end=self.end + samples)
@@ -66,8 +68,8 @@ def render(tokens: Iterable[Token], vocabulary: Sequence[str]) -> Iterator[Token
     pending: list[tuple[Token, int]] = []
     for token in tokens:
         piece = vocabulary[token.id] if 0 <= token.id < len(vocabulary) else ""
-        if byte := BYTE_PIECE.fullmatch(piece):
-            pending.append((token, int(byte[1], 16)))
+        if data := piece_bytes(piece):
+            pending += [(token, byte) for byte in data]
         elif piece:
             yield from _characters(pending)
             pending = []
@@ -88,6 +90,11 @@ def variants(vocabulary: Sequence[str]) -> dict[int, list[int]]:
         if any(map(str.isalpha, text)):
             alike[text.lower().rstrip(".,;:?!")].append(index)
     return {index: indices for indices in alike.values() for index in indices}
+
+
+def piece_bytes(piece: str) -> bytes:
+    """Of a piece that is spelled in bytes. Any other has none."""
+    return bytes.fromhex(re.sub("<0x|>", "", piece)) if BYTE_PIECES.fullmatch(piece) else b""
 
 
 def piece_text(piece: str) -> str:

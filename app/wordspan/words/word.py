@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from wordspan.text.characters import is_trailing_punctuation, is_unspaced, opens
+from wordspan.text.characters import is_thai, is_trailing_punctuation, is_unspaced, join, opens
 from wordspan.words.tokens import Token
 
 MODEL_RATE = 16_000
@@ -59,6 +59,10 @@ class TimedWord:
         """Whether it only says who speaks, and was not itself spoken."""
         return self.tokens[0].kind == "speaker"
 
+    @property
+    def opens_segment(self) -> bool:
+        return self.tokens[0].opens_segment
+
     def at_frames(self) -> "TimedWord":
         """With the span of its tokens, as it had before refinement."""
         scored = self.scored
@@ -71,6 +75,16 @@ class TimedWord:
     def extended(self, tokens: Sequence[Token]) -> "TimedWord":
         text = self.text + "".join(token.text.strip() for token in tokens)
         return replace(self, text=text, tokens=(*self.tokens, *tokens))
+
+
+def running_text(words: Iterable[TimedWord]) -> str:
+    """With the spaces that Thai has between its clauses."""
+    clauses: list[list[str]] = []
+    for word in words:
+        if not clauses or (word.opens_segment and is_thai(word.text[0])):
+            clauses.append([])
+        clauses[-1].append(word.text)
+    return " ".join(map(join, clauses))
 
 
 def group(tokens: Iterable[Token]) -> tuple[list[Token], list[TimedWord]]:

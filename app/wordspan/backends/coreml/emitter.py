@@ -169,6 +169,9 @@ class CoreMLGraph:
     def silu(self, x: Tensor) -> Tensor:
         return self._op(mb.silu, x)
 
+    def gelu(self, x: Tensor) -> Tensor:
+        return self._op(mb.gelu, x)
+
     def reshape(self, x: Tensor, shape: Sequence[Size]) -> Tensor:
         return self._op(mb.reshape, x, shape=list(shape))
 

@@ -206,6 +206,7 @@ class NativeGraph:
     sigmoid = partialmethod(_activate, "sigmoid")
     relu = partialmethod(_activate, "relu")
     silu = partialmethod(_activate, "silu")
+    gelu = partialmethod(_activate, "gelu")
 
     def tanh(self, x: Tensor) -> Tensor:
         return self.op("tanh", x)

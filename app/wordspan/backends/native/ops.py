@@ -16,7 +16,7 @@ from wordspan.backends.native.team import call
 Array = NDArray[Any]
 
 # As kernels.h has them.
-FUNCTIONS = None, "relu", "silu", "sigmoid", "layer_norm", "softmax", "log_softmax"
+FUNCTIONS = None, "relu", "silu", "gelu", "sigmoid", "layer_norm", "softmax", "log_softmax"
 OPERANDS = "residual", "factor", "mask"
 BLOCK = np.dtype((np.void, BLOCK_INPUTS + 8))
 

@@ -268,6 +268,9 @@ class OnnxGraph:
     def silu(self, x: Tensor) -> Tensor:
         return x * self.sigmoid(x)
 
+    def gelu(self, x: Tensor) -> Tensor:
+        return self.node("Gelu", x)
+
     def reshape(self, x: Tensor, shape: Sequence[Size]) -> Tensor:
         return self.node("Reshape", x, self.sizes(shape))
 

@@ -44,6 +44,10 @@ class Int8Graph(OnnxGraph):
         self._activations.add(y := super().silu(x))
         return y
 
+    def gelu(self, x: Tensor) -> Tensor:
+        self._activations.add(y := super().gelu(x))
+        return y
+
     def linear(
         self, x: Tensor, weight: Floats, bias: Floats | None = None, *, sensitive: bool = False
     ) -> Tensor:

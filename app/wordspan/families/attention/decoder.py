@@ -1,6 +1,6 @@
 """The step graph with its key-value caches."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -59,27 +59,41 @@ def _longer(array: Floats, axis: int) -> Floats:
 class Decoder:
     """Steps through the positions, in a lane for each of the encoder's outputs."""
 
-    def __init__(self, resources: Resources[AttentionSpec], encoded: Sequence[Floats]) -> None:
+    def __init__(
+        self, resources: Resources[AttentionSpec], encoded: Sequence[Floats] | Mapping[str, Floats]
+    ) -> None:
+        """`encoded` has each lane's rows; or by name, keys and values that are laid out already."""
         assert resources.embedding is not None
         self._embedding = resources.embedding
         self._session = resources.sessions["step"]
         self._arch = resources.spec.arch
         self._position = 0
-        self._self = Cache(self._arch, len(encoded), CACHE_BLOCK)
-        self._cross = Cache(self._arch, len(encoded), in_blocks(max(map(len, encoded))))
-        for lane, rows in enumerate(encoded):
-            self._cross.write(lane, 0, rows)
+        self._cross = _cross_inputs(self._arch, encoded)
+        self._self = Cache(self._arch, len(self._cross["cross_mask"]), CACHE_BLOCK)
 
     def step(self, ids: Sequence[int]) -> tuple[Floats, Floats]:
         """Feed each lane a token. Returns the logits, and the attention on each frame."""
         inputs = {
-            "embedding": self._embedding[list(ids)],
+            "embedding": self._embedding[list(ids)].astype(np.float32),
             "position": np.eye(1, self._arch.decoder_positions, self._position, np.float32),
         }
-        caches = self._self.inputs("self") | self._cross.inputs("cross")
+        caches = self._self.inputs("self") | self._cross
         outputs = self._session.run(inputs | caches)
         self._self.make_room(self._position)
         for lane, row in enumerate(outputs["rows"]):
             self._self.write(lane, self._position, row[None])
         self._position += 1
         return outputs["logits"], outputs["attention"].mean(axis=(1, 2))
+
+
+def _cross_inputs(
+    arch: AttentionArch, encoded: Sequence[Floats] | Mapping[str, Floats]
+) -> dict[str, Floats]:
+    if isinstance(encoded, Mapping):
+        lanes, _, frames, _ = encoded["values_0"].shape
+        inputs = {f"cross_{name}": np.ascontiguousarray(x) for name, x in encoded.items()}
+        return inputs | {"cross_mask": np.ones((lanes, 1, 1, frames), np.float32)}
+    cache = Cache(arch, len(encoded), in_blocks(max(map(len, encoded))))
+    for lane, rows in enumerate(encoded):
+        cache.write(lane, 0, rows)
+    return cache.inputs("cross")

@@ -6,9 +6,10 @@ from typing import Generic, TypeVar
 
 from wordspan.arrays import Floats
 from wordspan.audio.windows import Window
+from wordspan.families.attention.decoder import Decoder
 from wordspan.families.attention.greedy import Generated, generate
 from wordspan.families.attention.lanes import Lane
-from wordspan.families.attention.loops import find_loop
+from wordspan.families.attention.loops import Loop, find_loop, is_hurried
 from wordspan.families.attention.silence import trim_silence
 from wordspan.families.attention.spec import AttentionSpec
 from wordspan.families.attention.timing import timed_tokens
@@ -16,6 +17,7 @@ from wordspan.families.base import Hypothesis, Resources
 from wordspan.keywords.tree import keyword_tree
 from wordspan.options import Options
 from wordspan.warnings import Kind, TranscriptWarning
+from wordspan.words.tokens import Token
 
 Spec = TypeVar("Spec", bound=AttentionSpec)
 
@@ -43,38 +45,44 @@ class AttentionDriver(ABC, Generic[Spec]):
 
     def _decode_batch(self, windows: Sequence[Floats], options: Options) -> list[Hypothesis]:
         spec = self.resources.spec
-        language = spec.prompt_language(options.language)
+        language = spec.prompt_language(options.language) or ""
         keywords = keyword_tree(options.keywords, options.language)
         trimmed = [trim_silence(samples, spec) for samples in windows]
         encoded = [self.encode(window.samples) for window in trimmed]
-        outputs = generate(self.resources, encoded, self.prompt(language), keywords)
+        decoder, frames = Decoder(self.resources, encoded), list(map(len, encoded))
+        outputs = generate(self.resources, decoder, frames, self.prompt(language), keywords)
         return [
             self._hypothesis(generated, window, language)
             for generated, window in zip(outputs, trimmed, strict=True)
         ]
 
     def _hypothesis(self, generated: Generated, window: Window, language: str) -> Hypothesis:
-        lane = generated.lane
-        if not lane.ids:
-            return Hypothesis([])
-        kept, warnings = _usable(lane)
-        tokens = timed_tokens(
-            lane.ids[:kept],
-            lane.probabilities[:kept],
-            generated.attention[: kept + lane.ended],
-            self.resources.spec.frame_samples,
-        )
+        tokens, warnings = heard_tokens(generated, self.resources.spec)
         tokens = [token.within(window.start, window.end) for token in tokens]
-        return Hypothesis(tokens, language, warnings=warnings)
+        return Hypothesis(tokens, language if tokens else None, warnings=warnings)
 
 
-def _usable(lane: Lane) -> tuple[int, tuple[TranscriptWarning, ...]]:
-    """How many of a lane's tokens to keep, and what to warn of."""
-    count = len(lane.ids)
-    loop = find_loop(lane.ids)
-    repeats = (TranscriptWarning(Kind.REPEATS),) if loop else ()
-    if lane.finish_reason == "eos":
-        return count, repeats
-    if loop and loop.end == count:
-        return loop.start + loop.period, (TranscriptWarning(Kind.STUCK),)
-    return count, (*repeats, TranscriptWarning(Kind.TOKEN_LIMIT, facts={"limit": lane.limit}))
+def heard_tokens(
+    generated: Generated, spec: AttentionSpec
+) -> tuple[list[Token], tuple[TranscriptWarning, ...]]:
+    """With their times, and without a loop that the audio doesn't hold; and what to warn of."""
+    lane = generated.lane
+    if not lane.ids:
+        return [], ()
+
+    def first(count: int) -> list[Token]:
+        attention = generated.attention[: count + (lane.ended and count == len(lane.ids))]
+        ids, probabilities = lane.ids[:count], lane.probabilities[:count]
+        return timed_tokens(ids, probabilities, attention, spec.frame_samples)
+
+    tokens, loop = first(len(lane.ids)), find_loop(lane.ids)
+    if loop and (is_hurried(tokens[loop.start : loop.end]) or _ran_out(lane, loop)):
+        return first(loop.start + loop.period), (TranscriptWarning(Kind.STUCK),)
+    warnings: tuple[TranscriptWarning, ...] = (TranscriptWarning(Kind.REPEATS),) if loop else ()
+    if not lane.ended:
+        warnings += (TranscriptWarning(Kind.TOKEN_LIMIT, facts={"limit": lane.limit}),)
+    return tokens, warnings
+
+
+def _ran_out(lane: Lane, loop: Loop) -> bool:
+    return not lane.ended and loop.end == len(lane.ids)

@@ -1,7 +1,8 @@
 """Greedy decoding of several windows at once, each in a lane of its own."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -13,6 +14,9 @@ from wordspan.families.base import Resources, finite
 from wordspan.keywords.bonus import KeywordBonus
 from wordspan.keywords.tree import KeywordTree
 
+Rules = Callable[[Sequence[int], Floats], Floats]
+"""From a lane's ids so far and its logits, to those logits with some tokens ruled out."""
+
 
 @dataclass(frozen=True, eq=False)
 class Generated:
@@ -23,37 +27,41 @@ class Generated:
 
 def generate(
     resources: Resources[AttentionSpec],
-    encoded: Sequence[Floats],
+    decoder: Decoder,
+    frames: Sequence[int],
     prompt: Sequence[int],
     keywords: KeywordTree | None,
+    rules: Rules = lambda written, logits: logits,
 ) -> list[Generated]:
-    """What the decoder writes for each of the encoder's outputs."""
+    """What the decoder writes in each lane. `frames` counts those that hold each one's audio."""
     spec = resources.spec
-    limits = [spec.token_limit(len(rows)) for rows in encoded]
+    limits = list(map(spec.token_limit, frames))
     batch = RaggedBatch(limits, spec.decode.eos_token_id, spec.decode.pad_token_id)
-    bonuses = [KeywordBonus(keywords, resources.pieces) if keywords else None for _ in encoded]
-    decoder = Decoder(resources, encoded)
+    bonuses = [KeywordBonus(keywords, resources.pieces) if keywords else None for _ in frames]
     if not batch.finished:
         for token_id in prompt[:-1]:
             decoder.step(batch.next_inputs(token_id))
     attentions = []
     while not batch.finished:
         logits, attention = decoder.step(batch.next_inputs(prompt[-1]))
-        choices = map(_choose, batch.lanes, logits, bonuses)
+        choices = map(partial(_choose, rules), batch.lanes, logits, bonuses)
         ids, probabilities = zip(*choices, strict=True)
         batch.step(ids, probabilities)
         attentions.append(attention)
     return [
-        Generated(lane, _own_attention(attentions, index, lane, len(encoded[index])))
+        Generated(lane, _own_attention(attentions, index, lane, frames[index]))
         for index, lane in enumerate(batch.lanes)
     ]
 
 
-def _choose(lane: Lane, logits: Floats, bonus: KeywordBonus | None) -> tuple[int, float]:
+def _choose(
+    rules: Rules, lane: Lane, logits: Floats, bonus: KeywordBonus | None
+) -> tuple[int, float]:
     """A lane's next token, and the model's own probability of it, which no bonus raises."""
     if lane.finish_reason:
         return 0, 0.0  # The batch ignores it.
-    weights = np.exp(finite(logits) - logits.max())
+    logits = rules(lane.ids, finite(logits))
+    weights = np.exp(logits - logits.max())
     choice = bonus.choose(logits) if bonus else int(logits.argmax())
     return choice, float(weights[choice]) / float(weights.sum())
 

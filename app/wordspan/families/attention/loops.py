@@ -6,10 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from wordspan.audio.energy import runs
+from wordspan.words.tokens import Token
 
 # People repeat themselves too, but seldom this often and for this long.
 MIN_REPEATS = 4
 MIN_LOOP_TOKENS = 32
+STILL_SHARE = 0.6  # Of a loop's tokens, on the very frame of the one before.
 
 
 @dataclass(frozen=True)
@@ -32,3 +34,8 @@ def find_loop(ids: Sequence[int]) -> Loop | None:
             if end + period - start >= least_tokens:
                 loops.append(Loop(start, end + period, period))
     return max(loops, key=lambda loop: loop.end - loop.start, default=None)
+
+
+def is_hurried(repeats: Sequence[Token]) -> bool:
+    """Repeats that were really said move on through the audio."""
+    return bool(np.mean(np.diff([token.start for token in repeats]) == 0) > STILL_SHARE)

@@ -86,7 +86,7 @@ def decoder_layers(
     for layer, past, frames in zip(layers, own_caches, cross_caches, strict=True):
         x, key, value = _self_attention(x, past, layer.self_attention, arch)
         x, attention = _cross_attention(x, frames, layer.cross_attention, arch)
-        x = _feed_forward(x, layer.feed_forward, activation)
+        x = feed_forward(x, layer.feed_forward, activation)
         rows += [key, value]
         attentions.append(attention)
     return StepTensors(x, rows, attentions)
@@ -135,7 +135,7 @@ def _cross_attention(
     return x + _project(attention @ frames.values, w, arch), attention
 
 
-def _feed_forward(x: Tensor, w: FeedForwardWeights, activation: Activation) -> Tensor:
+def feed_forward(x: Tensor, w: FeedForwardWeights, activation: Activation) -> Tensor:
     inner = activation(linear(layer_norm(x, w.norm), w.inner))
     return x + linear(inner, w.output)
 

@@ -4,11 +4,14 @@ import numpy as np
 
 from wordspan.arrays import Floats
 from wordspan.audio.energy import STEP_S, activity
+from wordspan.audio.vad import CHUNK_SAMPLES, speech_probabilities
 from wordspan.audio.windows import Window
+from wordspan.backends.machine import lacks_avx2
 from wordspan.families.spec import ModelSpec
 
 USUAL_SILENCE_S = 0.6
 KEPT_SILENCE_S = 0.32  # A word's edge may be too soft to be detected.
+VOICE_PROBABILITY, USUAL_NOISE_S, KEPT_NOISE_S = 0.3, 2.0, 0.8
 
 
 def trim_silence(samples: Floats, spec: ModelSpec) -> Window:
@@ -26,3 +29,17 @@ def trim_silence(samples: Floats, spec: ModelSpec) -> Window:
     if len(samples) - last > USUAL_SILENCE_S * rate:
         end = last + kept_samples
     return Window(start, samples[start:end])
+
+
+def trim_to_voice(samples: Floats, spec: ModelSpec) -> Window:
+    """The same for noise and music too, by Silero. Without that, by the level alone."""
+    if lacks_avx2() or not len(samples):
+        return trim_silence(samples, spec)
+    probabilities = speech_probabilities(samples, 0, len(samples))
+    voiced = np.flatnonzero(probabilities >= VOICE_PROBABILITY) * CHUNK_SAMPLES
+    if not len(voiced):
+        return Window(0, samples[:0])
+    rate, first, last = spec.audio.sample_rate, int(voiced[0]), int(voiced[-1])
+    usual, kept = USUAL_NOISE_S * rate, round(KEPT_NOISE_S * rate)
+    start = (first - kept) // spec.frame_samples * spec.frame_samples if first > usual else 0
+    return Window(start, samples[start : last + kept if len(samples) - last > usual else None])

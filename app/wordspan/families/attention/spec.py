@@ -42,7 +42,7 @@ class AttentionSpec(ModelSpec):
     def batch_size(self) -> int:
         return self.decode.lanes
 
-    def prompt_language(self, requested: str | None) -> str:
+    def prompt_language(self, requested: str | None) -> str | None:
         if requested:
             return requested
         if len(self.languages) == 1:

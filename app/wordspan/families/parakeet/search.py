@@ -54,7 +54,7 @@ class DecoderState:
     ) -> "DecoderState":
         assert resources.embedding is not None
         decode = resources.spec.decode
-        zeros = np.zeros_like(resources.embedding[:1])
+        zeros = np.zeros_like(resources.embedding[:1], np.float32)
         lstm = dict.fromkeys(decode.pred_state, zeros)
         return cls(resources, frames, decode.blank_token_id, lstm, costs)
 
@@ -109,7 +109,8 @@ class DecoderState:
     def _outputs(self) -> Mapping[str, Floats]:
         table = self.resources.embedding
         assert table is not None
-        inputs = {"frame": self.frames[self.frame, None], "embedding": table[self.last, None]}
+        embedding = table[self.last, None].astype(np.float32)
+        inputs = {"frame": self.frames[self.frame, None], "embedding": embedding}
         outputs = self.resources.sessions["step"].run({**inputs, **self.lstm})
         finite(outputs["logits"])
         return outputs

@@ -12,6 +12,7 @@ from wordspan.inference.review.lone_word import with_surer_lone_word
 from wordspan.inference.review.non_speech import without_non_speech
 from wordspan.inference.review.rescue import rescue
 from wordspan.inference.review.stretch import Decode, WindowAudio, with_words
+from wordspan.inference.review.unvoiced import without_unvoiced
 from wordspan.words.word import group
 
 
@@ -29,6 +30,7 @@ PASSES = (
     ReviewPass("false_start", without_false_start, lambda traits: traits.guesses_at_edges),
     ReviewPass("false_end", without_false_end, lambda traits: traits.guesses_at_edges),
     ReviewPass("rescue", rescue),
+    ReviewPass("unvoiced", without_unvoiced, lambda traits: traits.is_sure_without_speech),
     ReviewPass("non_speech", without_non_speech, lambda traits: traits.invents_words),
 )
 

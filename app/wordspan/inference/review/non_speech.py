@@ -19,7 +19,7 @@ def without_non_speech(hypothesis: Hypothesis, audio: WindowAudio) -> Hypothesis
     """Without the words that the model is unsure of, where the audio shows no voice either."""
     words = group(hypothesis.tokens)[1]
     dropped: set[TimedWord] = set()
-    for phrase in _phrases(words):
+    for phrase in phrases(words):
         sure = {word.letters for word in phrase if word.confidence >= SURE_CONFIDENCE}
         if len(sure) < SURE_WORDS and _is_noise(phrase, audio.samples, is_alone=True):
             dropped.update(phrase)
@@ -32,13 +32,13 @@ def without_non_speech(hypothesis: Hypothesis, audio: WindowAudio) -> Hypothesis
     return with_words(hypothesis, [word for word in words if word not in dropped])
 
 
-def _phrases(words: Sequence[TimedWord]) -> list[list[TimedWord]]:
-    phrases: list[list[TimedWord]] = []
+def phrases(words: Sequence[TimedWord]) -> list[list[TimedWord]]:
+    found: list[list[TimedWord]] = []
     for word in words:
-        if not phrases or word.start - phrases[-1][-1].end >= PHRASE_PAUSE_S * MODEL_RATE:
-            phrases.append([])
-        phrases[-1].append(word)
-    return phrases
+        if not found or word.start - found[-1][-1].end >= PHRASE_PAUSE_S * MODEL_RATE:
+            found.append([])
+        found[-1].append(word)
+    return found
 
 
 def _doubtful_runs(phrase: Sequence[TimedWord]) -> Iterator[list[TimedWord]]:

@@ -27,7 +27,7 @@ from wordspan.inference.review.stretch import Padding, Stretch, WindowAudio, spl
 from wordspan.words.clock import Span
 from wordspan.words.word import MODEL_RATE, TimedWord, group
 
-MAX_RETRIES = 6  # For a whole window.
+MAX_RETRIES, MAX_PADDED_RETRIES = 6, 2  # For a whole window. A padded one costs as much as that.
 MIN_SPEECH_S = 0.5  # Less than this between words is the end of a long word, or a breath.
 MIN_CONFIDENCE = 0.75  # On clatter or a far-off voice, a retry gives words of low confidence.
 MIN_LONE_SPEECH_S, MIN_LONE_CONFIDENCE = 0.1, 0.5  # The same, in a window with no words at all.
@@ -137,7 +137,8 @@ def _retries(
     samples = audio.samples
     paddings = PADDINGS if audio.spec.audio.normalize else SHORT_PADDINGS
     pending, retries = deque((span, 0) for span in spans), 0
-    while pending and retries < MAX_RETRIES:
+    most = MAX_PADDED_RETRIES if audio.spec.traits.pads_to_window else MAX_RETRIES
+    while pending and retries < most:
         (start, end), attempt = pending.popleft()
         if not _may_be_speech(Evidence(samples, start, end)):
             continue

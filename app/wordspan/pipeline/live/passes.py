@@ -1,6 +1,6 @@
 """The passes of the model over a live turn. Each is on a fork of a sink, and can be dropped."""
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import Sequence
 from contextlib import aclosing
 from dataclasses import dataclass, replace
 from functools import partial
@@ -9,7 +9,7 @@ from wordspan.audio.level import levelled_window
 from wordspan.audio.vad import SAMPLE_RATE
 from wordspan.audio.windows import Window
 from wordspan.errors import WordspanError
-from wordspan.pipeline.executor import Executor, Priority
+from wordspan.pipeline.executor import Executor, Priority, each
 from wordspan.pipeline.live.sink import LiveSink, StreamConfig
 from wordspan.pipeline.runner import Runner
 from wordspan.pipeline.sink import Recognized
@@ -43,10 +43,12 @@ async def extend(
 ) -> Pass:
     """Each window alone, so that one which fails takes no other with it."""
     sink, recognized, errors = earlier.sink.fork(), list(earlier.recognized), []
-    runner = Runner(executor, config.bundle, config.options, is_draft=priority is Priority.PARTIAL)
+    options = config.options.model_copy(update={"likely_language": sink.likely_language})
+    runner = Runner(executor, config.bundle, options, is_draft=priority is Priority.PARTIAL)
     for window in windows:
         try:
-            async with aclosing(runner.recognize(_levelled(window), priority)) as hypotheses:
+            one = each([levelled_window(window, SAMPLE_RATE)])
+            async with aclosing(runner.recognize(one, priority)) as hypotheses:
                 async for levelled, hypothesis in hypotheses:
                     add = partial(sink.add, levelled, hypothesis, config)
                     recognized.append(await executor.in_thread(add))
@@ -59,7 +61,3 @@ async def extend(
 def overlapping(window: Window) -> Window:
     """A partial's, all of which the next may have too."""
     return replace(window, overlap=len(window.samples))
-
-
-async def _levelled(window: Window) -> AsyncIterator[Window]:
-    yield levelled_window(window, SAMPLE_RATE)

@@ -9,6 +9,7 @@ from wordspan.audio.windows import Window
 from wordspan.bundles.bundle import Bundle
 from wordspan.families.base import Hypothesis
 from wordspan.options import Options
+from wordspan.pipeline.language import clear_tag
 from wordspan.pipeline.live.turns import VadOptions
 from wordspan.pipeline.sink import Recognized
 from wordspan.pipeline.transcript_sink import new_stitcher
@@ -33,12 +34,14 @@ class LiveSink:
     def __init__(self) -> None:
         self._stitcher: Stitcher | None = None  # The open turn's.
         self._last_word: str | None = None
+        self.likely_language: str | None = None
 
     def add(self, window: Window, hypothesis: Hypothesis, config: StreamConfig) -> Recognized:
         if not self._stitcher:
             spec, options = config.bundle.spec, config.options
             self._stitcher = new_stitcher(spec, options, hypothesis, self._last_word)
         self._stitcher.add(window, hypothesis.tokens, hypothesis.next_word)
+        self.likely_language = clear_tag(hypothesis) or self.likely_language
         words = self._stitcher.take(self._stitcher.stable_count)
         return Recognized.after(window, hypothesis, words)
 

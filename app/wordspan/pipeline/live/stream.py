@@ -10,7 +10,7 @@ from typing import Protocol
 from wordspan.arrays import Floats
 from wordspan.audio.pcm import PcmReader
 from wordspan.audio.vad import SAMPLE_RATE
-from wordspan.audio.windows import Window
+from wordspan.audio.windows import Window, WindowSpec
 from wordspan.errors import OptionError, TooLongError, WordspanError
 from wordspan.pipeline.executor import Executor, Priority, cancel_quietly
 from wordspan.pipeline.live import events
@@ -61,7 +61,7 @@ class LiveStream:
         self._detector = detector
         self._reader = PcmReader(config.pcm, SAMPLE_RATE)
         self._earlier_s = 0.0  # What was sent in other formats.
-        self._segmenter = TurnSegmenter(window_spec(config.bundle.spec, WINDOW_S))
+        self._segmenter = TurnSegmenter(_window_spec(config))
         self._segmenter.vad_options = config.vad
         self._steps: deque[tuple[TurnStep | events.Cleared, StreamConfig]] = deque()
         self._speech_events = deque[events.SpeechEvent]()
@@ -95,7 +95,7 @@ class LiveStream:
         if config.pcm != self.config.pcm:
             await self._flush()
             self._earlier_s, self._reader = self.sent_s, PcmReader(config.pcm, SAMPLE_RATE)
-        self._segmenter.spec = window_spec(config.bundle.spec, WINDOW_S)
+        self._segmenter.spec = _window_spec(config)
         self._segmenter.vad_options, self.config = config.vad, config
 
     async def feed(self, chunk: bytes) -> None:
@@ -365,6 +365,11 @@ class LiveStream:
         while not (task.done() or self._steps or is_stale()):
             await self._wait_for_change()
         return task.done()
+
+
+def _window_spec(config: StreamConfig) -> WindowSpec:
+    spec = config.bundle.spec
+    return window_spec(spec) if spec.traits.pads_to_window else window_spec(spec, WINDOW_S)
 
 
 def _spans(windows: Iterable[Window]) -> list[tuple[int, int]]:

@@ -20,15 +20,15 @@ from wordspan.formats.registry import FORMATS
 from wordspan.option_set import OptionSet
 from wordspan.options import MAX_SPEAKERS, Options
 from wordspan.pipeline.result import Result
-from wordspan.server.errors import RequestError, error_responses
+from wordspan.server.errors import error_responses
 from wordspan.server.fields import Fields, form_content, in_query
 from wordspan.server.routes.openai import formats
-from wordspan.server.routes.openai.models import OpenAIOptions, translate_options
+from wordspan.server.routes.openai.models import OpenAIOptions, to_recording
 from wordspan.server.routes.openai.transcriptions import FILLERS, JSON, TEXT
 from wordspan.server.routes.transcribe import written
 from wordspan.server.uploads import Upload, UploadReceiver, needing_disk
 from wordspan.server.warning_header import warning_headers
-from wordspan.serving.service import RecordingRequest, Service
+from wordspan.serving.service import Service
 from wordspan.text.language_names import language_name
 from wordspan.words.records import Segment
 
@@ -73,9 +73,8 @@ class AsrOptions(AudioOptions):
         has_speakers = self.diarize or self.enable_diarization
         speakers = f"{self.min_speakers}-{self.max_speakers}" if has_speakers else None
         keywords = re.split(r"[,\n]", self.hotwords)
-        return Options.parse(
-            {"language": self.language, "speakers": speakers, "keywords": keywords}
-        )
+        own = self.model_dump(include={"language", "task"})
+        return Options.parse(own | {"speakers": speakers, "keywords": keywords})
 
 
 class DetectedLanguage(BaseModel):
@@ -100,11 +99,9 @@ def add_routes(api: FastAPI, service: Service, uploads: UploadReceiver) -> None:
         """whisper-asr-webservice's route."""
         async with uploads.receive(request, field=AUDIO_FIELD) as upload:
             wanted = Fields(upload.fields, ASR_FIELDS).parse(AsrOptions)
-            if wanted.task == "translate":
-                raise RequestError(400, "No served model translates.", "task", "unsupported")
             theirs = OpenAIOptions(model=wanted.model, prompt=wanted.initial_prompt)
-            bundle, options = translate_options(service, theirs, wanted.to_options())
-            recording = RecordingRequest(await _audio(upload, wanted), bundle, options)
+            recording = to_recording(service, theirs, wanted.to_options(), upload)
+            recording = replace(recording, file=await _audio(upload, wanted))
 
             async def answer() -> Response:
                 return await _answer(service, await service.transcribe(recording), wanted)
@@ -126,7 +123,7 @@ def add_routes(api: FastAPI, service: Service, uploads: UploadReceiver) -> None:
             async def answer() -> Response:
                 found = await service.detect_language(file)
                 name = language_name(found.language).lower() if found.language else "unknown"
-                code, confidence = found.language or "und", found.confidence
+                code, confidence = found.language or "und", round(found.confidence, 2)
                 body = DetectedLanguage(
                     detected_language=name, language_code=code, confidence=confidence
                 )
@@ -184,7 +181,7 @@ def _json(result: Result, with_words: bool) -> dict[str, Any]:
             theirs["speaker"] = own.speaker
         if with_words:
             theirs["words"] = _words(own, theirs["text"])
-    return body | {"language": result.language}
+    return body | {"language": result.source_language or result.language}
 
 
 def _words(segment: Segment, text: str) -> list[dict[str, Any]]:

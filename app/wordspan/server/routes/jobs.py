@@ -28,7 +28,6 @@ from wordspan.server.routes.transcribe import OTHER_CONTENT, Output, RouteOption
 from wordspan.server.uploads import Upload, UploadReceiver
 from wordspan.server.warning_header import warning_headers
 from wordspan.serving.offloaded import convert_saved
-from wordspan.serving.service import RecordingRequest
 
 KEY_HEADER = "Idempotency-Key"
 
@@ -152,14 +151,12 @@ async def _submission(upload: Upload, key: str | None, uploads: UploadReceiver) 
     if webhook_url := fields.parse(JobOptions).webhook_url:
         webhooks.check_url(webhook_url, uploads.settings.webhook_allow)
     text = wanted.text if fields.given(RouteOptions).get("text") else None
-    if text is None:
-        bundle = service.bundle(wanted.model, [options.language])
-    else:
-        bundle = transcribe.aligner(service, wanted.model, options.language)
-    await service.check(RecordingRequest(upload.file, bundle, options, upload.references), text)
+    to_request = transcribe.to_transcribe if text is None else transcribe.to_align
+    await service.check(request := to_request(service, upload, options, wanted), text)
     record = Record(
         file=upload.name,
-        model=bundle.name,
+        model=request.bundle.name,
+        names_model=request.names_model,
         format=wanted.format,
         layout=layout.model_dump(exclude_defaults=True),
         webhook_url=webhook_url,

@@ -21,8 +21,8 @@ from wordspan.server.fields import Fields
 from wordspan.server.messages import parse
 from wordspan.server.sockets import receive, send, websocket_session
 from wordspan.serving.service import Service
-from wordspan.text.characters import join
 from wordspan.words.records import to_json, to_word, warning_fields
+from wordspan.words.word import running_text
 
 ENCODINGS: dict[str, Encoding] = {"pcm16": "s16", "mulaw": "ulaw", "alaw": "alaw"}
 
@@ -103,7 +103,7 @@ async def _send_event(socket: WebSocket, live: LiveStream, with_speech: bool, ev
     if isinstance(event, Partial | Final):
         message: dict[str, object] = {
             "type": "final" if isinstance(event, Final) else "partial",
-            "text": join(word.text for word in event.words),
+            "text": running_text(event.words),
             "words": [to_json(to_word(word)) for word in event.words],
         }
         if isinstance(event, Final):

@@ -24,8 +24,9 @@ from wordspan.server.fields import AUDIO, REFERENCES_SCHEMA, Fields, form_conten
 from wordspan.server.sse import SendEvent
 from wordspan.server.uploads import Upload, UploadReceiver
 from wordspan.server.warning_header import warning_headers
+from wordspan.serving.choice import best_for
 from wordspan.serving.offloaded import write_result
-from wordspan.serving.service import RecordingRequest, Service, best_for
+from wordspan.serving.service import RecordingRequest, Service
 
 Work = Callable[[Report[Progress]], Awaitable[Result]]
 
@@ -46,7 +47,7 @@ class RouteOptions(Output):
     text: Annotated[str, Use.ALIGNMENT] = ""
     """What is said. Its words come back as typed."""
     model: str = ""
-    """A served model. Empty means the first that can do the job."""
+    """A served model. Empty means the first that has the language and can do the task."""
     stream: bool = False
     """Server-sent events: progress, then the answer."""
 
@@ -86,8 +87,7 @@ def add_routes(api: FastAPI, service: Service, uploads: UploadReceiver) -> None:
         async with uploads.receive(request) as upload:
             fields = Fields(upload.fields, TRANSCRIBE_FIELDS)
             options, wanted = fields.parse(Options), fields.parse(RouteOptions)
-            bundle = service.bundle(wanted.model, [options.language])
-            work = partial(service.transcribe, _request(upload, bundle, options))
+            work = partial(service.transcribe, to_transcribe(service, upload, options, wanted))
             return await answer(work, upload, wanted, fields.parse(Layout))
 
     @post("/align", openapi_extra=ALIGN_REQUEST)
@@ -96,8 +96,7 @@ def add_routes(api: FastAPI, service: Service, uploads: UploadReceiver) -> None:
         async with uploads.receive(request) as upload:
             fields = Fields(upload.fields, ALIGN_FIELDS | TRANSCRIBE_FIELDS)
             options, wanted = fields.parse(Options), fields.parse(RouteOptions)
-            bundle = aligner(service, wanted.model, options.language)
-            work = partial(service.align, _request(upload, bundle, options), wanted.text)
+            work = partial(service.align, to_align(service, upload, options, wanted), wanted.text)
             return await answer(work, upload, wanted, fields.parse(Layout))
 
     async def answer(work: Work, upload: Upload, wanted: RouteOptions, layout: Layout) -> Response:
@@ -121,11 +120,22 @@ async def written(
     return Response(body, headers=warning_headers(result.warnings), media_type=media_type)
 
 
-def _request(upload: Upload, bundle: Bundle, options: Options) -> RecordingRequest:
+def to_transcribe(
+    service: Service, upload: Upload, options: Options, wanted: RouteOptions
+) -> RecordingRequest:
+    bundle = service.bundle(wanted.model, [options.language], options.task)
+    is_named = bool(wanted.model)
+    return RecordingRequest(upload.file, bundle, options, upload.references, names_model=is_named)
+
+
+def to_align(
+    service: Service, upload: Upload, options: Options, wanted: RouteOptions
+) -> RecordingRequest:
+    bundle = _aligner(service, wanted.model, options.language)
     return RecordingRequest(upload.file, bundle, options, upload.references)
 
 
-def aligner(service: Service, model: str, language: str | None) -> Bundle:
+def _aligner(service: Service, model: str, language: str | None) -> Bundle:
     if model:
         return service.bundle(model)
     if able := [bundle for bundle in service.bundles if bundle.spec.traits.can_align]:

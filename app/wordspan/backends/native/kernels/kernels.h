@@ -13,7 +13,9 @@
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 
 enum { LANES = 8, TILE_ROWS = 6, PANEL_COLUMNS = 2 * LANES, BLOCK_INPUTS = 128 };
-typedef enum : long { IDENTITY, RELU, SILU, SIGMOID, LAYER_NORM, SOFTMAX, LOG_SOFTMAX } Function;
+typedef enum : long {
+  IDENTITY, RELU, SILU, GELU, SIGMOID, LAYER_NORM, SOFTMAX, LOG_SOFTMAX
+} Function;
 typedef float Vector __attribute__((vector_size(32), aligned(4)));
 
 // The first fields of a NumPy array, as its C API lays them out.

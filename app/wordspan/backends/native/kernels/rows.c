@@ -21,10 +21,18 @@ INLINE float exponential(float x) {
   return power.value * (1 + r * (1 + r * (.5f + r * (1 / 6.f + r * (1 / 24.f + r * (1 / 120.f))))));
 }
 
+// The logit of the normal distribution up to `x`, by a fit that leaves GELU within 3e-5.
+INLINE float normal_logit(float x) {
+  x = MAX(-7, x), x = MIN(7, x);
+  return x * (1.5950158f + x * x * (0.0740113f - x * x * 0.00070303f));
+}
+
 void activate(Function function, float *x, long width) {
   // As a comparison, ReLU becomes a masked store, which is slow.
   if (function == RELU) for (long i = 0; i < width; i++) x[i] = (x[i] + __builtin_fabsf(x[i])) / 2;
   if (function == SILU) for (long i = 0; i < width; i++) x[i] /= 1 + exponential(-x[i]);
+  if (function == GELU)
+    for (long i = 0; i < width; i++) x[i] /= 1 + exponential(-normal_logit(x[i]));
   if (function == SIGMOID) for (long i = 0; i < width; i++) x[i] = 1 / (1 + exponential(-x[i]));
 }
 

@@ -9,12 +9,12 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 
 from wordspan.pipeline.result import Result
-from wordspan.text.characters import join, strip_punctuation
+from wordspan.text.characters import strip_punctuation
 from wordspan.text.language_names import language_name
 from wordspan.warnings import TranscriptWarning
 from wordspan.words.records import WarningDetail, to_word, warning_fields
 from wordspan.words.tokens import Token
-from wordspan.words.word import TimedWord
+from wordspan.words.word import TimedWord, running_text
 
 LEAST_LOG_PROB = -100.0  # JSON has no infinity.
 SEEK_PER_S = 100  # Whisper counts mel frames.
@@ -70,7 +70,7 @@ class TranscriptionSegment(BaseModel):
 
 
 class VerboseTranscription(Body):
-    task: Literal["transcribe"] = "transcribe"
+    task: Literal["transcribe", "translate"] = "transcribe"
     language: str
     duration: float
     text: str
@@ -124,6 +124,7 @@ def transcription(
 
 def verbose_transcription(result: Result, granularities: Collection[str]) -> VerboseTranscription:
     return VerboseTranscription(
+        task="translate" if result.source_language else "transcribe",
         language=language_name(result.language).lower() if result.language else "",
         duration=result.duration_s,
         text=result.text,
@@ -157,7 +158,7 @@ def delta(words: Sequence[TimedWord], before: Sequence[TimedWord], *, logprobs: 
 
 def _continuation(words: Sequence[TimedWord], last: Sequence[TimedWord] = ()) -> str:
     """What the words add to a text that ends with `last`, which is one word or none."""
-    return join(word.text for word in (*last, *words))[sum(len(word.text) for word in last) :]
+    return running_text([*last, *words])[sum(len(word.text) for word in last) :]
 
 
 def _logprobs(words: Sequence[TimedWord], last: Sequence[TimedWord] = ()) -> Iterator[Logprob]:

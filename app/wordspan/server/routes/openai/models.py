@@ -15,7 +15,8 @@ from wordspan.option_set import OptionSet
 from wordspan.options import MAX_KEYWORDS, Options
 from wordspan.pipeline.language import require_language
 from wordspan.server.errors import RequestError
-from wordspan.serving.service import Service
+from wordspan.server.uploads import Upload
+from wordspan.serving.service import RecordingRequest, Service
 
 OPENAI_MODEL = re.compile(
     r"(whisper-1|gpt-(4o-)?(mini-|live-)?(transcribe|realtime))"
@@ -56,7 +57,8 @@ def translate_options(
     service: Service, theirs: OpenAIOptions, options: Options
 ) -> tuple[Bundle, Options]:
     """A model that must be told its language is told the first of those that it has."""
-    bundle = service.bundle(own_name(service, theirs.model), [options.language, *theirs.languages])
+    languages = [options.language, *theirs.languages]
+    bundle = service.bundle(own_name(service, theirs.model), languages, options.task)
     codes = _languages_of(bundle, options, theirs.languages)
     room = MAX_KEYWORDS - len(options.keywords)
     changes = {
@@ -65,6 +67,14 @@ def translate_options(
         "keywords": [*options.keywords, *prompt_keywords(theirs.prompt)[:room]],
     }
     return bundle, Options.parse(dict(options) | changes)
+
+
+def to_recording(
+    service: Service, theirs: OpenAIOptions, options: Options, upload: Upload
+) -> RecordingRequest:
+    bundle, options = translate_options(service, theirs, options)
+    is_named = bool(own_name(service, theirs.model))
+    return RecordingRequest(upload.file, bundle, options, upload.references, names_model=is_named)
 
 
 def _languages_of(bundle: Bundle, options: Options, others: Sequence[str]) -> list[str]:
@@ -86,7 +96,7 @@ def _languages_of(bundle: Bundle, options: Options, others: Sequence[str]) -> li
 def _language_refusal(bundle: Bundle, options: Options, param: str) -> RequestError | None:
     try:
         if options.language:
-            require_language(bundle.spec, options)
+            require_language(bundle.spec, Options(language=options.language))
     except OptionError as error:
         return RequestError(400, str(error), param, "invalid_language_format")
     return None

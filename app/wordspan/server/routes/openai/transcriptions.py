@@ -1,4 +1,4 @@
-"""`POST /v1/audio/transcriptions`."""
+"""`POST /v1/audio/transcriptions` and `POST /v1/audio/translations`."""
 
 import asyncio
 from collections.abc import Sequence
@@ -18,15 +18,15 @@ from wordspan.pipeline.finisher import words_of
 from wordspan.pipeline.result import Result
 from wordspan.pipeline.runner import ignore
 from wordspan.pipeline.speakers import REFERENCES
-from wordspan.server.errors import RequestError, error_responses
+from wordspan.server.errors import error_responses
 from wordspan.server.fields import REFERENCES_SCHEMA, Fields, form_content
 from wordspan.server.routes.openai import formats
-from wordspan.server.routes.openai.models import OpenAIOptions, translate_options
+from wordspan.server.routes.openai.models import OpenAIOptions, to_recording
 from wordspan.server.routes.transcribe import Work, written
 from wordspan.server.slow_response import Filler
 from wordspan.server.sse import SendEvent
 from wordspan.server.uploads import Upload, UploadReceiver
-from wordspan.serving.service import RecordingRequest, Service
+from wordspan.serving.service import Service
 from wordspan.words.word import TimedWord
 
 Format = Literal["json", "text", "srt", "vtt", "verbose_json", "diarized_json"]
@@ -58,24 +58,33 @@ OTHER_CONTENT = {
 
 
 def add_routes(api: FastAPI, service: Service, uploads: UploadReceiver) -> None:
-    @api.post(
-        "/v1/audio/transcriptions",
+    post = partial(
+        api.post,
         response_model=formats.Transcription
         | formats.VerboseTranscription
         | formats.DiarizedTranscription,
         responses={200: {"content": OTHER_CONTENT}} | error_responses(),
         openapi_extra={"requestBody": {"required": True, "content": form_content(FORM)}},
     )
+
+    @post("/v1/audio/transcriptions")
     async def create_transcription(request: Request) -> Response:
         """OpenAI's route. Its own model names mean the default model."""
+        return await create(request)
+
+    @post("/v1/audio/translations")
+    async def create_translation(request: Request) -> Response:
+        """The same, into English. Its own model names mean the first that can translate."""
+        return await create(request, ("task", "translate"))
+
+    async def create(request: Request, *implied: tuple[str, str]) -> Response:
         async with uploads.receive(request, raw=False) as upload:
-            fields = _fields(upload.fields)
+            fields = _fields([*upload.fields, *implied])
             wanted, options = fields.parse(ResponseOptions), fields.parse(Options)
             _check_format(wanted, options, upload)
             if wanted.response_format == "diarized_json":
                 options = options.model_copy(update={"speakers": options.speakers or "auto"})
-            bundle, options = translate_options(service, fields.parse(OpenAIOptions), options)
-            recording = RecordingRequest(upload.file, bundle, options, upload.references)
+            recording = to_recording(service, fields.parse(OpenAIOptions), options, upload)
             work = partial(service.transcribe, recording)
             if wanted.stream:
                 return uploads.event_stream(upload, partial(_send_events, work, wanted))
@@ -84,11 +93,6 @@ def add_routes(api: FastAPI, service: Service, uploads: UploadReceiver) -> None:
                 return await _answer(service, await work(ignore), wanted)
 
             return uploads.slow_response(upload, answer, FILLERS[wanted.response_format])
-
-    @api.post("/v1/audio/translations", include_in_schema=False)
-    async def create_translation() -> None:
-        message = "Wordspan doesn't translate. /v1/audio/transcriptions gives the words as spoken."
-        raise RequestError(400, message, code="unsupported")
 
 
 def _fields(pairs: Sequence[tuple[str, str]]) -> Fields:
