@@ -392,7 +392,10 @@ def job_kills() -> bool:
 
 def job_cost() -> bool:
     def as_job(audio: bytes) -> None:
-        jobs.result(server, jobs.submit(server, audio))
+        job_id = jobs.submit(server, audio)
+        while server.client.get(f"/jobs/{job_id}").json()["status"] != "done":
+            time.sleep(0.1)
+        jobs.result(server, job_id)
 
     clip, window, long = (sndfile(talk(seconds)) for seconds in (3, 30.7, 240))
     with running_server() as server:

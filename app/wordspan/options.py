@@ -103,7 +103,7 @@ class Options(OptionSet):
     """Where to start. Times and samples still count from the start of the whole audio."""
     end_s: Annotated[Seconds | None, Use.RECORDINGS] = None
     """Where to stop. Empty means the audio's end."""
-    speakers: Annotated[str | None, BeforeValidator(_speakers), Use.RECORDINGS] = None
+    speakers: Annotated[str | None, BeforeValidator(_speakers)] = None
     """Say who spoke: `auto`, a count such as `3`, or a range such as `2-4`.
 
     In aligning, `text` takes them from the text's own labels.

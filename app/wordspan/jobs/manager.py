@@ -62,6 +62,8 @@ class JobManager:
         return await self._call(lambda ledger: ledger.add(submission))
 
     async def get(self, job_id: str) -> Job:
+        if job_id in self._running:  # Clients poll, and the database would cost the job its core.
+            return await self.read(job_id, lambda folder: folder.describe("running"))
         self._require_any()
         return await self._call(lambda ledger: ledger.get(job_id))
 

@@ -202,8 +202,13 @@ def _is_reference(name: str) -> bool:
 
 
 def _without_references(parts: Parts, files: AsyncExitStack) -> tuple[Pairs, list[IO[bytes]]]:
-    """The other fields, and each clip as a file on disk, where a decoder can read it."""
-    given, clips = [value for name, value in parts if _is_reference(name) and value], []
+    clips = as_files([value for name, value in parts if _is_reference(name) and value], files)
+    return [(name, str(value)) for name, value in parts if not _is_reference(name)], clips
+
+
+def as_files(given: Sequence[str | UploadFile], files: AsyncExitStack) -> list[IO[bytes]]:
+    """Known speakers' clips on disk, where a decoder can read them. A string is a data URL."""
+    clips = []
     if len(given) > MAX_KNOWN_SPEAKERS:
         raise OptionError(f"There are more than {MAX_KNOWN_SPEAKERS} {REFERENCES}.", REFERENCES)
     for value in given:
@@ -214,7 +219,7 @@ def _without_references(parts: Parts, files: AsyncExitStack) -> tuple[Pairs, lis
             (clip := value.file).fileno()
         clip.flush()
         clips.append(clip)
-    return [(name, str(value)) for name, value in parts if not _is_reference(name)], clips
+    return clips
 
 
 async def _text(name: str, value: str | UploadFile) -> str | UploadFile:

@@ -28,8 +28,8 @@ from wordspan.pipeline.live.sink import StreamConfig
 from wordspan.pipeline.live.stream import LiveStream
 from wordspan.pipeline.remembering import FirstWindows, RememberingExecutor
 from wordspan.pipeline.result import Progress, Result
-from wordspan.pipeline.runner import Report, Runner, ignore
-from wordspan.pipeline.speakers import require_pairs
+from wordspan.pipeline.runner import Report, Runner, ignore, window_spec
+from wordspan.pipeline.speakers import enrol, require_pairs
 from wordspan.processes.child import call_in_child
 from wordspan.processes.offload import Offloader
 from wordspan.serving import choice, offloaded
@@ -108,6 +108,14 @@ class Service:
         result = await self._runner(request).align(self.source(request.file), text, report)
         self._count(result.audio.part_s)
         return result
+
+    async def with_known_voices(
+        self, config: StreamConfig, names: Sequence[str], clips: Sequence[IO[bytes]]
+    ) -> StreamConfig:
+        options = Options.parse(dict(config.options) | {"known_speaker_names": names})
+        spec, sources = window_spec(config.bundle.spec), list(map(self.source, clips))
+        known = await enrol(self.executor, spec, options.known_speaker_names, sources)
+        return replace(config, options=options, known_voices=known)
 
     def open_stream(self, config: StreamConfig) -> LiveStream:
         detector = self._detectors.open()

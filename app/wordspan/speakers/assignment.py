@@ -20,10 +20,10 @@ ANSWER_GAIN = 1.0  # After a question, a change is likelier than not.
 ROUNDS = 2
 
 
-def assign(windows: Sequence[Sequence[Phrase]], voices: Voices) -> tuple[NDArray[np.intp], Floats]:
+def assign(windows: Sequence[Sequence[Phrase]], voices: Voices, *, uses_all: bool = True) -> tuple[NDArray[np.intp], Floats]:
     """A voice's number for each phrase of a channel's windows, and the chance that it is right.
 
-    Each voice gets one phrase at least.
+    With `uses_all`, each voice gets one phrase at least.
     """
     cosines = voices.embeddings @ unit(voices.sums).T
     own = COSINE_WEIGHT * cosines * np.sqrt(np.maximum(voices.speech_s, 0.1))[:, None]
@@ -32,7 +32,7 @@ def assign(windows: Sequence[Sequence[Phrase]], voices: Voices) -> tuple[NDArray
     costs = [cost for window in windows for cost in _change_costs(window)]
     totals = _best_totals(scores, costs)
     path: NDArray[np.intp] = totals.argmax(axis=1)
-    for voice in np.setdiff1d(range(len(voices)), path):
+    for voice in np.setdiff1d(range(len(voices)), path) if uses_all else ():
         is_spare = np.bincount(path)[path] > 1
         path[np.where(is_spare, cosines[:, voice], -np.inf).argmax()] = voice
     return path, _softmax(totals)[np.arange(len(path)), path]

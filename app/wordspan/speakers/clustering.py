@@ -47,8 +47,8 @@ class Voices:
         for start in range(0, len(sure), BLOCK):
             block = sure[start : start + BLOCK]
             sums = np.vstack([sums[:BLOCK], embeddings[block] * speech_s[block, None]])
-            sums, seconds = _link(sums, np.hstack([seconds[:BLOCK], speech_s[block]]))
-        sums, seconds = _link(sums, seconds, by_centroid=True)
+            sums, seconds = link(sums, np.hstack([seconds[:BLOCK], speech_s[block]]))
+        sums, seconds = link(sums, seconds, by_centroid=True)
         kept = [0]
         for index, centroid in enumerate(unit(sums)[1:], 1):
             nearest = kept[int((unit(sums[kept]) @ centroid).argmax())]
@@ -152,7 +152,7 @@ def _needed_s(cosine: float, nearest_s: float, total_s: float) -> float:
     return max(least_s, MIN_SHARE * total_s, of_nearest_s, min(STRAY_SHARE * total_s, MAX_STRAY_S))
 
 
-def _link(sums: Floats, seconds: Floats, *, by_centroid: bool = False) -> tuple[Floats, Floats]:
+def link(sums: Floats, seconds: Floats, *, by_centroid: bool = False) -> tuple[Floats, Floats]:
     """Join the closest two until none are close. Those with the most speech come first."""
     sums, seconds, is_left = sums.copy(), seconds.copy(), np.ones(len(sums), bool)
     centres = unit(sums) if by_centroid else sums / seconds[:, None]

@@ -15,6 +15,7 @@ from wordspan.options import Options
 from wordspan.speakers.assignment import assign
 from wordspan.speakers.clustering import SAME_VOICE, Voices, unit, with_count
 from wordspan.speakers.phrases import Phrase
+from wordspan.speakers.timeline import Timeline
 from wordspan.warnings import Kind, TranscriptWarning
 from wordspan.words.word import TimedWord
 
@@ -30,16 +31,10 @@ class Diarizer:
     def __init__(self, options: Options, known: Mapping[str, Floats]) -> None:
         """`known` has the embedding of each name."""
         self._options, self._known, self.warnings = options, known, list[TranscriptWarning]()
-        self._windows = defaultdict[Channel, list[list[Phrase]]](list)
-        self._seams = defaultdict[Channel, int](int)
+        self._timelines = defaultdict[Channel, Timeline](Timeline)
 
     def add(self, window: Window, phrases: Sequence[Phrase]) -> None:
-        """Where two windows overlap, each is trusted up to the middle."""
-        start, first = window.start, self._seams[window.channel]
-        last = self._seams[window.channel] = window.end - window.overlap // 2
-        shifted = (replace(p, start=start + p.start, end=start + p.end) for p in phrases)
-        if kept := [phrase for phrase in shifted if phrase.end > first and phrase.start < last]:
-            self._windows[window.channel].append(kept)
+        self._timelines[window.channel].add(window, phrases)
 
     def label(self, channels: Sequence[Sequence[TimedWord]]) -> list[list[TimedWord]]:
         """Letters go in the order of first speech."""
@@ -49,9 +44,9 @@ class Diarizer:
         for words, (own, _) in zip(channels, assigned, strict=True):
             for number, index in zip(*np.unique(own, return_index=True), strict=True):
                 firsts[words[0].channel, number] = words[index].start
-        names, letters = self._recognized(voices), _letters(self._known)
+        names, unused = self._recognized(voices), letters(self._known)
         for speaker in sorted(firsts, key=firsts.__getitem__):
-            names[speaker] = names.get(speaker) or next(letters)
+            names[speaker] = names.get(speaker) or next(unused)
         if 0 < len(firsts) < (least := self._options.speaker_range[0]):
             counts = {"asked": least, "found": len(firsts)}
             self.warnings.append(TranscriptWarning(Kind.FEWER_SPEAKERS, facts=counts))
@@ -59,15 +54,15 @@ class Diarizer:
 
     def _voices(self) -> dict[Channel, Voices]:
         found = []
-        for windows in self._windows.values():
-            phrases = [phrase for window in windows for phrase in window]
+        spoken = {channel: own.phrases for channel, own in self._timelines.items() if own.windows}
+        for phrases in spoken.values():
             embeddings = np.stack([phrase.embedding for phrase in phrases])
             speech_s = np.maximum([phrase.speech_s for phrase in phrases], LEAST_S)
             known = np.reshape([*self._known.values()], (-1, embeddings.shape[1]))
             treble_db = np.array([phrase.treble_db for phrase in phrases])
             found.append(Voices.find(embeddings, speech_s, known).across_lines(treble_db))
         least, most = self._options.speaker_range
-        return dict(zip(self._windows, with_count(found, least, most), strict=True))
+        return dict(zip(spoken, with_count(found, least, most), strict=True))
 
     def _assigned(
         self, words: Sequence[TimedWord], voices: Voices | None
@@ -75,11 +70,9 @@ class Diarizer:
         """Each word takes the voice of the nearest phrase, and its confidence."""
         if voices is None:
             return np.zeros(len(words), np.intp), np.ones(len(words), np.float32)
-        windows = self._windows[words[0].channel]
-        spans = np.array([(phrase.start, phrase.end) for window in windows for phrase in window])
-        borders = np.maximum.accumulate((spans[:-1, 1] + spans[1:, 0]) / 2)
-        nearest = np.searchsorted(borders, [word.middle for word in words])
-        numbers, confidences = assign(windows, voices)
+        timeline = self._timelines[words[0].channel]
+        nearest = timeline.nearest(words)
+        numbers, confidences = assign(timeline.windows, voices)
         return numbers[nearest], confidences[nearest]
 
     def _recognized(self, voices: Mapping[Channel, Voices]) -> dict[Speaker, str]:
@@ -109,7 +102,7 @@ def _named(
     ]
 
 
-def _letters(taken: Collection[str]) -> Iterator[str]:
+def letters(taken: Collection[str]) -> Iterator[str]:
     """A to Z, then AA, AB and so on."""
     spellings = (product(ascii_uppercase, repeat=length) for length in count(1))
     return (name for each in spellings for name in map("".join, each) if name not in taken)

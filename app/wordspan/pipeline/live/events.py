@@ -7,7 +7,9 @@ that the detector missed wait until it is known to hold words.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import groupby
+from operator import attrgetter
 
 from wordspan.errors import WordspanError
 from wordspan.warnings import TranscriptWarning
@@ -45,6 +47,11 @@ class Final:
     words: Sequence[TimedWord]
     warnings: Sequence[TranscriptWarning] = ()
     ends_turn: bool = False
+
+    def by_speaker(self) -> list["Final"]:
+        """One for each run of a speaker's words. The last has the warnings, and ends the turn."""
+        *earlier, last = [list(run) for _, run in groupby(self.words, attrgetter("speaker"))] or [[]]
+        return [*map(Final, earlier), replace(self, words=last)]
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from wordspan.pipeline.finisher import Finisher, words_of
 from wordspan.pipeline.live.events import Final
 from wordspan.pipeline.live.passes import Pass
 from wordspan.pipeline.live.sink import StreamConfig
+from wordspan.speakers.live import LiveDiarizer
 from wordspan.words import clock
 from wordspan.words.word import MODEL_RATE, TimedWord
 
@@ -19,6 +20,7 @@ class Finals:
         self._finisher = Finisher(config.bundle.spec, config.options, longest_segment_s=FINAL_S)
         self._rate = config.pcm.sample_rate  # As in a file, the first rate counts.
         self._words: list[TimedWord] = []
+        self._diarizer: LiveDiarizer | None = None
 
     @property
     def language(self) -> str | None:
@@ -34,6 +36,10 @@ class Finals:
 
     def add(self, settled: Pass, config: StreamConfig) -> None:
         self._finisher.spec, self._finisher.options = config.bundle.spec, config.options
+        if config.options.wants_speakers:
+            self._diarizer = self._diarizer or LiveDiarizer(config.options, config.known_voices)
+            for window, phrases in settled.phrases:
+                self._diarizer.add(window, phrases)
         for recognized in settled.recognized:
             self._words += words_of(self._finisher.add(recognized, self._rate))
 
@@ -45,7 +51,8 @@ class Finals:
 
     def take(self, *, ends_turn: bool = False) -> Final:
         words, self._words = self._words, []
-        return Final(words, self._finisher.take_warnings(), ends_turn)
+        labelled = self._diarizer.label(words) if self._diarizer else words
+        return Final(labelled, self._finisher.take_warnings(), ends_turn)
 
     def partial(self, draft: Pass, sent_s: float) -> Sequence[TimedWord]:
         """All that follows the last final."""

@@ -13,6 +13,7 @@ from wordspan.pipeline.executor import Executor, Priority, each
 from wordspan.pipeline.live.sink import LiveSink, StreamConfig
 from wordspan.pipeline.runner import Runner
 from wordspan.pipeline.sink import Recognized
+from wordspan.speakers.phrases import Phrase
 
 # A partial encodes this much again. Words before its middle stay as the last partial had them.
 CONTEXT_SAMPLES = 28_000
@@ -28,6 +29,8 @@ class Pass:
     recognized: Sequence[Recognized] = ()
     """What the sink has let go of."""
     errors: Sequence[WordspanError] = ()
+    phrases: Sequence[tuple[Window, Sequence[Phrase]]] = ()
+    """Of each window, if speakers are asked for."""
 
     @property
     def with_held_words(self) -> list[Recognized]:
@@ -43,6 +46,7 @@ async def extend(
 ) -> Pass:
     """Each window alone, so that one which fails takes no other with it."""
     sink, recognized, errors = earlier.sink.fork(), list(earlier.recognized), []
+    phrases = []
     options = config.options.model_copy(update={"likely_language": sink.likely_language})
     runner = Runner(executor, config.bundle, options, is_draft=priority is Priority.PARTIAL)
     for window in windows:
@@ -52,10 +56,11 @@ async def extend(
                 async for levelled, hypothesis in hypotheses:
                     add = partial(sink.add, levelled, hypothesis, config)
                     recognized.append(await executor.in_thread(add))
+                    phrases.append((levelled, hypothesis.phrases))
         except WordspanError as error:
             errors.append(error)
     end = windows[-1].end if windows else earlier.end
-    return Pass(sink, end, recognized, errors)
+    return Pass(sink, end, recognized, errors, phrases)
 
 
 def overlapping(window: Window) -> Window:

@@ -1,9 +1,11 @@
 """The sink that joins a live turn's windows."""
 
 from copy import copy
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Self
 
+from wordspan.arrays import Floats
 from wordspan.audio.pcm import PcmFormat
 from wordspan.audio.windows import Window
 from wordspan.bundles.bundle import Bundle
@@ -26,6 +28,8 @@ class StreamConfig:
     partials: bool = True
     backlog_s: float = 10
     """How much audio may wait for the model before the sender has to."""
+    known_voices: Mapping[str, Floats] = field(default_factory=dict, compare=False)
+    """The embedding of each of the options' `known_speaker_names`."""
 
 
 class LiveSink:

@@ -300,7 +300,8 @@ class LiveStream:
         if self._held_start and final.words:
             await self._emit_speech_event(self._held_start)
         self._partial, self._has_finals = [], True
-        await self._emit(final)
+        for part in final.by_speaker():
+            await self._emit(part)
 
     async def _emit_draft(self, draft: Pass) -> None:
         words = await self._executor.in_thread(partial(self._finals.partial, draft, self.sent_s))

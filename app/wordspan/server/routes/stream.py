@@ -1,7 +1,11 @@
 """`WS /stream`."""
 
 from functools import partial
-from typing import Literal
+from contextlib import AsyncExitStack
+from typing import Annotated, Literal
+from wordspan.errors import OptionError
+from wordspan.pipeline.speakers import REFERENCES
+from wordspan.server.uploads import as_files, needing_disk
 
 from fastapi import FastAPI, WebSocket
 from pydantic import BaseModel, Field
@@ -18,7 +22,7 @@ from wordspan.pipeline.live.turns import MAX_SILENCE_MS, VadOptions
 from wordspan.server.admission import Admission, Place
 from wordspan.server.errors import RequestError
 from wordspan.server.fields import Fields
-from wordspan.server.messages import parse
+from wordspan.server.messages import Names, parse
 from wordspan.server.sockets import receive, send, websocket_session
 from wordspan.serving.service import Service
 from wordspan.words.records import to_json, to_word, warning_fields
@@ -46,6 +50,13 @@ class Control(BaseModel):
     type: Literal["end", "finalize", "keepalive"]
 
 
+class KnownVoices(BaseModel):
+    """A first message, of any `type`."""
+
+    known_speaker_names: Names = []
+    known_speaker_references: Annotated[list[str], Field(fail_fast=True)] = []
+
+
 def add_routes(api: FastAPI, service: Service, admission: Admission) -> None:
     @api.websocket("/stream")
     async def stream(socket: WebSocket) -> None:
@@ -65,6 +76,7 @@ def _error_message(error: RequestError) -> dict[str, object]:
 def _config(service: Service, wanted: StreamOptions, options: Options) -> StreamConfig:
     bundle = service.bundle(wanted.model, [options.language])
     require_language(bundle.spec, options)
+    options.require_no_text()
     pcm = PcmFormat(wanted.sample_rate, ENCODINGS[wanted.encoding])
     vad = VadOptions(threshold=wanted.threshold, silence_ms=round(wanted.silence_ms))
     return StreamConfig(bundle, options, pcm, vad, wanted.partials)
@@ -77,10 +89,23 @@ async def _receive_audio(
         while True:
             if isinstance(message := await receive(socket, place), bytes):
                 await live.feed(message)
+            elif '"known_speaker_' in message:
+                await _enrol(admission.service, live, parse(KnownVoices, message))
             elif (kind := _control(message)) == "finalize":
                 await live.finalize()
             elif kind == "end":
                 return
+
+
+async def _enrol(service: Service, live: LiveStream, given: KnownVoices) -> None:
+    if live.sent_s or live.config.known_voices:
+        raise OptionError("Known voices go in one message, before any audio.", REFERENCES)
+    async with AsyncExitStack() as files:
+        with needing_disk():
+            clips = as_files(given.known_speaker_references, files)
+        await live.configure(
+            await service.with_known_voices(live.config, given.known_speaker_names, clips)
+        )
 
 
 def _control(message: str) -> str:
