@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from wordspan.errors import AudioError, ModelError, OptionError, WordspanError
 
 if TYPE_CHECKING:
+    from wordspan.editing.functions import edit, silence
     from wordspan.formats.transcript import Transcript
     from wordspan.pipeline.transcriber import Transcriber, load
     from wordspan.words.records import Segment, WarningDetail, Word
@@ -25,7 +26,9 @@ __all__ = [
     "WarningDetail",
     "Word",
     "WordspanError",
+    "edit",
     "load",
+    "silence",
 ]
 
 # Imported on first use, as a server's child processes each need only a part of the package.
@@ -35,7 +38,9 @@ _HOMES = {
     "Transcript": "formats.transcript",
     "WarningDetail": "words.records",
     "Word": "words.records",
+    "edit": "editing.functions",
     "load": "pipeline.transcriber",
+    "silence": "editing.functions",
 }
 
 

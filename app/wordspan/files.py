@@ -15,15 +15,24 @@ DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 PRIVATE_FILE, PRIVATE_FOLDER = 0o600, 0o700
 
 
-def write_whole(path: Path, text: str) -> None:
-    """As UTF-8. A link is followed, and stays a link."""
+def write_whole(path: Path, content: str | bytes) -> None:
+    """A string goes as UTF-8."""
+    with written_whole(path) as file:
+        file.write(content.encode() if isinstance(content, str) else content)
+
+
+@contextmanager
+def written_whole(path: Path) -> Iterator[IO[bytes]]:
+    """A link is followed, and stays a link."""
     if path.exists() and not path.is_file():  # A pipe or a device can't be replaced.
-        path.write_text(text, "utf-8")
+        with path.open("wb") as file:
+            yield file
         return
     path = path.resolve()
     partial = _partial_for(path)
     with renamed_when_whole(partial, path):
-        partial.write_text(text, "utf-8")
+        with partial.open("wb") as file:
+            yield file
         if path.exists():
             shutil.copymode(path, partial)
 

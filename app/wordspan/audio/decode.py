@@ -1,11 +1,12 @@
 """Decoding any self-contained media file, with FFmpeg."""
 
 import os
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain, groupby
-from typing import IO
+from typing import IO, cast
 
 import av
 import numpy as np
@@ -45,8 +46,13 @@ _Decoded = av.AudioFrame | _Gap
 
 
 @contextmanager
-def decode(source: IO[bytes], track: Track = None) -> Iterator[Recording]:
-    """Open an audio track of a seekable file. Its first rate and channel count hold."""
+def decode(
+    source: IO[bytes], track: Track = None, *, is_exact: bool = False
+) -> Iterator[Recording]:
+    """Open an audio track of a seekable file. Its first rate and channel count hold.
+
+    With `is_exact` the blocks are in float64, which rounds no sample.
+    """
     if not source.seek(0, os.SEEK_END):
         raise AudioError("The file is empty.")
     files = parts(source)
@@ -63,10 +69,20 @@ def decode(source: IO[bytes], track: Track = None) -> Iterator[Recording]:
         first, head = _up_to_first_frame(decoded)
         rate, layout = first.sample_rate, first.layout
         check_layout(rate, layout.nb_channels)
-        blocks = _batched(_samples(chain(head, decoded), rate, layout, damage, warnings))
+        convert = partial(_convert, "dbl" if is_exact else "flt", rate, layout)
+        samples = _samples(chain(head, decoded), convert, rate, layout, damage, warnings)
         names = tuple(channel.name for channel in layout.channels)
         offset_s = tracks.offset_s(container, stream, first)
-        yield Recording(rate, layout.nb_channels, blocks, expected_s, warnings, names, offset_s)
+        facts = expected_s, warnings, names, offset_s, _sample_type(stream, first)
+        yield Recording(rate, layout.nb_channels, _batched(samples), *facts)
+
+
+def _sample_type(stream: av.AudioStream, frame: av.AudioFrame) -> str:
+    """FFmpeg gives 24 bits as 32. Only PCM is taken to use them all."""
+    name = frame.format.packed.name
+    if name == "s32" and "32" not in stream.codec_context.name:
+        return "s24"
+    return "s16" if name == "u8" else name
 
 
 def _up_to_first_frame(decoded: Iterator[_Decoded]) -> tuple[av.AudioFrame, list[_Decoded]]:
@@ -165,6 +181,7 @@ def _packets(
 
 def _samples(
     decoded: Iterable[_Decoded],
+    convert: Callable[[Iterable[av.AudioFrame]], Iterator[Floats]],
     rate: int,
     layout: av.AudioLayout,
     damage: Damage,
@@ -183,7 +200,7 @@ def _samples(
                 length = min(BLOCK_SAMPLES, missing - start)
                 yield np.zeros((length, layout.nb_channels), np.float32)
         else:
-            for samples in _convert((f for f in run if isinstance(f, av.AudioFrame)), rate, layout):
+            for samples in convert(frame for frame in run if isinstance(frame, av.AudioFrame)):
                 audio += len(samples)
                 yield samples
     warnings += damage.warnings((audio + silence) / rate)
@@ -195,16 +212,18 @@ def _kind(item: _Decoded) -> tuple[str, str, int] | None:
     return item.format.name, item.layout.name, item.sample_rate
 
 
-def _convert(run: Iterable[av.AudioFrame], rate: int, layout: av.AudioLayout) -> Iterator[Floats]:
+def _convert(
+    kind: str, rate: int, layout: av.AudioLayout, run: Iterable[av.AudioFrame]
+) -> Iterator[Floats]:
     """Convert a run of frames that are all of one kind."""
-    converter, channels = av.AudioResampler("flt", layout, rate, threads=1), layout.nb_channels
+    converter, channels = av.AudioResampler(kind, layout, rate, threads=1), layout.nb_channels
     for item in chain(run, [None]):
         try:
             frames = converter.resample(item)
         except av.FFmpegError as error:
             raise AudioError(f"The audio's format can't be converted: {error.strerror}.") from error
         for frame in frames:
-            yield np.asarray(frame.to_ndarray(), np.float32).reshape(-1, channels)
+            yield cast(Floats, frame.to_ndarray()).reshape(-1, channels)
 
 
 def _batched(blocks: Iterable[Floats]) -> Iterator[Floats]:

@@ -35,6 +35,8 @@ class Recording:
     """FFmpeg's name for each channel's position, where the file has them."""
     offset_s: float = 0.0
     """From the start of the file's timeline to the first sample."""
+    sample_type: str = "flt"
+    """What the file's own samples fit in: `s16`, `s24`, `s32`, `flt` or `dbl`."""
 
 
 def check_layout(sample_rate: int, channels: int) -> None:

@@ -21,7 +21,11 @@ AudioInput: TypeAlias = str | os.PathLike[str] | bytes | IO[bytes] | NDArray[Any
 
 @contextmanager
 def open_recording(
-    source: AudioInput, sample_rate: int | None = None, track: Track = None
+    source: AudioInput,
+    sample_rate: int | None = None,
+    track: Track = None,
+    *,
+    is_exact: bool = False,
 ) -> Iterator[Recording]:
     if isinstance(source, list | tuple):
         source = _to_array(source)
@@ -35,7 +39,7 @@ def open_recording(
     from wordspan.audio.decode import decode  # The server's own process must do without FFmpeg.
 
     with ExitStack() as stack:
-        yield stack.enter_context(decode(_seekable(source, stack), track))
+        yield stack.enter_context(decode(_seekable(source, stack), track, is_exact=is_exact))
 
 
 def _to_array(samples: Sequence[float]) -> NDArray[Any]:

@@ -8,7 +8,7 @@ import typer
 
 from wordspan import __version__
 from wordspan.backends.machine import raise_open_file_limit
-from wordspan.cli import jobs, models, serve, transcribe, verify
+from wordspan.cli import convert, jobs, models, serve, transcribe, verify
 from wordspan.cli.common import print_error
 from wordspan.errors import OptionError, WordspanError
 from wordspan.files import DISK_FULL
@@ -20,6 +20,7 @@ app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_mar
 app.command()(serve.serve)
 app.command()(transcribe.transcribe)
 app.command()(transcribe.align)
+app.command()(convert.convert)
 app.command()(jobs.jobs)
 app.command()(models.models)
 app.command()(models.pull)

@@ -11,6 +11,7 @@ from tqdm import tqdm
 
 from wordspan.backends import BACKENDS
 from wordspan.errors import OptionError
+from wordspan.formats.registry import FORMATS
 from wordspan.loading.candidates import WITH_DEVICES, LoadOptions
 from wordspan.settings import Settings, read_settings
 
@@ -34,6 +35,16 @@ ComputeUnits = Annotated[str | None, setting("compute_units", _DEVICES)]
 Threads = Annotated[int | None, setting("threads")]
 SpeakerModel = Annotated[Path | None, setting("speaker_model")]
 ModelName = Annotated[str, typer.Argument(help="A name from `wordspan models`, hub id or folder.")]
+
+
+def flag(text: str, *names: str) -> Any:
+    return typer.Option(*names, help=text)
+
+
+Formats = Annotated[list[str] | None, flag(f"{', '.join(FORMATS)}. Repeatable.", "--format")]
+OutputDir = Annotated[Path | None, flag("Write files here, and mirror a folder's layout.")]
+Overwrite = Annotated[bool, flag("Keep no copy of a result that is replaced.", "--overwrite")]
+SkipExisting = Annotated[bool, flag("Keep results that exist.", "--skip-existing")]
 
 
 def load_options(model: str | None, *flags: str | int | None) -> LoadOptions:

@@ -57,7 +57,7 @@ def _flag(name: str, field: FieldInfo) -> Parameter:
     default = field.default
     if is_repeatable(field):
         kind, default, text = list[str] | None, None, f"{text} Repeatable."
-    elif field.annotation is bool:
-        kind = bool
+    elif field.annotation in (bool, bool | None):
+        kind = field.annotation
     annotation = Annotated[kind, typer.Option(help=text, metavar="VALUE")]
     return Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=annotation)

@@ -9,13 +9,24 @@ from pathlib import Path
 from wordspan.errors import OptionError
 
 STDIN = "-"
-NO_MEDIA = "No audio or video file could be found in this directory."
 # Only in a folder. A file that is named is recognised by its content.
 MEDIA_SUFFIXES = frozenset(
     """3g2 3ga 3gp aac ac3 aif aifc aiff amr ape asf au avi awb bwf caf dss dts eac3 flac flv gsm
     m2ts m4a m4b m4r m4v mka mkv mov mp2 mp3 mp4 mpeg mpg mpga mts mxf oga ogg ogv opus qta ra rm
     sph spx ts tta vob w64 wav wave weba webm wma wmv wv""".split()  # noqa: SIM905
 )
+
+
+@dataclass(frozen=True)
+class Kind:
+    """What a folder is searched for."""
+
+    suffixes: frozenset[str]
+    none_found: str
+
+
+MEDIA = Kind(MEDIA_SUFFIXES, "No audio or video file could be found in this directory.")
+SAVED_ANSWERS = Kind(frozenset(["json"]), "No JSON file could be found in this directory.")
 
 
 @dataclass(frozen=True)
@@ -28,9 +39,11 @@ class Input:
     """Why it is not to be opened."""
 
 
-def find_inputs(arguments: Sequence[str]) -> list[Input]:
+def find_inputs(arguments: Sequence[str], kind: Kind = MEDIA) -> list[Input]:
     """`talk.m4a` gives `talk`. Inputs that would share that keep their endings or folders."""
-    found = [each for given in arguments for each in _found(given, is_alone=len(arguments) == 1)]
+    found = [
+        each for given in arguments for each in _found(given, kind, is_alone=len(arguments) == 1)
+    ]
     names = _with_folders({os.path.abspath(each.file): each.stem for each in found})
     counts = Counter(_key(name.with_suffix("")) for name in names.values())
     inputs = []
@@ -63,26 +76,26 @@ def without_repeats(inputs: Sequence[Input]) -> list[Input]:
     return distinct
 
 
-def _found(given: str, *, is_alone: bool) -> Iterator[Input]:
+def _found(given: str, kind: Kind, *, is_alone: bool) -> Iterator[Input]:
     """With their endings. A folder among other inputs is mirrored with its own name."""
     if given == STDIN or not os.path.isdir(given):
         yield Input(given, Path("stdin" if given == STDIN else Path(given).name or "input"))
         return
-    files, own_name = sorted(_media_in(given)), "" if is_alone else Path(given).resolve().name
+    files, own_name = sorted(_files_in(given, kind)), "" if is_alone else Path(given).resolve().name
     if not files:
-        yield Input(given, Path(own_name or "input"), NO_MEDIA)
+        yield Input(given, Path(own_name or "input"), kind.none_found)
     for file in files:
-        yield Input(file, own_name / Path(file).relative_to(given), _fault(file))
+        yield Input(file, own_name / Path(file).relative_to(given), _fault(file, kind))
 
 
-def _fault(file: str) -> str | None:
+def _fault(file: str, kind: Kind) -> str | None:
     """A pipe that nobody named may have no writer, and would be waited on for ever."""
     if os.path.isdir(file):
-        return NO_MEDIA
+        return kind.none_found
     return "It is no regular file." if os.path.exists(file) and not os.path.isfile(file) else None
 
 
-def _media_in(folder: str) -> Iterator[str]:
+def _files_in(folder: str, kind: Kind) -> Iterator[str]:
     """Hidden files are passed over, such as the `._talk.m4a` that a Mac leaves on a drive."""
     unreadable: list[OSError] = []
     seen = {os.path.realpath(folder)}
@@ -90,7 +103,7 @@ def _media_in(folder: str) -> Iterator[str]:
         shown = sorted(name for name in folders if not name.startswith("."))
         folders[:] = [name for name in shown if _is_new(os.path.join(parent, name), folder, seen)]
         for name in names:
-            if not name.startswith(".") and Path(name).suffix[1:].lower() in MEDIA_SUFFIXES:
+            if not name.startswith(".") and Path(name).suffix[1:].lower() in kind.suffixes:
                 yield os.path.join(parent, name)
     yield from (error.filename for error in unreadable if error.filename != folder)
 

@@ -18,9 +18,9 @@ LONG_S = 60  # Less audio is done before a bar could be read.
 
 
 class ProgressBar:
-    def __init__(self, files: Sequence[str]) -> None:
+    def __init__(self, files: Sequence[str], *, are_media: bool = True) -> None:
         self._files, self._finished = files, 0
-        self._totals_s = [stated_s(file) if len(files) > 1 else 0.0 for file in files]
+        self._totals_s = [stated_s(file) if are_media and files[1:] else 0.0 for file in files]
         self._done_s = [0.0] * len(files)
         self._bar: tqdm[NoReturn] | None = None
         self._lock = threading.Lock()

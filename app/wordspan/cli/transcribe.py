@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -13,10 +13,15 @@ from wordspan.bundles.source import locate
 from wordspan.cli.batch import Answer, Batch, Work
 from wordspan.cli.common import (
     ComputeUnits,
+    Formats,
+    OutputDir,
+    Overwrite,
     Precision,
     Runtime,
+    SkipExisting,
     SpeakerModel,
     Threads,
+    flag,
     load_options,
     refuse_flags,
 )
@@ -24,7 +29,6 @@ from wordspan.cli.flags import Given, field_flags, option_flags, with_flags
 from wordspan.errors import OptionError
 from wordspan.formats.layout import Layout
 from wordspan.formats.reference import read_reference
-from wordspan.formats.registry import FORMATS
 from wordspan.loading.candidates import LoadOptions
 from wordspan.option_set import Use
 from wordspan.options import Options
@@ -36,14 +40,6 @@ from wordspan.pipeline.transcriber import load_with
 from wordspan.settings import read_settings
 from wordspan.text.decoding import read_text_file
 
-
-def flag(text: str, *names: str) -> Any:
-    return typer.Option(*names, help=text)
-
-
-Formats = Annotated[list[str] | None, flag(f"{', '.join(FORMATS)}. Repeatable.", "--format")]
-OutputDir = Annotated[Path | None, flag("Write files here, and mirror a folder's layout.")]
-Overwrite = Annotated[bool, flag("Keep no copy of a result that is replaced.", "--overwrite")]
 Speaker = Annotated[list[str] | None, flag("A known voice, as NAME=clip.wav. Repeatable.")]
 FROM_SPEAKER_FLAG = ["known_speaker_names"]
 
@@ -103,7 +99,7 @@ def transcribe(
     *,
     formats: Formats = None,
     output_dir: OutputDir = None,
-    skip_existing: Annotated[bool, flag("Keep results that exist.", "--skip-existing")] = False,
+    skip_existing: SkipExisting = False,
     overwrite: Overwrite = False,
     given: Given,
     keywords_file: Annotated[Path | None, flag("More keywords, one a line.")] = None,
@@ -128,7 +124,7 @@ def transcribe(
         skip_existing=skip_existing,
         overwrite=overwrite,
     )
-    batch.run(*engine.start("transcribe", arguments))
+    raise typer.Exit(int(batch.run(*engine.start("transcribe", arguments))))
 
 
 @with_flags(
@@ -168,7 +164,7 @@ def align(
     for target in batch.targets(batch.inputs[0]).values():
         if target.exists() and target.samefile(text_file):
             raise OptionError(f"The result would be written over the text, {text_file}.")
-    batch.run(*engine.start("align", arguments | {"text": text}))
+    raise typer.Exit(int(batch.run(*engine.start("align", arguments | {"text": text}))))
 
 
 def _request(given: Given, speakers: Sequence[str]) -> tuple[Options, Given]:

@@ -8,14 +8,18 @@ from itertools import accumulate, pairwise
 from unicodedata import east_asian_width
 
 import numpy as np
-from rapidfuzz.distance import Levenshtein
 
 from wordspan.formats.breaks import Unit, to_units
-from wordspan.formats.document import Document, counts_before, spells, squeezed, text_of, to_ms
+from wordspan.formats.document import (
+    Document,
+    line_edges,
+    spaces_before,
+    text_of,
+    to_ms,
+)
 from wordspan.formats.layout import Layout
 from wordspan.formats.lines import LineBreaker, Ways
 from wordspan.formats.tables import label
-from wordspan.text.characters import join
 from wordspan.text.fillers import FILLERS, is_filler
 from wordspan.text.function_words import LEADING_WORDS
 from wordspan.text.language import identify
@@ -23,7 +27,6 @@ from wordspan.words.records import Word
 
 LINE_WIDTH, WIDE_LINE_WIDTH, SAMPLE_WORDS = 42, 16, 2000
 BLOCK_UNITS = 512
-MAX_EDITS = 2000  # In characters. Past this, the words are another text than the author's.
 # A gap between two cues is two frames, or else long enough not to flicker.
 CLOSED_GAP_MS, OPEN_GAP_MS = 80, 520
 HOLD_MS, MIN_CUE_MS, BRIEFEST_MS = 500, 1000, 700
@@ -57,16 +60,16 @@ def lay_out(document: Document, layout: Layout, *, with_labels: bool) -> list[Cu
     cues: list[Cue] = []
     for words in document.channels:
         is_alone, speaker = len(words) == len(document.words), None
-        spaces = _spaces(words, document.text if is_alone else "")
-        line_edges = _line_edges(words, document.source_text if is_alone else None)
-        for start, stop in _passages(words, line_edges):
+        spaces = spaces_before(words, document.text if is_alone else "")
+        own_edges = line_edges(words, document.source_text if is_alone else None)
+        for start, stop in _passages(words, own_edges):
             units = to_units(words[start:stop], spaces[start:stop], language)
             room = len(label(words[start].speaker)) * with_labels
             # Beside another channel, any cue may come after another speaker's.
             indents = (room * (words[start].speaker != speaker), 0) if is_alone else (room, room)
             next_ms = to_ms(words[stop].start) if stop < len(words) else math.inf
             passage = _Passage(units, layout, indents, next_ms)
-            cues += passage.cues(whole_if_it_fits={start, stop} <= line_edges)
+            cues += passage.cues(whole_if_it_fits={start, stop} <= own_edges)
             speaker = words[start].speaker
     if not document.source_text:  # An author's text is shown whole.
         cues = [cue for cue in cues if not _is_only_fillers(cue.units, language)]
@@ -191,38 +194,12 @@ class _Passage:
         return self._ends[stop] - self._ends[start] - len(self._units[start].space)
 
 
-def _line_edges(words: Sequence[Word], source_text: str | None) -> set[int]:
-    """Those of the author's own lines, which outlast corrections to the words."""
-    if not source_text:
-        return set()
-    lines, spelled = [*map(squeezed, source_text.split("\n"))], [squeezed(w.word) for w in words]
-    old, new = "".join(lines), "".join(spelled)
-    if (edits := Levenshtein.distance(old, new, score_cutoff=MAX_EDITS)) > min(
-        MAX_EDITS, len(old) / 2
-    ):
-        return set()
-    blocks = Levenshtein.opcodes(old, new, score_hint=edits)
-    knots = [(0, 0), *((block.src_end, block.dest_end) for block in blocks)]
-    line_ends = np.interp(np.cumsum([*map(len, lines)]), *np.transpose(knots))
-    word_middles = np.cumsum(lengths := np.array([*map(len, spelled)])) - lengths / 2
-    return {0, *np.searchsorted(word_middles, line_ends).tolist()}
-
-
-def _passages(words: Sequence[Word], line_edges: set[int]) -> Iterable[tuple[int, int]]:
-    edges = {0, len(words), *line_edges}
+def _passages(words: Sequence[Word], own_edges: set[int]) -> Iterable[tuple[int, int]]:
+    edges = {0, len(words), *own_edges}
     for index, (word, following) in enumerate(pairwise(words), 1):
         if word.speaker != following.speaker or to_ms(following.start - word.end) > MAX_PAUSE_MS:
             edges.add(index)
     return pairwise(sorted(edges))
-
-
-def _spaces(words: Sequence[Word], text: str) -> list[str]:
-    """Before each word: as they were typed, if the words are still that text."""
-    if not spells(words, text):
-        pairs = ((a.word[-1], b.word[0]) for a, b in pairwise(words))
-        return ["", *(join(pair)[1:-1] for pair in pairs)]
-    spaced = set(counts_before(words, text.split()))
-    return [" " * (index in spaced) for index in range(len(words))]
 
 
 def _usual_width(sample: str) -> int:

@@ -1,4 +1,7 @@
-"""The options of subtitles, the same in every interface."""
+"""The options of subtitles and documents, the same in every interface."""
+
+from collections.abc import Callable
+from typing import Self
 
 from pydantic import Field
 
@@ -14,5 +17,13 @@ class Layout(OptionSet):
     """The longest that a subtitle stays."""
     max_cps: float = Field(default=20.0, ge=1, le=1000)
     """The reading speed to stay under where the speech allows, in characters a second."""
-    highlight: bool = False
-    """Mark each word of a subtitle as it is spoken."""
+    highlight: bool | None = None
+    """In subtitles, mark each word as it is spoken: off by default. In a document, mark the
+    doubtful words: on by default.
+    """
+    title: str | None = Field(default=None, max_length=1000)
+    """Of a document. The default is the file's name."""
+
+    def titled(self, name: str | None, edit: Callable[[str], str] = str) -> Self:
+        title = self.title or name
+        return self.model_copy(update={"title": title and edit(title)})

@@ -1,15 +1,16 @@
 """Reading an answer back, which may have been edited, or written by another program."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from itertools import groupby
+from itertools import accumulate
 from typing import Annotated, Any
 
 import msgspec
 
 from wordspan.errors import OptionError
-from wordspan.formats.document import Document, by_channel, counts_before, spells, squeezed
+from wordspan.formats.document import Document, spells, squeezed
 from wordspan.formats.reference import MAX_TEXT_CHARS
 from wordspan.options import MAX_NAME_CHARS, MAX_TIME_S, is_name
 from wordspan.words import segments
@@ -92,7 +93,8 @@ def to_document(saved: Saved) -> Document:
         latest_s[word.channel] = word.start
         words.append(_completed(word, saved.sample_rate))
     facts = saved.language, saved.duration, saved.offset, saved.source_text
-    return Document(words, saved.text, *facts)
+    texts = [segment.text for segment in saved.segments]
+    return Document(words, saved.text, *facts, Document.name, saved.model, saved.warnings, texts)
 
 
 def transcript_fields(saved: Saved) -> dict[str, Any]:
@@ -103,7 +105,7 @@ def transcript_fields(saved: Saved) -> dict[str, Any]:
         "samples": _sample_at(duration_s, saved.samples, saved.sample_rate),
         "duration": duration_s,
         "words": tuple(document.words),
-        "segments": tuple(_own_segments(saved, document) or _new_segments(document)),
+        "segments": tuple(_segments(saved, document)),
         "warnings": tuple(saved.warnings),
         "warning_details": _warning_details(saved),
     }
@@ -117,23 +119,15 @@ def _warning_details(saved: Saved) -> tuple[WarningDetail, ...]:
     return tuple(WarningDetail(**msgspec.structs.asdict(detail)) for detail in details)
 
 
-def _own_segments(saved: Saved, document: Document) -> list[Segment]:
-    """As they were saved, if they still are the words."""
-    words, own = document.words, [s for s in saved.segments if squeezed(s.text)]
-    ends = list(counts_before(words, (segment.text for segment in own)))
-    if None in ends or not spells(words, "".join(segment.text for segment in own)):
-        return []
-    return [
-        segments.to_segment(list(run), segment.language)
-        for start, end, segment in zip([0, *ends], ends, own, strict=False)
-        for _, run in groupby(words[start:end], lambda word: (word.channel, word.speaker))
-    ]
-
-
-def _new_segments(document: Document) -> list[Segment]:
-    language, channels = document.language, by_channel(document.words)
-    runs = [words[run] for words in channels for run in segments.split(words, language)]
-    return [segments.to_segment(run, language) for run in sorted(runs, key=lambda r: r[0].start)]
+def _segments(saved: Saved, document: Document) -> Iterator[Segment]:
+    """Each has the language of the saved one in which it starts, if those are still the words."""
+    own = [segment for segment in saved.segments if squeezed(segment.text)]
+    ends = list(accumulate(len(squeezed(segment.text)) for segment in own))
+    is_kept, chars = spells(document.words, "".join(document.segment_texts)), 0
+    for run in document.segments:
+        language = own[bisect_right(ends, chars)].language if is_kept else document.language
+        chars += sum(len(squeezed(word.word)) for word in run)
+        yield segments.to_segment(run, language)
 
 
 def _completed(word: _Word, sample_rate: int) -> Word:

@@ -26,7 +26,7 @@ def write(form: str, document: Document, layout: Layout) -> str:
         document = replace(document, source_text="\n".join(texts))
     cues = lay_out(document, layout, with_labels=form == "srt")
     offset_ms = to_ms(document.offset_s)
-    return WRITERS[form](_caption(cue, offset_ms, layout.highlight) for cue in cues)
+    return WRITERS[form](_caption(cue, offset_ms, bool(layout.highlight)) for cue in cues)
 
 
 def _caption(cue: Cue, offset_ms: int, highlight: bool) -> Caption:

@@ -9,7 +9,6 @@ from typing import Any
 
 from wordspan.formats.document import Document, text_of, to_ms
 from wordspan.text.characters import visible
-from wordspan.words import segments
 from wordspan.words.records import Word
 
 FORMULA_STARTS = tuple("=+-@")
@@ -81,10 +80,10 @@ def to_textgrid(document: Document) -> str:
     """For Praat: each channel has a tier of words, one of segments, and perhaps one of speakers."""
     from praatio.utilities.textgrid_io import getTextgridAsStr
 
-    tiers = {}
+    tiers, every_run = {}, document.segments
     for words in document.channels or [[]]:
         suffix = f" {words[0].channel}" if len(words) < len(document.words) else ""
-        runs = [words[run] for run in segments.split(words, document.language)]
+        runs = [run for run in every_run if run[0].channel == words[0].channel]
         tiers[f"words{suffix}"] = _intervals([([word], visible(word.word)) for word in words])
         tiers[f"segments{suffix}"] = _intervals([(run, text_of(run)) for run in runs])
         if any(word.speaker for word in words):

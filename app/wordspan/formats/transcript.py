@@ -16,6 +16,7 @@ from wordspan.formats.document import Document
 from wordspan.formats.layout import Layout
 from wordspan.formats.registry import FORMATS, format_named
 from wordspan.option_set import takes
+from wordspan.text.decoding import decode_text
 from wordspan.words.records import Segment, WarningDetail, Word, to_json
 
 
@@ -59,10 +60,11 @@ class Transcript:
         return to_json(self)
 
     @takes(Layout)
-    def render(self, format: str = "text", **layout: Any) -> str:
-        """As `json`, `text`, `srt`, `vtt`, `ass`, `tsv`, `textgrid`, `audacity` or `rttm`.
+    def render(self, format: str = "text", **layout: Any) -> Any:
+        """As `json`, `text`, `md`, `srt`, `vtt`, `ass`, `tsv`, `textgrid`, `audacity` or `rttm`, in a
+        string; or as `docx`, in bytes.
 
-        The other arguments shape subtitles. Raises `OptionError`.
+        The other arguments shape subtitles and documents. Raises `OptionError`.
         """
         return render(self, format, Layout.parse(layout))
 
@@ -76,11 +78,20 @@ class Transcript:
             message = f"{path.name} ends in none of {', '.join(endings)}. Give format=."
             raise OptionError(message, "format")
         name = format or endings[max(fitting, key=len)]
-        write_whole(path, render(self, name, Layout.parse(layout), path.stem))
+        write_whole(path, render(self, name, Layout.parse(layout).titled(path.stem), path.stem))
 
 
-def render(transcript: Transcript, format: str, layout: Layout, name: str = Document.name) -> str:
+def read_saved(content: bytes) -> Transcript:
+    """From a file or a request's body."""
+    answer = saved.decode(decode_text(content, "The transcript").encode())
+    return Transcript(**saved.transcript_fields(answer))
+
+
+def render(
+    transcript: Transcript, format: str, layout: Layout, name: str = Document.name
+) -> str | bytes:
     if not (write := format_named(format).write):
         return json.dumps(transcript.to_dict(), ensure_ascii=False) + "\n"
     facts = transcript.language, transcript.duration, transcript.offset, transcript.source_text
-    return write(Document(transcript.words, transcript.text, *facts, name), layout)
+    more = transcript.model, transcript.warnings, [segment.text for segment in transcript.segments]
+    return write(Document(transcript.words, transcript.text, *facts, name, *more), layout)

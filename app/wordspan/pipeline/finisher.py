@@ -9,7 +9,7 @@ from wordspan.families.spec import ModelSpec
 from wordspan.options import Options
 from wordspan.pipeline.language import SpokenLanguage, possible_languages
 from wordspan.pipeline.sink import Recognized
-from wordspan.pipeline.style import missing_rules, styled
+from wordspan.pipeline.style import styled
 from wordspan.text.characters import join
 from wordspan.warnings import TranscriptWarning
 from wordspan.words import clock, segments
@@ -17,7 +17,7 @@ from wordspan.words.clock import Span
 from wordspan.words.doubts import doubts
 from wordspan.words.records import Segment, to_word
 from wordspan.words.word import MODEL_RATE, TimedWord
-from wordspan.words.written import FillerRemover
+from wordspan.words.written import FillerRemover, missing_rules
 
 LOOKAHEAD_WORDS = 2  # Whether a stop ends a sentence may depend on this many words after it.
 

@@ -24,7 +24,17 @@ from wordspan.server.access import OPEN_PATHS, AccessCheck, check_key, check_sit
 from wordspan.server.access_log import ID_HEADER, AccessLog
 from wordspan.server.admission import Admission
 from wordspan.server.metrics import Metrics
-from wordspan.server.routes import asr, audio, jobs, page, probes, stream, subtitles, transcribe
+from wordspan.server.routes import (
+    asr,
+    audio,
+    jobs,
+    page,
+    probes,
+    silence,
+    stream,
+    subtitles,
+    transcribe,
+)
 from wordspan.server.routes.openai import models, realtime, transcriptions
 from wordspan.server.sockets import MAX_MESSAGE_BYTES
 from wordspan.server.uploads import UploadReceiver
@@ -64,6 +74,7 @@ def create_app(
     jobs.add_routes(api, manager, uploads, partial(is_owner, settings, is_loopback))
     asr.add_routes(api, service, uploads)
     audio.add_routes(api, service, uploads)
+    silence.add_routes(api, service, uploads)
     subtitles.add_routes(api, uploads)
     stream.add_routes(api, service, admission)
     transcriptions.add_routes(api, service, uploads)
@@ -98,7 +109,13 @@ def _with_access_checks(app: ASGIApp, settings: Settings, is_loopback: bool) -> 
             allow_methods=["*"],
             allow_headers=["*"],
             allow_private_network=True,
-            expose_headers=[ID_HEADER, WARNINGS_HEADER, "retry-after", "location"],
+            expose_headers=[
+                ID_HEADER,
+                WARNINGS_HEADER,
+                subtitles.HIDDEN_HEADER,
+                "retry-after",
+                "location",
+            ],
         )
     app = AccessCheck(app, partial(check_site, settings, is_loopback))
     return AccessCheck(app, connections.check_header_size)

@@ -30,6 +30,8 @@ from wordspan.text.decoding import decode_text
 MIB = 1 << 20
 MAX_FIELDS, MAX_FIELDS_BYTES = 2 * MAX_KEYWORDS, 2 * MIB
 MAX_FILES, MAX_URLS_BYTES = 8 + MAX_KNOWN_SPEAKERS, 16 * MIB
+MAX_TRANSCRIPT_MB = 32  # That of twelve hours is about half of this.
+TEXT_FILES_MB = {"text": MAX_FIELDS_BYTES // MIB, "transcript": MAX_TRANSCRIPT_MB}
 MAX_JSON_MB = 40  # It is parsed in memory. OpenAI's 25 MiB of audio fit, as base64.
 STALL_BYTES = 1024  # Less than this in --stall-s is no progress.
 MAX_NAME_CHARS = 255
@@ -226,13 +228,13 @@ async def _text(name: str, value: str | UploadFile) -> str | UploadFile:
     """A text to align may come as a file too: curl -F text=@chapter.txt."""
     if isinstance(value, str) or _is_reference(name):
         return value
-    if name != "text":
+    if name not in TEXT_FILES_MB:
         message = f"The field {name[:100]!r} is a file; only 'file' may be one."
         raise OptionError(message, name[:100])
-    content = await value.read(MAX_FIELDS_BYTES + 1)
-    if len(content) > MAX_FIELDS_BYTES:
-        raise OptionError(f"The text is larger than {MAX_FIELDS_BYTES // MIB} MiB.", name)
-    return decode_text(content, "The text", name)
+    content = await value.read(TEXT_FILES_MB[name] * MIB + 1)
+    if len(content) > TEXT_FILES_MB[name] * MIB:
+        raise OptionError(f"The {name} is larger than {TEXT_FILES_MB[name]} MiB.", name)
+    return decode_text(content, f"The {name}", name)
 
 
 class _InputAudio(BaseModel):

@@ -1,15 +1,58 @@
 """What the server has its offloading children do, beside a runner's own calls."""
 
 import importlib
+from collections.abc import Sequence
+from dataclasses import dataclass
 
+from wordspan.audio.recording import Track
+from wordspan.editing.editor import edit
+from wordspan.editing.edits import Edits
+from wordspan.editing.silencing import write_silenced
+from wordspan.errors import OptionError, TooLongError
+from wordspan.files import DISK_FULL
 from wordspan.formats import saved
 from wordspan.formats.layout import Layout
 from wordspan.formats.reference import read_reference
-from wordspan.formats.registry import FORMATS
-from wordspan.formats.transcript import Transcript, render
+from wordspan.formats.registry import FORMATS, as_bytes
+from wordspan.formats.transcript import read_saved, render
 from wordspan.options import Options
 from wordspan.pipeline.result import Result
+from wordspan.processes.isolation import Descriptor
 from wordspan.text.decoding import decode_text
+
+
+@dataclass(frozen=True)
+class Converted:
+    body: bytes
+    warnings: Sequence[str]
+    counts: Sequence[int] = ()
+    """Of the matches of each phrase to hide."""
+
+
+@dataclass(frozen=True)
+class Silencing:
+    saved: str
+    edits: Edits
+    suffix: str
+    track: Track
+
+    def __call__(self, max_s: float, audio: Descriptor, out: Descriptor) -> Sequence[int] | None:
+        """The count of each phrase's matches, or `None` if the disk is full."""
+        edited = edit(read_saved(self.saved.encode()), self.edits)
+        if edited.transcript.duration > max_s:
+            raise TooLongError(max_s)
+        try:
+            with (
+                open(audio.fd, "rb", closefd=False) as old,
+                open(out.fd, "wb", closefd=False) as new,
+            ):
+                old.seek(0)
+                write_silenced(edited.transcript, old, new, self.suffix, self.track)
+        except OSError as error:
+            if error.errno not in DISK_FULL:
+                raise
+            return None
+        return edited.counts
 
 
 def warm_up() -> None:
@@ -21,14 +64,19 @@ def check_text(text: str, options: Options) -> None:
 
 
 def write_result(result: Result, format: str, layout: Layout) -> bytes:
-    return render(result.to_transcript(), format, layout).encode()
+    return as_bytes(render(result.to_transcript(), format, layout))
 
 
-def convert_saved(body: bytes, format: str, layout: Layout) -> tuple[bytes, list[str]]:
-    """A saved answer in another format, and its warnings."""
-    answer = saved.decode(decode_text(body, "The transcript").encode())
-    if write := FORMATS[format].write:
-        text = write(saved.to_document(answer), layout)
-    else:
-        text = render(Transcript(**saved.transcript_fields(answer)), format, layout)
-    return text.encode(), answer.warnings
+def convert_saved(
+    body: bytes, format: str, layout: Layout, edits: Edits | None = None
+) -> Converted:
+    """A saved answer in another format."""
+    edits, write = edits or Edits(), FORMATS[format].write
+    if write and not edits.changes_anything:  # This way takes half the memory.
+        answer = saved.decode(decode_text(body, "The transcript").encode())
+        return Converted(as_bytes(write(saved.to_document(answer), layout)), answer.warnings)
+    edited = edit(read_saved(body), edits)
+    if edited.absent_speakers:
+        raise OptionError(f"There is no speaker {edited.absent_speakers[0]!r}.", "rename")
+    text = render(edited.transcript, format, layout.titled(None, edited.hide_in))
+    return Converted(as_bytes(text), edited.transcript.warnings, edited.counts)

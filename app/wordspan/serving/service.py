@@ -1,6 +1,7 @@
 """The served models, and the children that run the pipeline for many requests at once."""
 
 import asyncio
+import errno
 import itertools
 import logging
 import time
@@ -31,11 +32,13 @@ from wordspan.pipeline.result import Progress, Result
 from wordspan.pipeline.runner import Report, Runner, ignore, window_spec
 from wordspan.pipeline.speakers import enrol, require_pairs
 from wordspan.processes.child import call_in_child
+from wordspan.processes.isolation import Descriptor
 from wordspan.processes.offload import Offloader
 from wordspan.serving import choice, offloaded
 from wordspan.serving.decoder import MediaDecoder
 from wordspan.serving.detector import DetectorPool
 from wordspan.serving.executor import PoolExecutor
+from wordspan.serving.offloaded import Silencing
 from wordspan.serving.source import PoolSource
 from wordspan.serving.supervisor import Backoff, Pool
 from wordspan.settings import Settings
@@ -91,6 +94,7 @@ class Service:
         ]
         self._next_decoder = itertools.cycle(self._decoders)
         self._detectors = DetectorPool(settings.hang_s)
+        self._silencers = asyncio.Semaphore(plan.cores)
         self._max_duration_s = settings.max_duration_s
         self._step: str | None = "Starting."
         self._build_failure: str | None = None
@@ -108,6 +112,15 @@ class Service:
         result = await self._runner(request).align(self.source(request.file), text, report)
         self._count(result.audio.part_s)
         return result
+
+    async def silence(self, task: Silencing, audio: IO[bytes], out: IO[bytes]) -> Sequence[int]:
+        """Each takes a child, so only a few run at once. Returns the count of each phrase."""
+        files = Descriptor(audio.fileno()), Descriptor(out.fileno())
+        async with self._silencers:
+            counts = await call_in_child(task, self._max_duration_s, *files)
+        if counts is None:
+            raise OSError(errno.ENOSPC, "The disk is full.")
+        return counts
 
     async def with_known_voices(
         self, config: StreamConfig, names: Sequence[str], clips: Sequence[IO[bytes]]

@@ -20,7 +20,9 @@ ANSWER_GAIN = 1.0  # After a question, a change is likelier than not.
 ROUNDS = 2
 
 
-def assign(windows: Sequence[Sequence[Phrase]], voices: Voices, *, uses_all: bool = True) -> tuple[NDArray[np.intp], Floats]:
+def assign(
+    windows: Sequence[Sequence[Phrase]], voices: Voices, *, uses_all: bool = True
+) -> tuple[NDArray[np.intp], Floats]:
     """A voice's number for each phrase of a channel's windows, and the chance that it is right.
 
     With `uses_all`, each voice gets one phrase at least.

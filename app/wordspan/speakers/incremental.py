@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from wordspan.arrays import Floats
-from wordspan.speakers.clustering import MIN_PHRASE_S, SAME_VOICE, Voices, link, unit
+from wordspan.speakers.clustering import Voices
 from wordspan.speakers.phrases import Phrase
 
 MEMBER_COSINE = 0.5

@@ -11,6 +11,7 @@ from wordspan.warnings import TranscriptWarning
 from wordspan.words.clock import to_seconds
 from wordspan.words.word import TimedWord
 
+HIDDEN = "[hidden]"
 OPTIONAL_FIELDS = (
     "channel",
     "speaker",

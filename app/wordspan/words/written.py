@@ -1,17 +1,28 @@
 """Text as people write it: numbers in digits, and no fillers. Each function takes one segment."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, pairwise
+from typing import Protocol
 
 from wordspan.text.characters import strip_punctuation
-from wordspan.text.fillers import is_filler
-from wordspan.text.numbers import spelled_numbers
+from wordspan.text.fillers import FILLERS, is_filler
+from wordspan.text.language_names import language_name
+from wordspan.text.numbers import NUMBER_LANGUAGES, spelled_numbers
 from wordspan.text.sentences import ends_sentence
+from wordspan.warnings import Kind, TranscriptWarning
 from wordspan.words.edits import with_initial
 from wordspan.words.word import TimedWord
 
 NUMBER_PAUSE_S = 0.7  # A longer pause parts two numbers.
+
+
+class Style(Protocol):
+    @property
+    def numbers(self) -> str: ...
+
+    @property
+    def fillers(self) -> bool: ...
 
 
 @dataclass
@@ -38,6 +49,29 @@ class FillerRemover:
     def _with_owed_capital(self, word: TimedWord) -> TimedWord:
         is_owed, self._owes_capital = self._owes_capital, False
         return with_initial(word, upper=True) if is_owed and word.text.islower() else word
+
+
+def rewritten(
+    words: Sequence[TimedWord], language: str | None, style: Style, fillers: FillerRemover
+) -> Sequence[TimedWord]:
+    """In a language that has no rules for them, fillers and numbers stay as they are."""
+    if not style.fillers and language in FILLERS:
+        words = fillers.apply(words, language)
+    if style.numbers == "digits" and language in NUMBER_LANGUAGES:
+        words = with_digits(words, language)
+    return words
+
+
+def missing_rules(language: str | None, style: Style) -> Iterator[TranscriptWarning]:
+    if not style.fillers and language not in FILLERS:
+        yield _no_rules(Kind.FILLERS_KEPT, language)
+    if style.numbers == "digits" and language not in NUMBER_LANGUAGES:
+        yield _no_rules(Kind.NUMBERS_KEPT, language)
+
+
+def _no_rules(kind: Kind, language: str | None) -> TranscriptWarning:
+    name = language_name(language) if language else "an unknown language"
+    return TranscriptWarning(kind, facts={"language": name})
 
 
 def with_digits(words: Sequence[TimedWord], language: str) -> list[TimedWord]:

@@ -1,7 +1,7 @@
 """The sink that joins a live turn's windows."""
 
-from copy import copy
 from collections.abc import Mapping
+from copy import copy
 from dataclasses import dataclass, field
 from typing import Self
 

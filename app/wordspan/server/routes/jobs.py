@@ -24,9 +24,9 @@ from wordspan.options import Options
 from wordspan.server.errors import ErrorBody, RequestError, error_responses
 from wordspan.server.fields import AUDIO, Fields, form_content, in_query
 from wordspan.server.routes import transcribe
+from wordspan.server.routes.subtitles import converted_response
 from wordspan.server.routes.transcribe import OTHER_CONTENT, Output, RouteOptions
 from wordspan.server.uploads import Upload, UploadReceiver
-from wordspan.server.warning_header import warning_headers
 from wordspan.serving.offloaded import convert_saved
 
 KEY_HEADER = "Idempotency-Key"
@@ -128,9 +128,9 @@ def add_routes(
         if not form.write:
             return Response(await jobs.read(id, JobFolder.answer), media_type=form.content_type)
         async with admission.admit(admission.downloads, request):
-            convert = partial(convert_saved, await jobs.read(id, JobFolder.answer), name, layout)
-            body, warnings = await admission.service.offload(convert)
-        return Response(body, headers=warning_headers(warnings), media_type=form.content_type)
+            answer = await jobs.read(id, JobFolder.answer)
+            convert = partial(convert_saved, answer, name, layout.titled(record.file))
+            return converted_response(await admission.service.offload(convert), name)
 
     @api.delete("/jobs/{id}", status_code=204, response_class=Response, responses=UNKNOWN)
     async def delete_job(id: str) -> None:

@@ -1,17 +1,15 @@
 """`WS /stream`."""
 
-from functools import partial
 from contextlib import AsyncExitStack
+from functools import partial
 from typing import Annotated, Literal
-from wordspan.errors import OptionError
-from wordspan.pipeline.speakers import REFERENCES
-from wordspan.server.uploads import as_files, needing_disk
 
 from fastapi import FastAPI, WebSocket
 from pydantic import BaseModel, Field
 
 from wordspan.audio.pcm import Encoding, PcmFormat
 from wordspan.audio.recording import MAX_RATE_HZ, MIN_RATE_HZ
+from wordspan.errors import OptionError
 from wordspan.option_set import OptionSet, Use
 from wordspan.options import Options
 from wordspan.pipeline.language import require_language
@@ -19,11 +17,13 @@ from wordspan.pipeline.live.events import Event, Failed, Final, Partial, SpeechE
 from wordspan.pipeline.live.sink import StreamConfig
 from wordspan.pipeline.live.stream import LiveStream
 from wordspan.pipeline.live.turns import MAX_SILENCE_MS, VadOptions
+from wordspan.pipeline.speakers import REFERENCES
 from wordspan.server.admission import Admission, Place
 from wordspan.server.errors import RequestError
 from wordspan.server.fields import Fields
 from wordspan.server.messages import Names, parse
 from wordspan.server.sockets import receive, send, websocket_session
+from wordspan.server.uploads import as_files, needing_disk
 from wordspan.serving.service import Service
 from wordspan.words.records import to_json, to_word, warning_fields
 from wordspan.words.word import running_text

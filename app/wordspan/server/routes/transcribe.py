@@ -109,7 +109,9 @@ def add_routes(api: FastAPI, service: Service, uploads: UploadReceiver) -> None:
         await upload.stack.aclose()  # Finished work is answered, even past the drain's deadline.
         if not form.write:
             return await asyncio.to_thread(lambda: JSONResponse(result.to_transcript().to_dict()))
-        return await written(service, result, wanted.format, layout, form.content_type)
+        return await written(
+            service, result, wanted.format, layout.titled(upload.name), form.content_type
+        )
 
 
 async def written(

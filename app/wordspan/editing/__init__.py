@@ -1,0 +1,1 @@
+"""Changing a finished transcript: names, numbers, fillers and hidden words. It needs no model."""
