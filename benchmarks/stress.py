@@ -227,6 +227,7 @@ def bodies() -> bool:
     with ProcessPoolExecutor(1, spawn) as other, spawn.Manager() as manager:
         for name, request in hostile.REQUESTS.items():
             with running_server("--wyoming-port", 0) as server:
+                server.wait_for_all_workers()
                 server.transcribe(sndfile(talk(5)))
                 process, is_over = psutil.Process(server.process.pid), manager.Event()
                 process.rlimit(psutil.RLIMIT_AS, (process.memory_info().vms + 10**9,) * 2)

@@ -113,6 +113,7 @@ def _with_access_checks(app: ASGIApp, settings: Settings, is_loopback: bool) -> 
                 ID_HEADER,
                 WARNINGS_HEADER,
                 subtitles.HIDDEN_HEADER,
+                subtitles.NEAR_MISSES_HEADER,
                 "retry-after",
                 "location",
             ],

@@ -27,6 +27,7 @@ class Converted:
     warnings: Sequence[str]
     counts: Sequence[int] = ()
     """Of the matches of each phrase to hide."""
+    near_misses_s: Sequence[float] = ()
 
 
 @dataclass(frozen=True)
@@ -79,4 +80,5 @@ def convert_saved(
     if edited.absent_speakers:
         raise OptionError(f"There is no speaker {edited.absent_speakers[0]!r}.", "rename")
     text = render(edited.transcript, format, layout.titled(None, edited.hide_in))
-    return Converted(as_bytes(text), edited.transcript.warnings, edited.counts)
+    times_s = [miss.start_s for miss in edited.near_misses]
+    return Converted(as_bytes(text), edited.transcript.warnings, edited.counts, times_s)

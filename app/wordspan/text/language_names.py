@@ -3,6 +3,7 @@
 import re
 
 MAX_CODE_LETTERS = 3
+MAX_NAME_LETTERS = 60  # The time to look one up grows with the square of its length.
 RENAMED = {"jw": "jv", "iw": "he"}  # Whisper has the first, and its early tokenizers the second.
 
 
@@ -11,7 +12,7 @@ def language_code(given: str | None) -> str | None:
     primary = re.split("[-_]", (given or "").strip().lower(), maxsplit=1)[0]
     if primary in ("", "auto"):
         return None
-    if len(primary) <= MAX_CODE_LETTERS:
+    if not MAX_CODE_LETTERS < len(primary) <= MAX_NAME_LETTERS:
         return RENAMED.get(primary, primary)
     return _code_named(primary) or primary
 

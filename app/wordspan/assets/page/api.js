@@ -17,19 +17,41 @@ export function useKey(given) {
   sessionStorage.setItem(KEY_ITEM, key);
 }
 
+let askForKey;
+
+/** `ask` resolves once there is a key that the server takes. */
+export function onLocked(ask) {
+  askForKey = ask;
+}
+
+/** The server may have come back with a key, or this tab may never have had it. */
+async function withKey(attempt) {
+  try {
+    return await attempt();
+  } catch (error) {
+    if (!(error instanceof KeyError)) throw error;
+    await askForKey();
+    return attempt();
+  }
+}
+
 const headers = () => (key ? { Authorization: `Bearer ${key}` } : {});
 
 function refusal(status, body) {
   if (status === 401) return new KeyError("That is not this server's key.");
   try {
-    return new (status === 503 ? AwayError : Error)(JSON.parse(body).error.message);
+    const { message, code } = JSON.parse(body).error;
+    return Object.assign(new (status === 503 ? AwayError : Error)(message), { status, code });
   } catch {
+    if ([502, 503, 504].includes(status)) return new AwayError(UNREACHABLE);
     const cause = status === 413 ? "The file is too large" : "The request failed";
     return new Error(`${cause}, says a proxy in front of the server (status ${status}).`);
   }
 }
 
-async function call(path, options) {
+const call = (path, options) => withKey(() => callOnce(path, options));
+
+async function callOnce(path, options) {
   const reply = await fetch(path, { ...options, headers: headers() }).catch(() => {
     throw options?.signal?.reason ?? new AwayError(UNREACHABLE);
   });
@@ -38,7 +60,9 @@ async function call(path, options) {
 }
 
 /** Fails with a `KeyError` if the server wants another key. */
-export const checkKey = () => call("v1/models");
+export const checkKey = () => callOnce("v1/models");
+
+export const unlocked = () => withKey(checkKey);
 
 export async function readiness() {
   try {
@@ -61,47 +85,90 @@ export async function converted(transcript, format, fields = []) {
   return (await call(`subtitles?${query}`, { method: "POST", body })).blob();
 }
 
+/** The transcript with a phrase hidden, the count of its matches, and the times of near misses. */
+export async function hidden(transcript, phrase) {
+  const query = new URLSearchParams({ format: "json", hide: phrase });
+  const reply = await call(`subtitles?${query}`, { method: "POST", body: JSON.stringify(transcript) });
+  const header = (name) => JSON.parse(reply.headers.get(`x-wordspan-${name}`));
+  const [[matches], nearMissesS] = ["hidden", "near-misses"].map(header);
+  return { transcript: await reply.json(), matches, nearMissesS };
+}
+
+export async function silenced(file, transcript, coding, track) {
+  const body = toForm(file, [["audio_format", coding], ["track", track ?? ""]]);
+  body.append("transcript", new Blob([JSON.stringify(transcript)]));
+  return (await call("silence", { method: "POST", body })).blob();
+}
+
 /** Any recording as a WAV file. */
 export async function decoded(body, track, signal) {
   const query = new URLSearchParams({ track: track ?? "" });
   return (await call(`audio?${query}`, { method: "POST", body, signal })).blob();
 }
 
-/** Sends a file to `transcribe` or `align`. Only XMLHttpRequest tells how much has gone. */
-export function upload(route, file, fields, { signal, onSent, onProgress }) {
+function toForm(file, fields) {
   const form = new FormData();
-  for (const [name, value] of [...fields, ["stream", "true"]]) form.append(name, value);
+  for (const [name, value] of fields) form.append(name, value);
   form.append("file", file, "audio");
-  return new Promise((resolve, reject) => {
+  return form;
+}
+
+/** Resolves with the body. Only XMLHttpRequest tells how much has gone. */
+function post(route, form, { signal, onSent, onBody, more }) {
+  const attempt = (resolve, reject) => {
     signal.throwIfAborted();
     const request = new XMLHttpRequest();
-    let read = 0;
-
-    function readEvents() {
-      const end = request.responseText.lastIndexOf("\n\n");
-      if (request.status !== 200 || end < read) return;
-      for (const [, json] of request.responseText.slice(read, end).matchAll(/^data: ({.*)$/gm)) {
-        const { type, error, ...event } = JSON.parse(json);
-        if (error) reject(new Error(error.message));
-        else if (type === "done") resolve(event);
-        else onProgress?.(event.done, event.total);
-      }
-      read = end;
-    }
-
     request.upload.onprogress = ({ loaded, total }) => onSent?.(loaded / total);
-    request.onprogress = readEvents;
+    request.onprogress = () => request.status === 200 && onBody?.(request.responseText);
     request.onloadend = () => {
-      readEvents();
       const { status, responseText } = request;
-      reject(
-        status >= 400 ? refusal(status, responseText) : (signal.reason ?? new AwayError(LOST)),
-      );
+      if (status >= 400) reject(refusal(status, responseText));
+      else if (status) resolve(responseText);
+      else reject(signal.reason ?? new AwayError(LOST));
     };
     signal.addEventListener("abort", () => request.abort());
     request.open("POST", route);
-    for (const header of Object.entries(headers())) request.setRequestHeader(...header);
+    for (const pair of Object.entries({ ...headers(), ...more })) request.setRequestHeader(...pair);
     request.send(form);
+  };
+  return withKey(() => new Promise(attempt));
+}
+
+/** Sends a file to `transcribe` or `align`, and resolves with the answer. */
+export async function upload(route, file, fields, { onProgress, ...handlers }) {
+  let [read, last] = [0, {}];
+  const onBody = (body) => {
+    const end = Math.max(body.lastIndexOf("\n\n"), read);
+    for (const [, json] of body.slice(read, end).matchAll(/^data: ({.*)$/gm)) {
+      last = JSON.parse(json);
+      if (last.type === "progress") onProgress?.(last.done, last.total);
+    }
+    read = end;
+  };
+  onBody(await post(route, toForm(file, [...fields, ["stream", "true"]]), { ...handlers, onBody }));
+  const { type, error, ...answer } = last;
+  if (type === "done") return answer;
+  throw error ? new Error(error.message) : new AwayError(LOST);
+}
+
+/** Resolves with its id, or with null if the server has no place to keep it. */
+export async function createJob(file, fields, key, handlers) {
+  try {
+    const more = { "Idempotency-Key": key };
+    return JSON.parse(await post("jobs", toForm(file, fields), { ...handlers, more })).id;
+  } catch (error) {
+    if (error.status === 507 || error.code === "jobs_unavailable") return null;
+    throw error;
+  }
+}
+
+export const job = async (id, signal) => (await call(`jobs/${id}`, { signal })).json();
+
+export const jobResult = async (id, signal) => (await call(`jobs/${id}/result`, { signal })).json();
+
+export async function deleteJob(id) {
+  await call(`jobs/${id}`, { method: "DELETE" }).catch((error) => {
+    if (error.status !== 404) throw error;
   });
 }
 

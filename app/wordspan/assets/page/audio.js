@@ -13,7 +13,7 @@ const MAX_DIFFERENCE_S = 0.1; // Past this, the browser and the server don't cou
  * `read(startS, endS)` gives a buffer of that stretch, on the transcript's clock. What the browser
  * can't decode, or would decode otherwise than the server did, the server decodes.
  */
-export async function openAudio({ file, track }, durationS, signal) {
+export async function openAudio(file, track, durationS, signal) {
   try {
     return await inBrowser(file, durationS);
   } catch {
@@ -21,19 +21,23 @@ export async function openAudio({ file, track }, durationS, signal) {
   }
 }
 
+const inputOf = (file) => new media.Input({ formats: FORMATS, source: new media.BlobSource(file) });
+
+/** In seconds, or null where the browser can't tell. */
+export const lengthOf = (file) => inputOf(file).computeDuration().catch(() => null);
+
 async function inBrowser(file, durationS) {
-  const input = new media.Input({ formats: FORMATS, source: new media.BlobSource(file) });
-  const [track, ...others] = await input.getAudioTracks();
+  const [track, ...others] = await inputOf(file).getAudioTracks();
   const rate = await track.getSampleRate();
   if (others.length || rate < MIN_RATE_HZ || rate > MAX_RATE_HZ) throw new Error("Unsuited");
   const firstS = Math.max(await track.getFirstTimestamp(), 0);
-  const spareS = durationS === undefined ? 0 : (await track.computeDuration()) - firstS - durationS;
-  if (Math.abs(spareS) > MAX_DIFFERENCE_S) throw new Error("Out of step");
+  const lengthS = (await track.computeDuration()) - firstS;
+  if (Math.abs(lengthS - (durationS ?? lengthS)) > MAX_DIFFERENCE_S) throw new Error("Out of step");
   const sink = new media.AudioSampleSink(track);
   const layout = { sampleRate: rate, numberOfChannels: await track.getNumberOfChannels() };
   const read = (startS, endS) => readStretch(sink, layout, firstS + startS, firstS + endS);
   await read(0, 0.1); // The browser may lack the codec.
-  return { rate, read };
+  return { rate, read, lengthS };
 }
 
 async function readStretch(sink, layout, startS, endS) {

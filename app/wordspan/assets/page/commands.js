@@ -1,7 +1,9 @@
 // What a click, a key or a button of the toolbar does to the transcript.
 
-import { askSpeaker } from "./dialogs.js";
+import { ask, askSpeaker } from "./dialogs.js";
 import { byId } from "./dom.js";
+import { hideEverywhere } from "./hiding.js";
+import { addSearch } from "./search.js";
 
 const KEYS = {
   n: "next",
@@ -12,20 +14,29 @@ const KEYS = {
   s: "split",
   j: "join",
   v: "speaker",
+  h: "hide",
+  f: "find",
 };
 const CONTROL_KEYS = { z: "undo", Z: "redo", y: "redo" };
-const ANYWHERE = ["next", "previous", "undo", "redo"];
+const ANYWHERE = ["next", "previous", "undo", "redo", "find"];
+const [EVERYWHERE, HERE] = ["Everywhere", "Only here"];
 const TAKES_KEYS = "textarea, select, input:not([type=range]), dialog *";
 
-export function addCommands(editor, view, playback, signal) {
+/** Returns `find`, which takes a phrase. */
+export function addCommands(work, view, playback, notices, events, signal) {
+  const { editor } = work;
   const on = (target, type, listener) => target.addEventListener(type, listener, { signal });
   const [root, tools] = ["transcript", "tools"].map(byId);
 
-  function goTo(index) {
-    if (index < 0) return;
+  function goTo(index, { keepsFocus = false } = {}) {
+    if (!editor.words[index]) return;
     playback.choose(index);
-    view.focus(index);
+    if (keepsFocus) view.reveal(index);
+    else view.focus(index);
   }
+
+  const hide = (phrase) => hideEverywhere(phrase, work, notices, events).catch(events.onError);
+  const find = addSearch(editor, view, { goTo, chosen: () => playback.chosen, hide }, signal);
 
   function toDoubt(index, step) {
     const next = editor.nextDoubt(index, step);
@@ -54,6 +65,15 @@ export function addCommands(editor, view, playback, signal) {
       goTo(index);
       if (answer) editor.setSpeaker(index, answer.name, answer);
     },
+    async hide(index) {
+      const { word } = editor.words[index];
+      const bare = word.replace(/^\p{P}+|(['’]s)?\p{P}*$/gu, "") || word;
+      const answer = await ask(`Hide "${bare}"?`, HERE, EVERYWHERE);
+      goTo(index);
+      if (answer === HERE) editor.hide(index);
+      if (answer === EVERYWHERE) await hide(bare);
+    },
+    find: () => find(),
     accept: (index) => editor.accept(index),
     split: (index) => editor.split(index),
     join: (index) => editor.join(index),
@@ -67,6 +87,7 @@ export function addCommands(editor, view, playback, signal) {
   }
 
   on(editor, "change", ({ detail }) => goTo(detail));
+  on(editor, "retimed", () => view.refreshTimes());
   on(tools, "click", ({ target }) => target.value && run(target.value));
   on(root, "click", ({ target }) => {
     const index = view.indexOf(target);
@@ -98,4 +119,5 @@ export function addCommands(editor, view, playback, signal) {
     else return;
     event.preventDefault();
   });
+  return { find };
 }

@@ -31,3 +31,12 @@ export async function askSpeaker(current, names) {
   const name = field.value.trim();
   return scope && name ? { name, everywhere: scope === "everywhere" } : null;
 }
+
+/** Resolves with the new text, or with "" for Cancel. */
+export async function askText(title, current) {
+  const field = byId("new-name");
+  [byId("renaming-title").textContent, field.value] = [title, current];
+  const answer = answerOf(byId("renaming"));
+  field.select();
+  return (await answer) && field.value.trim();
+}

@@ -2,25 +2,26 @@
 
 import { openStream } from "./api.js";
 import { toWav } from "./audio.js";
-import { byId } from "./dom.js";
+import { byId, showText } from "./dom.js";
 import { clock } from "./format.js";
 import { showLive } from "./result.js";
 import { fromTranscript, spaceBetween, toSegment } from "./segments.js";
-import { keep, newId } from "./storage.js";
+import { keep, keepBlock } from "./storage.js";
 
 const LOST = "The connection to the server broke.";
 const HURRIED = "The server had not finished, so the last words may be wrong or missing.";
 const RELOADED = "The page was closed while it was recording.";
 const KEPT = "The recording is kept, and can be transcribed again.";
+const UNKEPT = "This browser can't keep the recording. Don't close the tab until you have saved it.";
 const SOURCE = { name: "recording.wav", isRecorded: true };
 const KEEP_EVERY_S = 1;
 
 const [panel, stop, level] = ["live", "stop", "level"].map(byId);
 
 /** Resolves with a piece of work, after Stop or when the server ends the stream. */
-export async function dictate(microphone, fields) {
+export async function dictate(id, microphone, fields) {
   const socket = await openStream([...fields, ["sample_rate", microphone.rate]]);
-  const take = new Take(Object.fromEntries(fields), microphone.rate);
+  const take = new Take(id, Object.fromEntries(fields), microphone.rate);
   try {
     const failure = await new Promise((resolve, reject) => {
       const finish = () => {
@@ -42,23 +43,20 @@ export async function dictate(microphone, fields) {
       microphone.start(onBlock, finish).then(() => showPanel("Listening", "Stop", finish), reject);
     });
     if (!take.blocks.length) throw new Error(failure ?? "Nothing was recorded.");
-    return await recorded(
-      { id: take.id, blocks: take.blocks, transcript: take.transcript },
-      failure,
-    );
+    return await recorded(take, failure);
   } finally {
     microphone.close();
     socket.onmessage = socket.onclose = null;
     socket.close();
-    panel.hidden = true;
+    panel.hidden = byId("live-warning").hidden = true;
   }
 }
 
 /** A dictation's blocks become its file. */
-async function recorded({ id, blocks, transcript }, failure) {
+async function recorded({ blocks, transcript }, failure) {
   const file = await toWav(blocks, transcript.sample_rate);
   const warnings = [...transcript.warnings, ...(failure ? [`${failure} ${KEPT}`] : [])];
-  return { id, source: { ...SOURCE, file }, transcript: { ...transcript, warnings } };
+  return { source: SOURCE, file, transcript: { ...transcript, warnings } };
 }
 
 export const recovered = (work) => recorded(work, RELOADED);
@@ -71,7 +69,6 @@ function showPanel(state, label, onclick) {
 }
 
 class Take {
-  id = newId();
   blocks = [];
   #view = showLive();
   #finals = [];
@@ -81,7 +78,8 @@ class Take {
   #samples = 0;
   #kept = { blocks: 0, samples: 0 };
 
-  constructor({ language, model }, rate) {
+  constructor(id, { language, model = "" }, rate) {
+    this.id = id;
     this.facts = { language: language || null, model, sample_rate: rate };
   }
 
@@ -96,7 +94,7 @@ class Take {
       duration: Number((samples / this.facts.sample_rate).toFixed(3)),
       offset: 0,
       words: parts.flatMap(({ words }) => words),
-      segments: parts.map(({ words, text }) => toSegment(words, text)),
+      segments: parts.map(({ words, text }) => ({ ...toSegment(words, text), speaker: words[0].speaker })),
       warnings: this.#warnings,
     };
   }
@@ -106,7 +104,7 @@ class Take {
     this.#partial = type === "partial" && words.length ? [{ text, words }] : [];
     if (type === "final" && words.length) {
       this.#finals.push({ text, words });
-      this.#rows.push(...fromTranscript({ text, words, segments: [{ text }] }));
+      this.#rows.push(...fromTranscript({ text, words, segments: [{ text, speaker: words[0].speaker }] }));
       this.#view.show(this.#rows);
     }
     this.#view.showPartial(this.#partial[0]?.text, words[0]?.start);
@@ -122,8 +120,8 @@ class Take {
     byId("live-time").textContent = clock(this.#samples / rate);
     if (this.#samples - kept.samples < KEEP_EVERY_S * rate) return;
     this.#kept = { blocks: this.blocks.length, samples: this.#samples };
-    const fresh = keep(this.id, "blocks", new Blob(this.blocks.slice(kept.blocks)), kept.blocks);
-    // If there is no room, the result says so when the recording ends.
-    Promise.all([fresh, keep(this.id, "transcript", this.transcript)]).catch(() => {});
+    const fresh = keepBlock(this.id, kept.blocks, new Blob(this.blocks.slice(kept.blocks)));
+    const words = keep(this.id, { source: SOURCE, transcript: this.transcript });
+    Promise.all([fresh, words]).catch(() => showText(byId("live-warning"), UNKEPT));
   }
 }

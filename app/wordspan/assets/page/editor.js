@@ -1,13 +1,16 @@
 // A transcript under correction, with its history. Words are named by their index in the whole.
 
 import * as edit from "./segments.js";
+import { rest } from "./server.js";
 import { retime, sharedOut, soundAlike } from "./timing.js";
-import { isDoubtful } from "./words.js";
+import { HIDDEN, isDoubtful } from "./words.js";
 
 const UNTIMED = "The new words could not be timed, so they share the time of the old ones.";
+const PATIENCE_MS = 3000; // After that, new words go out with the times that they share.
+const [OPENING, CLOSING] = [/^[\p{Ps}\p{Pi}"¿¡]*/u, /(?<=[^\p{P}])\p{P}*$/u];
+const POSSESSIVE = /['’]s\p{P}*$/u;
 
 export class Editor extends EventTarget {
-  #original;
   #history;
   #now = 0;
   #retiming = Promise.resolve();
@@ -16,8 +19,7 @@ export class Editor extends EventTarget {
   constructor(transcript, audio, warn, signal) {
     super();
     Object.assign(this, { audio, warn, signal });
-    this.#original = transcript;
-    this.#history = [{ segments: edit.fromTranscript(transcript), index: 0 }];
+    this.#history = [{ base: transcript, segments: edit.fromTranscript(transcript), transcript }];
     this.words = this.segments.flatMap(({ words }) => words);
   }
 
@@ -33,12 +35,33 @@ export class Editor extends EventTarget {
     return this.#now < this.#history.length - 1;
   }
 
+  /** The same object, until something changes. */
   get transcript() {
-    return this.canUndo ? edit.toTranscript(this.#original, this.segments) : this.#original;
+    const step = this.#history[this.#now];
+    return (step.transcript ??= edit.toTranscript(step.base, step.segments));
   }
 
   /** The transcript, once its new words have their times. */
-  settled = () => this.#retiming.then(() => this.transcript);
+  settled = () => Promise.race([this.#retiming, rest(PATIENCE_MS)]).then(() => this.transcript);
+
+  /** With what another tab has made of it. Undoing would now undo that too, so the history goes. */
+  replace(transcript) {
+    [this.#history, this.#now] = [[this.#stepFor(transcript)], 0];
+    this.#changed();
+  }
+
+  /** With what the server has made of it. */
+  commitTranscript(transcript) {
+    this.#history.splice(++this.#now, Infinity, this.#stepFor(transcript));
+    this.#changed();
+  }
+
+  /** Segments that have not changed stay the same objects, and so are not drawn again. */
+  #stepFor(transcript) {
+    const known = new Map(this.segments.map((own) => [edit.segmentKey(own), own]));
+    const segments = edit.fromTranscript(transcript).map((own) => known.get(edit.segmentKey(own)) ?? own);
+    return { base: transcript, segments, transcript };
+  }
 
   /** A word's segment, and its place in that. */
   locate(index) {
@@ -81,7 +104,34 @@ export class Editor extends EventTarget {
   accept(index) {
     const [row, at] = this.locate(index);
     const sure = { ...this.words[index], confidence: 1 };
+    if (sure.speaker_confidence < 1) sure.speaker_confidence = 1;
     this.#commit(edit.withWords(this.segments, row, at, at + 1, [sure]), index);
+  }
+
+  /** This one word. Subtitles that were aligned would still hold it, and so become plain lines. */
+  hide(index) {
+    const [row, at] = this.locate(index);
+    const hidden = { ...this.words[index], word: HIDDEN, confidence: 1 };
+    this.#commit(edit.withWords(this.segments, row, at, at + 1, [hidden], { isReshaped: true }), index);
+  }
+
+  /** In one step. Each run is `[from, to]`, and keeps its marks and its time. */
+  replaceRuns(runs, text, { keepsPossessive }) {
+    let { segments } = this;
+    for (const [from, to] of runs.toReversed()) {
+      const [[row, at], old] = [this.locate(from), this.words.slice(from, to)];
+      const { word: last } = old.at(-1);
+      const [closing = ""] = (keepsPossessive && POSSESSIVE.exec(last)) || CLOSING.exec(last) || [];
+      const whole = text.trim() && OPENING.exec(old[0].word)[0] + text.trim() + closing;
+      const typed = edit.typedWords(whole && old[0].space + whole);
+      const added = sharedOut(typed, old, this.#rate).map((word) => ({ ...word, confidence: 1 }));
+      segments = edit.withWords(segments, row, at, at + old.length, added);
+    }
+    this.#commit(segments, runs[0][0]);
+  }
+
+  get #rate() {
+    return this.#history[0].base.sample_rate;
   }
 
   /** Gives the word's segment a new text. */
@@ -98,7 +148,7 @@ export class Editor extends EventTarget {
     }
     if (!from && typed.length) typed[0].space = words[0].space;
     const [old, first] = [words.slice(from, to), index - at + from];
-    const added = sharedOut(typed, old, this.#original.sample_rate);
+    const added = sharedOut(typed, old, this.#rate);
     const neighbours = this.#neighbours(first, first + old.length);
     this.#commit(edit.withWords(this.segments, row, from, to, added), first);
     if (added.length && !soundAlike(typed, old)) this.#retime(added, neighbours);
@@ -116,7 +166,9 @@ export class Editor extends EventTarget {
   #retime(words, neighbours) {
     this.#retiming = this.#retiming.then(async () => {
       try {
-        await retime(words, neighbours, await this.audio, this.#original, this.signal);
+        await retime(words, neighbours, await this.audio, this.#history[0].base, this.signal);
+        for (const step of this.#history) if (step.transcript !== step.base) step.transcript = null;
+        this.dispatchEvent(new Event("retimed"));
         this.#changed();
       } catch (error) {
         this.warn(`${UNTIMED} ${error.message}`);
@@ -126,7 +178,8 @@ export class Editor extends EventTarget {
 
   #commit(segments, index) {
     if (segments === this.segments) return;
-    this.#history.splice(++this.#now, Infinity, { segments, index });
+    const { base } = this.#history[this.#now];
+    this.#history.splice(++this.#now, Infinity, { base, segments, index });
     this.#changed(index);
   }
 

@@ -1,7 +1,7 @@
 // A recording's outline: the loudest sample of every few milliseconds.
 
 export const PEAKS_PER_S = 200;
-const PIECE_S = 20;
+const PIECE_S = 5;
 
 export class Peaks {
   loudest = 0.01;

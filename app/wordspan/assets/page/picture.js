@@ -2,7 +2,7 @@
 
 import { converted } from "./api.js";
 import { byId, element } from "./dom.js";
-import { layoutFields } from "./options.js";
+import { checkLayout, layoutFields } from "./options.js";
 
 const DRIFT_S = 0.2;
 const SETTLE_MS = 300;
@@ -44,7 +44,8 @@ export class Picture {
   }
 
   async #showSubtitles() {
-    // While the server is away, the last ones stay.
+    // While the server is away, or an option is wrong, the last ones stay.
+    if (!checkLayout()) return;
     const file = await converted(this.#editor.transcript, "vtt", layoutFields()).catch(() => null);
     if (!file || this.#signal.aborted) return;
     URL.revokeObjectURL(video.firstChild?.src);

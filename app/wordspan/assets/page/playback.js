@@ -5,13 +5,18 @@ import { byId, element } from "./dom.js";
 import { clock, count } from "./format.js";
 import { Peaks } from "./peaks.js";
 import { Player } from "./player.js";
+import { rest } from "./server.js";
 import { Waveform } from "./waveform.js";
-import { lastStarted, wordAt } from "./words.js";
+import { hasUnsureSpeaker, lastStarted, wordAt } from "./words.js";
 
 const STEP_S = 5;
 const STEPS = { ArrowLeft: -1, ArrowDown: -1, ArrowRight: 1, ArrowUp: 1 };
 const SPACE_PLAYS = "body, #name, #position, .word, .stamp";
 const CONTEXT_S = 0.6; // Around a doubtful word, which can't be judged alone.
+const [IDLE_MS, OUTLINE_MS] = [50, 300];
+// After a frame that comes late, drawing rests for this many times as long. The decoder needs the time.
+const REST_FACTOR = 2;
+const FRAME_MS = 20;
 const UNPLAYABLE = "The recording can't be played.";
 
 const [canvas, button, slider, detail] = ["waveform", "play", "position", "detail"].map(byId);
@@ -31,11 +36,13 @@ export class Playback {
   #chosen = -1;
   #playing = null;
   #isDue = false;
+  #offsetS;
 
   constructor(editor, view, picture, warn, signal) {
     [this.#editor, this.#view, this.#picture] = [editor, view, picture];
     [this.#warn, this.#signal] = [warn, signal];
-    const { samples, sample_rate, duration } = editor.transcript;
+    const { samples, sample_rate, duration, offset } = editor.transcript;
+    this.#offsetS = offset ?? 0; // Times are shown as a player has them, as the subtitles' are.
     [this.#rate, this.#peaks] = [sample_rate, new Peaks(samples / sample_rate)];
     this.#waveform = new Waveform(canvas, byId("overview"), this.#peaks, editor);
     slider.max = duration;
@@ -62,11 +69,16 @@ export class Playback {
   }
 
   async #measure(audio) {
+    let drawnAt = 0;
     try {
       for await (const _ of this.#peaks.measure(audio)) {
+        while (this.#playing && !this.#playing.hasBegun) await rest(IDLE_MS);
         if (this.#signal.aborted) return;
+        if (performance.now() - drawnAt < OUTLINE_MS) continue;
+        drawnAt = performance.now();
         this.#redraw();
       }
+      this.#redraw();
     } catch {
       this.#warn("This browser can't decode all of this file, so its waveform is not complete.");
     }
@@ -93,6 +105,7 @@ export class Playback {
       event.preventDefault();
       if (!event.repeat) this.toggle();
     });
+    on(this.#editor, "retimed", () => this.#editor.words[this.#chosen] && this.#showDetail(this.#chosen));
     on(this.#editor, "change", () => this.#redraw());
     on(window, "resize", () => this.#redraw());
     on(matchMedia("(prefers-color-scheme: dark)"), "change", () => this.#redraw());
@@ -103,15 +116,21 @@ export class Playback {
     return [words[index].start_sample / rate, words[index].end_sample / rate];
   }
 
-  #describe(index) {
+  #showDetail(index) {
     const word = this.#editor.words[index];
     const samples = ` · samples ${count(word.start_sample)}–${count(word.end_sample)}`;
+    const [start, end] = [word.start, word.end].map((timeS) => (timeS + this.#offsetS).toFixed(3));
     detail.replaceChildren(
       element("bdi", {}, word.word),
-      ` ${word.start.toFixed(3)}–${word.end.toFixed(3)} s`,
+      ` ${start}–${end} s`,
       element("span", { className: "samples" }, samples),
       ` · ${Math.round(100 * word.confidence)}% sure`,
+      hasUnsureSpeaker(word) ? " · the speaker is unsure" : "",
     );
+  }
+
+  #describe(index) {
+    this.#showDetail(index);
     this.#chosen = index;
     this.#view.choose(index);
   }
@@ -131,6 +150,14 @@ export class Playback {
   playFrom(index) {
     this.choose(index);
     this.#play(this.#timeS, this.#peaks.durationS);
+  }
+
+  playAt(timeS) {
+    const index = Math.max(lastStarted(this.#editor.words, timeS), 0);
+    if (this.#editor.words.length) this.choose(index);
+    this.#view.focus(index);
+    this.#timeS = timeS;
+    this.#play(Math.max(timeS - CONTEXT_S, 0), this.#peaks.durationS);
   }
 
   toggle() {
@@ -158,9 +185,11 @@ export class Playback {
     const [playing, restS] = [(this.#playing = { word }), this.#timeS];
     await this.#opened;
     if (this.#playing !== playing || this.#signal.aborted) return;
-    playing.hasBegun = Boolean(this.#player);
-    this.#redraw();
-    await this.#player?.play(fromS, toS).catch(() => this.#warn(UNPLAYABLE));
+    const onStart = () => {
+      playing.hasBegun = true;
+      this.#redraw();
+    };
+    await this.#player?.play(fromS, toS, onStart).catch(() => this.#warn(UNPLAYABLE));
     if (this.#playing !== playing) return;
     this.#timeS = word === undefined ? toS : restS;
     this.#pause();
@@ -169,9 +198,15 @@ export class Playback {
   #redraw() {
     if (this.#isDue) return;
     this.#isDue = true;
-    requestAnimationFrame(() => {
+    const askedAt = performance.now();
+    requestAnimationFrame(async () => {
+      if (this.#signal.aborted) return;
       this.#isDue = false;
-      if (!this.#signal.aborted) this.#draw();
+      this.#draw();
+      if (!this.#playing?.hasBegun) return;
+      const lateMs = performance.now() - askedAt - FRAME_MS;
+      if (lateMs > 0) await rest(Math.min(REST_FACTOR * lateMs, OUTLINE_MS));
+      this.#redraw();
     });
   }
 
@@ -185,10 +220,9 @@ export class Playback {
     this.#view.light(current);
     this.#picture.follow(this.#timeS, Boolean(playing));
     slider.value = this.#timeS;
-    slider.ariaValueText = clock(this.#timeS);
+    slider.ariaValueText = clock(this.#timeS + this.#offsetS);
     button.ariaLabel = playing ? "Pause" : "Play";
-    const times = [this.#timeS, duration].map((seconds) => clock(Math.round(seconds)));
+    const times = [this.#timeS, duration].map((seconds) => clock(Math.round(seconds + this.#offsetS)));
     byId("clock").textContent = times.join(" / ");
-    if (playing) this.#redraw();
   }
 }

@@ -1,7 +1,7 @@
 // Plays decoded samples, so it starts and ends on the very sample. `play` resolves when it has
 // ended or been stopped, and meanwhile `time` is what is being heard.
 
-const PIECE_S = 10;
+const [FIRST_PIECE_S, PIECE_S] = [2, 10]; // Each is twice the last, so the first comes soon.
 const LEAD_S = 0.02;
 
 export class Player {
@@ -19,14 +19,15 @@ export class Player {
     return Math.min(fromS + Math.max(playedS, 0), toS);
   }
 
-  async play(fromS, toS) {
+  /** `onStart` is called once there is sound. */
+  async play(fromS, toS, onStart) {
     this.stop();
     const context = (this.#context ??= new AudioContext({ sampleRate: this.#audio.rate }));
     const run = (this.#run = { fromS, toS, nodes: new Set() });
     await context.resume();
     let playing; // One piece is decoded and queued while the one before it plays.
-    for (let atS = fromS; atS < toS && !run.isStopped; atS += PIECE_S) {
-      const endS = Math.min(atS + PIECE_S, toS);
+    for (let [atS, endS] = [fromS, fromS]; atS < toS && !run.isStopped; atS = endS) {
+      endS = Math.min(atS + Math.min(atS - fromS + FIRST_PIECE_S, PIECE_S), toS);
       const buffer = await this.#audio.read(atS, endS);
       if (run.isStopped) return;
       run.startedAt ??= context.currentTime + LEAD_S;
@@ -34,6 +35,7 @@ export class Player {
       node.connect(context.destination);
       node.start(run.startedAt + atS - fromS, 0, buffer.duration);
       run.nodes.add(node);
+      if (atS === fromS) onStart();
       const ended = new Promise((resolve) => (node.onended = resolve));
       await playing;
       playing = ended.then(() => run.nodes.delete(node));

@@ -18,7 +18,7 @@ async function showStatus() {
   return { status, error };
 }
 
-const rest = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+export const rest = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
 /** Keeps the header true. `onBack` is called when the server is ready again. */
 export async function watchServer(onBack) {
@@ -35,21 +35,14 @@ export async function admitted(signal, onWait) {
   for (;;) {
     const { status, error } = await showStatus();
     signal?.throwIfAborted();
-    if (status === "ready") return unlocked();
+    if (status === "ready") return api.unlocked();
     if (signal && status !== "loading") throw new api.AwayError(error.message);
     onWait?.(error.message);
     await rest(POLL_MS);
   }
 }
 
-async function unlocked() {
-  try {
-    await api.checkKey();
-  } catch (error) {
-    if (!(error instanceof api.KeyError)) throw error;
-    await (unlocking ??= askForKey().finally(() => (unlocking = null)));
-  }
-}
+api.onLocked(() => (unlocking ??= askForKey().finally(() => (unlocking = null))));
 
 function askForKey() {
   const [dialog, field, complaint] = ["lock", "key", "key-error"].map(byId);

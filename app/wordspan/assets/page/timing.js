@@ -2,10 +2,11 @@
 
 import { upload } from "./api.js";
 import { toBlock, toWav } from "./audio.js";
-import { letters, squeezed, textOf } from "./segments.js";
+import { letters, squeezed, textOf, unchanged } from "./segments.js";
 
 const CONTEXT_S = 1; // The model times the words at the edges of its audio badly.
-const REACH_S = 1; // How far new words may lie outside those that they replace.
+const REACH_S = 30; // How far new words may lie outside those that they replace, if no others do.
+const [SHORTEST_WORD_S, UNHEARD_CONFIDENCE] = [0.06, 0.5];
 // An old edge this near a new one stays, as it was found with more context.
 const SAME_EDGE_S = 0.12;
 
@@ -14,16 +15,18 @@ function span(first, last, rate) {
   return { start_sample: first, end_sample: last, start, end };
 }
 
-/** Word for word if there are as many, and else by their letters. A person has checked them. */
+/** Word for word if there are as many, and else by their letters. A person has checked the new ones. */
 export function sharedOut(typed, old, rate) {
   const [first, last] = [old[0].start_sample, old.at(-1).end_sample];
   const total = typed.reduce((sum, { word }) => sum + word.length, 0);
   const sampleAt = (count) => first + Math.round(((last - first) * count) / total);
+  const kept = unchanged(typed, old);
   let count = 0;
   return typed.map((word, at) => {
     const share = span(sampleAt(count), sampleAt((count += word.word.length)), rate);
     const place = typed.length === old.length ? old[at] : { ...old[0], ...share };
-    return { ...place, ...word, startsLine: !at && old[0].startsLine, confidence: 1 };
+    const startsLine = at ? kept[at]?.startsLine : old[0].startsLine;
+    return { ...place, ...word, startsLine, confidence: kept[at]?.confidence ?? 1 };
   });
 }
 
@@ -59,7 +62,7 @@ export async function retime(words, { before, after }, audio, transcript, signal
   };
   let [at, earliest] = [squeezed(lead[0]?.word ?? "").length, first];
   const found = words.map(({ word }) => byChar.slice(at, (at += squeezed(word).length)));
-  if (!found.flat().some(({ confidence }) => confidence)) return;
+  if (!found.flat().some(({ confidence }) => confidence)) return words.forEach(doubtIfSqueezed);
   words.forEach((word, index) => {
     const latest = last - (words.length - index);
     const start = Math.min(
@@ -69,5 +72,11 @@ export async function retime(words, { before, after }, audio, transcript, signal
     const end = sampleOf(found[index].at(-1).end, index < words.length - 1 ? NaN : oldEdges[1]);
     earliest = Math.min(Math.max(end, start + 1), latest + 1);
     Object.assign(word, span(start, earliest, rate));
+    if (!found[index].some(({ confidence }) => confidence)) doubtIfSqueezed(word);
   });
+}
+
+/** For a word that was not heard. Nobody says one this fast, so its time is wrong. */
+function doubtIfSqueezed(word) {
+  if (word.end - word.start < SHORTEST_WORD_S) word.confidence = UNHEARD_CONFIDENCE;
 }

@@ -3,7 +3,7 @@
 import { element } from "./dom.js";
 import { clock } from "./format.js";
 import { textOf } from "./segments.js";
-import { isDoubtful, shade } from "./words.js";
+import { hasUnsureSpeaker, isDoubtful, shade } from "./words.js";
 
 const FOLLOW_AFTER_MS = 4000; // Whoever scrolls away during playback is left to read.
 const MAX_HUES = 6;
@@ -18,8 +18,12 @@ export class TranscriptView {
   #partial;
   #scrolledAt = -Infinity;
 
-  constructor(root, signal) {
-    this.#root = root;
+  #offsetS;
+  #marked = [];
+  #finishTyping;
+
+  constructor(root, offsetS, signal) {
+    [this.#root, this.#offsetS] = [root, offsetS];
     root.replaceChildren();
     for (const type of ["wheel", "touchmove"]) {
       addEventListener(type, () => (this.#scrolledAt = performance.now()), {
@@ -44,8 +48,32 @@ export class TranscriptView {
     if (!this.#highlighted.chosen?.isConnected && this.#spans.length) this.#spans[0].tabIndex = 0;
   }
 
+  /** For words that have been timed anew, in place. */
+  refreshTimes() {
+    for (const [{ words }, { row }] of this.#rows) {
+      const text = clock(words[0].start + this.#offsetS);
+      if (row.firstChild.textContent !== text) row.firstChild.textContent = text;
+    }
+  }
+
+  /** `runs` of words, each as `[from, to]`. */
+  mark(runs) {
+    for (const span of this.#marked) span.classList.remove("found");
+    this.#marked = runs.flatMap((run) => this.#spans.slice(...run));
+    for (const span of this.#marked) span.classList.add("found");
+  }
+
+  get isTyping() {
+    return Boolean(this.#finishTyping);
+  }
+
+  finishTyping() {
+    this.#finishTyping?.();
+  }
+
   #row({ speaker, words }) {
-    const stamp = element("button", { className: "stamp", tabIndex: -1 }, clock(words[0].start));
+    const time = clock(words[0].start + this.#offsetS);
+    const stamp = element("button", { className: "stamp", tabIndex: -1 }, time);
     stamp.title = "Play from here";
     const spans = words.map(wordSpan);
     const line = element(
@@ -90,6 +118,8 @@ export class TranscriptView {
 
   /** Opens a segment's text, with the word `at` selected. Gives `onDone` the text, or null. */
   type(segment, at, onDone) {
+    this.finishTyping();
+    if (!this.#rows.has(segment)) return;
     const line = this.#rows.get(segment).row.lastChild;
     const field = element("textarea", {
       value: textOf(segment.words),
@@ -98,10 +128,16 @@ export class TranscriptView {
     });
     const end = textOf(segment.words.slice(0, at + 1)).length;
     const finish = (text) => {
-      field.onblur = null;
-      field.replaceWith(line);
+      field.onblur = this.#finishTyping = null;
+      box.replaceWith(line);
       onDone(text);
+      this.#root.dispatchEvent(new Event("typed"));
     };
+    const save = element("button", { className: "primary", onclick: () => finish(field.value) }, "Save");
+    const cancel = element("button", { onclick: () => finish(null) }, "Cancel");
+    const box = element("div", { className: "typing" }, field, save, cancel);
+    this.#finishTyping = () => finish(field.value);
+    for (const button of [save, cancel]) button.onmousedown = (event) => event.preventDefault();
     field.style.height = `${line.offsetHeight}px`;
     field.oninput = () => (field.style.height = `${field.scrollHeight}px`);
     field.onblur = () => document.hasFocus() && finish(field.value);
@@ -110,7 +146,7 @@ export class TranscriptView {
       event.preventDefault();
       finish(event.key === "Enter" ? field.value : null);
     };
-    line.replaceWith(field);
+    line.replaceWith(box);
     field.focus();
     field.setSelectionRange(
       end - segment.words[at].word.length,
@@ -133,6 +169,7 @@ export class TranscriptView {
   choose(index) {
     for (const span of [this.#highlighted.chosen, this.#spans[0]]) if (span) span.tabIndex = -1;
     const span = this.#highlight("chosen", index);
+    if (!span) return;
     span.tabIndex = 0;
     if (document.activeElement.matches(".word")) span.focus({ preventScroll: true });
   }
@@ -173,6 +210,7 @@ function wordSpan(word) {
   if (isDoubtful(word)) {
     span.style.setProperty("--shade", `${Math.round(100 * shade(word))}%`);
     span.classList.add("unsure");
+    span.classList.toggle("unsure-speaker", hasUnsureSpeaker(word));
   }
   return span;
 }

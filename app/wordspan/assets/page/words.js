@@ -1,6 +1,7 @@
 // What both views need to know of a list of words.
 
-const SURE = 0.9;
+export const HIDDEN = "[hidden]";
+const [SURE, SURE_OF_SPEAKER] = [0.9, 0.8];
 const MAX_SHADE = 0.7;
 
 /** The index of the last word that has started by `timeS`, or -1. */
@@ -20,7 +21,9 @@ export function wordAt(words, timeS) {
   return timeS < words[index]?.end ? index : -1;
 }
 
-export const isDoubtful = ({ confidence }) => confidence < SURE;
+export const hasUnsureSpeaker = (word) => word.speaker_confidence < SURE_OF_SPEAKER;
+
+export const isDoubtful = (word) => word.confidence < SURE || hasUnsureSpeaker(word);
 
 /** How strongly to tint a word, from 0 for a sure one. */
 export const shade = ({ confidence }) => MAX_SHADE * Math.max(1 - confidence / SURE, 0) ** 0.7;

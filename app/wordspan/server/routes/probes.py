@@ -25,6 +25,7 @@ class ServedModel(BaseModel):
     device: str = Field(description="The compute units; `cpuOnly` where there is no choice.")
     fallbacks: list[str] = Field(description="What failed its self-check before this, and how.")
     languages: list[str] = Field(description="ISO 639-1. Empty when they are not known.")
+    translates: bool = Field(validation_alias=AliasPath("spec", "translates"))
     placement: dict[str, float] = Field(
         validation_alias=AliasPath("trial", "placement"),
         description="The share of the encoder's work on `cpu`, `gpu` and `neuralEngine`.",

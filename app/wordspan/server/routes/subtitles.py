@@ -18,7 +18,8 @@ from wordspan.server.uploads import MAX_TRANSCRIPT_MB, UploadReceiver
 from wordspan.server.warning_header import warning_headers
 from wordspan.serving.offloaded import Converted, convert_saved
 
-HIDDEN_HEADER = "x-wordspan-hidden"
+HIDDEN_HEADER, NEAR_MISSES_HEADER = "x-wordspan-hidden", "x-wordspan-near-misses"
+MAX_NEAR_MISSES = 100
 TOO_LARGE = f"The transcript is larger than {MAX_TRANSCRIPT_MB} MiB."
 MAX_OBJECTS = 350_000  # As many real words would fill the body.
 DEFAULT_FORMAT = "srt"
@@ -57,6 +58,8 @@ def converted_response(converted: Converted, format: str) -> Response:
     form = FORMATS[format]
     headers = warning_headers(converted.warnings if form.write else ())
     headers |= hidden_headers(converted.counts)
+    if converted.counts:
+        headers[NEAR_MISSES_HEADER] = json.dumps(converted.near_misses_s[:MAX_NEAR_MISSES])
     return Response(converted.body, headers=headers, media_type=form.content_type)
 
 
