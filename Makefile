@@ -68,10 +68,10 @@ $(VENV)/.installed: pyproject.toml constraints.txt $(KERNELS)
 $(VENV)/.dev: $(VENV)/.installed
 	$(call install,$(VENV),--editable '.[coreml]' --group dev)
 
-# Postgres, and the validators of deploy/ that pip lacks. Without its installer, a program's test skips.
+# Postgres, Firefox, and the validators of deploy/. Without its installer, a program's test skips.
 $(VENV)/.validators: $(VENV)/.dev
 	-micromamba create --quiet --yes --prefix $(abspath $(VENV))/validators --channel conda-forge \
-	  kustomize docker-compose postgresql
+	  kustomize docker-compose postgresql firefox geckodriver
 	-npm install --silent --global --prefix $(VENV)/validators dockerfile-utils@0.16
 	touch $@
 

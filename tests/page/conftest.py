@@ -16,11 +16,11 @@ def browser():
 def tab(browser):
     """Fails its test on an uncaught error, or on anything that the page's policy blocks."""
     with browser.new_context() as context:
-        tab, faults = context.new_page(), []
-        tab.add_init_script(LISTENER)
-        tab.on("pageerror", lambda error: faults.append(error.stack))
-        tab.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))
-        yield tab
+        faults = []
+        context.add_init_script(LISTENER)
+        context.on("weberror", lambda error: faults.append(error.error.stack))
+        context.on("console", lambda m: "Security Policy" in m.text and faults.append(m.text))
+        yield context.new_page()
     assert not faults
 
 

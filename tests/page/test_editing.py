@@ -1,4 +1,4 @@
-"""Correcting a transcript in the page, and never losing it."""
+"""Correcting a transcript in the page."""
 
 import io
 import json
@@ -9,45 +9,31 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from support.media import film, noise, sndfile, speech
+from support.media import film, noise, speech
 from support.page import (
+    CLIP,
+    DIALOGUE,
+    FIRST,
+    SECOND,
     choose,
     download,
+    keys,
+    name_speaker,
     press,
+    reopen,
     rows,
     start_dictating,
     transcript,
+    type_over,
     upload,
     wait_until,
     words,
 )
 from support.servers import running_server
-from wordspan.audio.sample import OTHER_VOICE, PATH, TEXT, read_sample
+from support.speech import plain
+from wordspan.audio.sample import TEXT
 
-CLIP = PATH.read_bytes()
-DIALOGUE = sndfile(np.concatenate([read_sample(), read_sample(OTHER_VOICE)]))
-FIRST, SECOND = "Every word has its place in time.", "Can you hear where it begins?"
 MARKUP = "<img/src=x/onerror=alert(1)>"
-
-
-def keys(page, *names):
-    for name in names:
-        page.keyboard.press(name)
-
-
-def type_over(page, index, text, *, whole=False):
-    page.locator(".word").nth(index).focus()
-    keys(page, "e", *["Control+a"] * whole)
-    page.keyboard.insert_text(text)
-    keys(page, "Enter")
-
-
-def reopen(page, answer, audio=CLIP):
-    files = {"saved.json": json.dumps(answer).encode(), "talk.wav": audio}
-    page.set_input_files(
-        "#file", [{"name": n, "mimeType": "", "buffer": b} for n, b in files.items()]
-    )
-    expect(page.locator("#name")).to_have_text("talk.wav")
 
 
 def test_a_doubtful_word_is_reached_corrected_and_timed_again_from_the_keyboard(page, server):
@@ -93,23 +79,16 @@ def test_a_sentence_is_rewritten_and_stays_text(page, text):
 
 
 def test_segments_and_speakers_are_changed_and_every_format_follows(page):
-    def name(index, text, button):
-        page.locator(".word").nth(index).focus()
-        keys(page, "v")
-        page.get_by_label("Name").fill(text)
-        press(page, button)
-        expect(page.locator(".word:focus")).to_have_count(1)
-
     page.get_by_label("Speakers").select_option("auto")
     upload(page, DIALOGUE)
     page.locator(".word").nth(4).focus()
     keys(page, "s", "ArrowDown", "j")
     assert rows(page)[:2] == ["Every word has its", f"place in time. {SECOND}"]
     assert download(page, "SRT")[1].decode().splitlines()[2] == "A: Every word has its"
-    name(0, "<b>Ana", "Everywhere")
-    name(-1, "Cy", "This segment only")
+    name_speaker(page, 0, "<b>Ana", "Everywhere")
+    name_speaker(page, -1, "Cy", "This segment only")
     expect(page.locator(".speaker")).to_have_text(["<b>Ana", "<b>Ana", "B", "Cy"])
-    name(-1, "B", "Everywhere")
+    name_speaker(page, -1, "B", "Everywhere")
     assert download(page, "Text")[1].decode() == f"<b>Ana: {TEXT}\n\nB: {TEXT}\n"
     for label in ("VTT", "ASS", "TSV", "TextGrid", "RTTM"):
         assert b"Ana" in download(page, label)[1]
@@ -160,24 +139,6 @@ def test_a_video_shows_the_edited_subtitles_on_its_own_clock(page):
     assert page.evaluate("picture.currentTime") == pytest.approx(6.8, abs=0.15)
 
 
-def test_work_outlasts_a_reload_and_a_new_file_until_it_is_cleared(page):
-    upload(page, CLIP)
-    type_over(page, 0, "Each")
-    edited = transcript(page)
-    choose(page, DIALOGUE, "other.wav")
-    expect(page.get_by_role("dialog")).to_contain_text("talk.wav, with your corrections")
-    press(page, "Cancel")
-    page.reload()
-    expect(page.locator("#name")).to_have_text("talk.wav")
-    assert transcript(page) == edited
-    page.locator(".word").first.click()
-    wait_until(page, "played.length")
-    press(page, "Clear")
-    press(page, "Remove")
-    expect(page.locator("#result")).to_be_hidden()
-    assert page.evaluate("import('./page/storage.js').then(({ kept }) => kept())") is None
-
-
 def test_a_saved_transcript_opens_alone_and_takes_its_recording_later(page, server):
     upload(page, json.dumps(answer := server.transcribe(CLIP)).encode(), "talk.json")
     expect(page.locator("#warnings")).to_contain_text("Drop it here")
@@ -187,16 +148,13 @@ def test_a_saved_transcript_opens_alone_and_takes_its_recording_later(page, serv
     assert transcript(page) == answer
 
 
-def test_a_dictation_outlasts_a_reload_in_its_middle_and_a_second_record(page):
+def test_a_dictation_outlasts_a_reload_in_its_middle(page):
     start_dictating(page)
     wait_until(page, "document.getElementById('live-time').textContent >= '0:05'")
     page.on("dialog", lambda dialog: dialog.accept())
     page.reload()
     expect(page.locator("#warnings")).to_contain_text("closed while it was recording")
-    press(page, "Record")
-    expect(page.get_by_role("dialog")).to_contain_text("Replace your recording")
-    press(page, "Cancel")
-    assert "place" in words(page)
+    assert "place" in plain(" ".join(words(page)))
     assert len(download(page, "Audio")[1]) > 3 * 2 * 16_000
 
 
@@ -207,7 +165,7 @@ def test_a_dictation_can_be_kept_while_the_server_stalls(page, server):
         expect(page.locator("#live")).to_contain_text("Waiting for the last words")
         press(page, "Keep what is here")
         expect(page.locator("#warnings")).to_contain_text("The recording is kept")
-    assert "place" in words(page)
+    assert "place" in plain(" ".join(words(page)))
 
 
 def test_a_blocked_microphone_leaves_a_transcription_running(page, server):

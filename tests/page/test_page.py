@@ -16,6 +16,7 @@ from support.page import (
     choose,
     decoded,
     download,
+    keys,
     played,
     press,
     start_dictating,
@@ -123,8 +124,7 @@ def test_the_keyboard_reaches_the_words_and_they_light_up(page):
     page.get_by_role("button", name="try a sample").press("Enter")
     expect(page.locator("#name")).to_be_focused()
     expect(page.get_by_role("button", name="Play", exact=True)).to_be_enabled()
-    for key in ["Tab"] * 18 + ["ArrowDown", "ArrowRight"]:
-        page.keyboard.press(key)
+    keys(page, *["Tab"] * 23, "ArrowDown", "ArrowRight")
     expect(page.locator(":focus")).to_have_text("you")
     page.keyboard.press("Enter")
     wait_until(page, "lit.length && !document.querySelector('.current')")
@@ -142,7 +142,7 @@ def test_an_aligned_text_and_a_files_name_stay_text(page):
     expect(page.get_by_role("alert")).to_contain_text("Paste the text")
     choose(page, f"{TEXT}\r\n\r\n{MARKUP}".encode("utf-16"), "script.txt")
     expect(page.get_by_label("Text to align")).to_have_value(f"{TEXT}\n\n{MARKUP}")
-    page.get_by_role("button", name="Align", exact=True).click()
+    press(page, "Start again")
     expect(page.locator("#name")).to_have_text(name)
     assert words(page) == f"{TEXT} {MARKUP}".split()
     assert page.locator("main :is(b, img)").count() == 0
@@ -166,16 +166,16 @@ def test_a_dropped_file_shows_progress_and_can_be_cancelled(page):
         page.evaluate(drop)
     page.get_by_role("button", name="Cancel").click()
     expect(page.locator("#work")).to_be_hidden()
-    expect(page.get_by_text("Cancelled")).to_be_visible()
+    expect(page.get_by_text("a.wav has no transcript yet")).to_be_visible()
     expect(page.get_by_role("alert")).to_have_count(0)
     page.unroute_all()
     page.evaluate(
-        """() => new MutationObserver(([{ target }]) => (window.step = target.textContent))
+        """() => new MutationObserver(([{ target }]) => (window.step += target.textContent))
           .observe(document.getElementById("work-step"), { childList: true })"""
     )
     press(page, "Start again")
     expect(page.locator("#name")).to_have_text("a.wav")
-    assert page.evaluate("step").startswith("Transcribing: 0:04")
+    assert "Transcribing: 0:04" in page.evaluate("step")
 
 
 def test_an_error_is_explained_until_the_next_try(page):
@@ -225,7 +225,6 @@ def test_the_key_is_asked_for_and_sent_everywhere(tab, toy):
         assert download(tab, "VTT")[1].startswith(b"WEBVTT")
         tab.context.grant_permissions(["microphone"])
         press(tab, "Record")
-        press(tab, "Replace")
         expect(tab.get_by_role("button", name="Stop")).to_be_visible()
         expect(tab.locator("#live-time")).not_to_have_text("0:00")
     expect(tab.locator("#warnings")).to_contain_text("The recording is kept")

@@ -7,10 +7,15 @@ from pathlib import Path
 import numpy as np
 from playwright.sync_api import expect
 
-from support.media import speech
+from support.media import sndfile, speech
+from wordspan.audio.sample import OTHER_VOICE, PATH, read_sample
 from wordspan.audio.source import open_recording
 
 expect.set_options(timeout=60_000)
+
+CLIP = PATH.read_bytes()
+DIALOGUE = sndfile(np.concatenate([read_sample(), read_sample(OTHER_VOICE)]))
+FIRST, SECOND = "Every word has its place in time.", "Can you hear where it begins?"
 
 # Notes the samples that go to the loudspeaker, and the words that light up.
 LISTENER = """
@@ -53,12 +58,22 @@ def start_dictating(page, *, is_steady=True):
 
 
 def choose(page, audio, name="talk.wav"):
-    page.set_input_files("#file", {"name": name, "mimeType": "", "buffer": audio})
+    choose_several(page, {name: audio})
+
+
+def choose_several(page, files):
+    given = [{"name": name, "mimeType": "", "buffer": data} for name, data in files.items()]
+    page.set_input_files("#file", given)
+
+
+def reopen(page, answer, audio=CLIP):
+    choose_several(page, {"saved.json": json.dumps(answer).encode(), "talk.wav": audio})
+    expect(page.locator("#name")).to_have_text("talk.wav")
 
 
 def upload(page, audio, name="talk.wav"):
     choose(page, audio, name)
-    expect(page.locator("#result:visible, #error:visible")).to_contain_text(name)
+    expect(page.locator("#name:visible")).to_have_text(name)
 
 
 def download(page, label):
@@ -115,3 +130,40 @@ def press(page, name):
 
 def rows(page):
     return page.locator(".segment p").all_text_contents()
+
+
+def keys(page, *names):
+    for name in names:
+        page.keyboard.press(name)
+
+
+def type_over(page, index, text, *, whole=False):
+    page.locator(".word").nth(index).focus()
+    keys(page, "e", *["Control+a"] * whole)
+    page.keyboard.insert_text(text)
+    keys(page, "Enter")
+
+
+def name_speaker(page, index, name, button="Everywhere"):
+    page.locator(".word").nth(index).focus()
+    keys(page, "v")
+    page.get_by_label("Name", exact=True).fill(name)
+    press(page, button)
+    expect(page.locator(".word:focus")).to_have_count(1)
+
+
+def listed(page):
+    return page.locator("#entries strong")
+
+
+def another_tab(page):
+    other = page.context.new_page()
+    other.goto(page.url)
+    return other
+
+
+def wait_until_stored(page, text):
+    """Resolves once the newest transcript in the browser's storage holds the text."""
+    newest = """import("./page/storage.js").then(async (storage) =>
+      storage.load((await storage.listed()).find((entry) => entry.hasTranscript).id))"""
+    wait_until(page, f"JSON.stringify((await {newest}).transcript).includes({json.dumps(text)})")

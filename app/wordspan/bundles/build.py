@@ -41,7 +41,7 @@ def open_weights(*paths: Path) -> Weights:
         with _opened(places[name]) as file:
             return np.asarray(file.get_tensor(name), np.float32)
 
-    places = {}
+    places: dict[str, Path] = {}
     for path in paths:
         with _opened(path) as file:
             places |= dict.fromkeys(file.keys(), path)

@@ -59,7 +59,7 @@ def convert(
     track: Annotated[str | None, flag("The recording's audio track.")] = None,
     layout: Given,
 ) -> None:
-    """Write saved answers in other formats, with names, and with words hidden. It needs no model."""
+    """Write saved answers in other formats, with names or hidden words. It needs no model."""
     edits, names = Edits.parse(given), formats or ["text"]
     batch = Batch(
         files,

@@ -68,7 +68,7 @@ class Matcher:
         return [Match(phrase, start, stop) for (phrase, start), stop in found.items()]
 
     def _spellings(self, flat: Sequence[tuple[str, int]], first: int) -> Iterator[tuple[str, int]]:
-        """All that the parts from `first` on spell, each with its last word. Fillers may be left out."""
+        """What the parts from `first` on spell, with or without fillers, and its last word."""
         open_spellings = {"": MAX_FILLERS}
         for position in range(first, len(flat)):
             part, index = flat[position]

@@ -61,8 +61,8 @@ class Transcript:
 
     @takes(Layout)
     def render(self, format: str = "text", **layout: Any) -> Any:
-        """As `json`, `text`, `md`, `srt`, `vtt`, `ass`, `tsv`, `textgrid`, `audacity` or `rttm`, in a
-        string; or as `docx`, in bytes.
+        """As `json`, `text`, `md`, `srt`, `vtt`, `ass`, `tsv`, `textgrid`, `audacity` or `rttm`,
+        in a string; or as `docx`, in bytes.
 
         The other arguments shape subtitles and documents. Raises `OptionError`.
         """

@@ -269,7 +269,8 @@ def _engine_statuses(statuses: Sequence[Status]) -> list[str]:
 
 def _entry(row: WorkflowStatus) -> Entry:
     fitting = (status for status, names in ENGINE_STATUSES.items() if row.status in names)
-    status, created_at = next(fitting, "queued"), (row.attributes or {}).get("created_at", 0)
+    status: Status = next(fitting, "queued")
+    created_at = (row.attributes or {}).get("created_at", 0)
     return Entry(row.workflow_id, status, row.created_at or 0, created_at, row.executor_id or "")
 
 

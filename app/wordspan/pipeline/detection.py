@@ -1,7 +1,8 @@
 """Which language a recording is in.
 
-One model transcribes some of it, and the text is identified. A model writes a language that it lacks
-in the words of another, and doubts them. Only then is one asked that tells languages by their sound.
+One model transcribes some of it, and the text is identified. A model writes a language that it
+lacks in the words of another, and doubts them. Only then is one asked that tells languages by
+their sound.
 """
 
 import math

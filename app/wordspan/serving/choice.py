@@ -39,7 +39,7 @@ def best_for(
 
 
 def listener(bundles: Sequence[Bundle]) -> Bundle | None:
-    """The one that is best placed to tell a language. Beside an identifier, any quick one will do."""
+    """The best placed to tell a language. Beside an identifier, any quick one will do."""
     able = [bundle for bundle in bundles if not bundle.spec.traits.needs_language]
     if any(bundle.spec.traits.finds_language for bundle in able):
         return able[0]

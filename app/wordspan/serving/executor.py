@@ -62,7 +62,7 @@ class PoolExecutor(OrderedExecutor[asyncio.Future[Any]]):
         return max((bundle.spec.effort for bundle in self._models_for(batch)), default=1)
 
     def _gains_from_packing(self, batch: WindowBatch[Output]) -> bool:
-        """With fixed shapes, or a decoder that batches by itself, a pack would only delay its first."""
+        """With fixed shapes, or a decoder that batches by itself, a pack only delays its first."""
         return all(
             bundle.spec.traits.is_frame_synchronous and not bundle.manifest.backend.accelerators
             for bundle in self._models_for(batch)

@@ -9,7 +9,7 @@ from wordspan.arrays import Floats
 from wordspan.audio.windows import Window
 from wordspan.options import Options
 from wordspan.speakers.assignment import assign
-from wordspan.speakers.incremental import LiveVoices
+from wordspan.speakers.incremental import LiveVoices, chance_of_being_met
 from wordspan.speakers.labels import letters
 from wordspan.speakers.phrases import Phrase
 from wordspan.speakers.timeline import Timeline
@@ -49,5 +49,5 @@ class LiveDiarizer:
             return [self._voices.known_count] * len(words), [1.0] * len(words)
         voices, nearest = self._voices.for_phrases(timeline.phrases), timeline.nearest(words)
         numbers, confidences = assign(timeline.windows, voices, uses_all=False)
-        confidences = confidences * self._voices.chance_of_being_met(voices)
+        confidences = confidences * chance_of_being_met(voices)
         return numbers[nearest].tolist(), np.asarray(confidences)[nearest].tolist()

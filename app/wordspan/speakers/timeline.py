@@ -21,7 +21,7 @@ class Timeline:
         return [phrase for window in self.windows for phrase in window]
 
     def add(self, window: Window, phrases: Sequence[Phrase]) -> list[Phrase]:
-        """Returns those that it keeps. Where two windows overlap, each is trusted up to the middle."""
+        """Returns those that it keeps. Of two windows, each is trusted with half the overlap."""
         start, first = window.start, self._seam
         last = self._seam = window.end - window.overlap // 2
         shifted = (replace(p, start=start + p.start, end=start + p.end) for p in phrases)

@@ -40,6 +40,6 @@ def _regrouped(run: Sequence[Token], language: str, is_spaced: bool) -> Iterator
 
 def _letters(token: Token) -> Iterator[Token]:
     """Each is as sure as the token, and has its frames. The first has its space."""
-    first, *others = token.text.strip()
-    yield replace(token, text=" " * token.text[0].isspace() + first)
-    yield from (replace(token, text=char, opens_segment=False) for char in others)
+    letters = token.text.strip()
+    yield replace(token, text=" " * token.text[0].isspace() + letters[0])
+    yield from (replace(token, text=char, opens_segment=False) for char in letters[1:])

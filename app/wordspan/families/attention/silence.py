@@ -1,5 +1,7 @@
 """An attention decoder hallucinates on silence, so it gets no more than an utterance has."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from wordspan.arrays import Floats
@@ -35,11 +37,22 @@ def trim_to_voice(samples: Floats, spec: ModelSpec) -> Window:
     """The same for noise and music too, by Silero. Without that, by the level alone."""
     if lacks_avx2() or not len(samples):
         return trim_silence(samples, spec)
-    probabilities = speech_probabilities(samples, 0, len(samples))
-    voiced = np.flatnonzero(probabilities >= VOICE_PROBABILITY) * CHUNK_SAMPLES
-    if not len(voiced):
+    rate = spec.audio.sample_rate
+    usual, kept = round(USUAL_NOISE_S * rate), round(KEPT_NOISE_S * rate)
+    first = next(_voiced(samples, 0, len(samples)), None)
+    if first is None:
         return Window(0, samples[:0])
-    rate, first, last = spec.audio.sample_rate, int(voiced[0]), int(voiced[-1])
-    usual, kept = USUAL_NOISE_S * rate, round(KEPT_NOISE_S * rate)
+    # From the end, a few seconds at a time: Silero never hears what lies between.
+    stretches = (
+        _voiced(samples, max(end - usual, 0), end) for end in range(len(samples), first, -usual)
+    )
+    last = next(filter(None, (max(found, default=0) for found in stretches)), first)
     start = (first - kept) // spec.frame_samples * spec.frame_samples if first > usual else 0
     return Window(start, samples[start : last + kept if len(samples) - last > usual else None])
+
+
+def _voiced(samples: Floats, start: int, end: int) -> Iterator[int]:
+    """Where each chunk with a voice begins."""
+    for index, probability in enumerate(speech_probabilities(samples, start, end)):
+        if probability >= VOICE_PROBABILITY:
+            yield start + index * CHUNK_SAMPLES

@@ -19,7 +19,7 @@ HEADS_AT_ONCE = 2  # The scores of each are 9 MB.
 
 
 def encoder(g: Graph, spec: WhisperSpec, weights: Weights, mel_frames: int | None) -> None:
-    """`features` and their `mask` to each decoder layer's `keys` and `values`, as its step takes them.
+    """`features` and their `mask` to each decoder layer's `keys` and `values`.
 
     The length is fixed on every backend, since a shorter input costs accuracy.
     """

@@ -171,7 +171,7 @@ def _decode(configs: Configs, ids: Mapping[str, int]) -> dict[str, Any]:
 def _tasks(
     model: Mapping[str, Any], ids: Mapping[str, int], languages: Mapping[str, int]
 ) -> dict[str, Any]:
-    """Turbo and the distilled models, whose decoders were cut down, were not taught to translate."""
+    """Turbo and the distilled models, whose decoders were cut down, don't translate."""
     translates = model["decoder_layers"] >= model["encoder_layers"]
     return {
         "language_token_ids": list(languages.values()),

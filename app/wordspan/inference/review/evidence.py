@@ -1,9 +1,9 @@
 """What the audio itself says of a stretch in which a model's answer is in doubt."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-
-import numpy as np
+from itertools import accumulate
 
 from wordspan.arrays import Floats
 from wordspan.audio.articulation import articulated_s
@@ -35,15 +35,14 @@ class Evidence:
     def is_tonal(self) -> bool:
         return self._tonality.steadiness >= NOTE_STEADINESS or self._tonality.purity >= TONE_PURITY
 
-    @property
-    def peak_probability(self) -> float:
-        """That there is speech."""
-        return float(self._probabilities.max())
+    def may_be_speech(self, probability: float) -> bool:
+        """Whether it is that likely anywhere. Silero stops at the first such place."""
+        return any(found >= probability for found in self._probabilities())
 
-    @property
-    def speech_s(self) -> float:
-        chunks = int(np.count_nonzero(self._probabilities > SPEECH_PROBABILITY))
-        return chunks * CHUNK_SAMPLES / SAMPLE_RATE
+    def has_speech(self, least_s: float) -> bool:
+        is_speech = (found > SPEECH_PROBABILITY for found in self._probabilities())
+        least_chunks = least_s * SAMPLE_RATE / CHUNK_SAMPLES
+        return any(chunks >= least_chunks for chunks in accumulate(is_speech, initial=0))
 
     @cached_property
     def articulated_s(self) -> float:
@@ -53,8 +52,7 @@ class Evidence:
     def _tonality(self) -> Tonality:
         return Tonality.of(self.samples[self.start : self.end], SAMPLE_RATE)
 
-    @cached_property
-    def _probabilities(self) -> Floats:
+    def _probabilities(self) -> Iterable[float]:
         if lacks_avx2():  # Silero would crash. So whatever is no machine's tone counts as speech.
-            return np.ones(max((self.end - self.start) // CHUNK_SAMPLES, 1), np.float32)
+            return [1.0] * max((self.end - self.start) // CHUNK_SAMPLES, 1)
         return speech_probabilities(self.samples, self.start, self.end)

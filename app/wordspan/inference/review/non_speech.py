@@ -62,6 +62,6 @@ def _is_noise(words: Sequence[TimedWord], samples: Floats, *, is_alone: bool) ->
     if is_alone and confidence < SURE_CONFIDENCE and evidence.is_machine:
         return True
     if evidence.is_tonal:
-        return evidence.speech_s < MIN_VOICE_S
+        return not evidence.has_speech(MIN_VOICE_S)
     is_weak = is_alone and confidence < WEAK_CONFIDENCE
-    return is_weak and evidence.peak_probability < WEAK_SPEECH_PROBABILITY
+    return is_weak and not evidence.may_be_speech(WEAK_SPEECH_PROBABILITY)

@@ -165,11 +165,11 @@ def _is_credible(stretch: Stretch, samples: Floats, least_confidence: float) -> 
 
 def _may_be_speech(evidence: Evidence) -> bool:
     is_brief = evidence.end - evidence.start <= BRIEF_S * MODEL_RATE
-    return is_brief or evidence.peak_probability >= MIN_SPEECH_PROBABILITY
+    return is_brief or evidence.may_be_speech(MIN_SPEECH_PROBABILITY)
 
 
 def _is_speech(evidence: Evidence, least_s: float) -> bool:
-    return not evidence.is_machine and evidence.speech_s >= least_s
+    return not evidence.is_machine and evidence.has_speech(least_s)
 
 
 def _confidence(words: Sequence[TimedWord]) -> float:

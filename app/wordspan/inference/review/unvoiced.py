@@ -16,9 +16,6 @@ def without_unvoiced(hypothesis: Hypothesis, audio: WindowAudio) -> Hypothesis:
     for phrase in phrases(group(hypothesis.tokens)[1]):
         start, end = max(phrase[0].start - MARGIN, 0), phrase[-1].end + MARGIN
         is_long = end - start > MAX_PHRASE_S * MODEL_RATE
-        if (
-            is_long
-            or Evidence(audio.samples, start, end).peak_probability >= MIN_SPEECH_PROBABILITY
-        ):
+        if is_long or Evidence(audio.samples, start, end).may_be_speech(MIN_SPEECH_PROBABILITY):
             kept += phrase
     return with_words(hypothesis, kept)

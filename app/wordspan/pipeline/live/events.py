@@ -50,9 +50,8 @@ class Final:
 
     def by_speaker(self) -> list["Final"]:
         """One for each run of a speaker's words. The last has the warnings, and ends the turn."""
-        *earlier, last = [list(run) for _, run in groupby(self.words, attrgetter("speaker"))] or [
-            []
-        ]
+        runs = [list(run) for _, run in groupby(self.words, attrgetter("speaker"))]
+        *earlier, last = runs or [[]]
         return [*map(Final, earlier), replace(self, words=last)]
 
 

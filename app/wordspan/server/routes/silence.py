@@ -43,7 +43,7 @@ def add_routes(api: FastAPI, service: Service, uploads: UploadReceiver) -> None:
         openapi_extra=REQUEST,
     )
     async def silence(request: Request) -> StreamingResponse:
-        """A recording in which its transcript's `[hidden]` words, and those to `hide`, are silent."""
+        """A recording with its transcript's `[hidden]` words, and those to `hide`, silenced."""
         admission = uploads.admission
         async with AsyncExitStack() as stack:
             place = await stack.enter_async_context(admission.admit(admission.downloads, request))
