@@ -79,7 +79,7 @@ class Server:
 
     def connect(self, path, **options):
         """A WebSocket. A test may send all before it reads, and a ping would wait behind that."""
-        options = {"ping_timeout": None} | options
+        options = {"ping_interval": None} | options
         return connect(f"ws://127.0.0.1:{self.port}{path}", proxy=None, max_queue=None, **options)
 
     def workers(self):
