@@ -1,41 +1,43 @@
-"""Each kernel against numpy, at odd sizes and extreme values."""
+"""Each kernel of each instruction set against numpy, at odd sizes and extreme values."""
 
+import hypothesis
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import settings
 from hypothesis import strategies as st
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import special
 
-from support.models import needs_native
+from support.kernels import EMULATED, REAL, Ops, opened
 from wordspan.backends.native import emitter_format as layout
 
-pytestmark = needs_native
-
-BLOCK = np.dtype([("levels", np.int8, 128), ("offsets", np.int16, 2), ("scale", np.float32)])
 FUNCTIONS = {
     None: lambda x: x,
     "relu": lambda x: np.maximum(x, 0),
     "silu": lambda x: x * special.expit(x),
     "gelu": lambda x: x * special.ndtr(x),
     "sigmoid": special.expit,
+    "tanh": np.tanh,
 }
 ROW_FUNCTIONS = {
     "softmax": lambda x: special.softmax(x, -1),
     "log_softmax": lambda x: special.log_softmax(x, -1),
 }
 
+EXAMPLES = 30
 rngs = st.integers(0, 2**32).map(np.random.default_rng)
 sizes = st.integers(1, 20) | st.integers(90, 300)
 functions = st.sampled_from(list(FUNCTIONS))
 
 
-@pytest.fixture(scope="module", params=[1, 3], ids="{} threads".format)
+@pytest.fixture(scope="module", params=[*REAL, *EMULATED])
 def ops(request):
-    from wordspan.backends.native import ops, team
+    with opened(request.param) as kernels:
+        yield Ops(kernels, threads=3)
 
-    with team.working(request.param):
-        yield ops
+
+def given(*strategies):
+    return lambda test: settings(max_examples=EXAMPLES)(hypothesis.given(*strategies)(test))
 
 
 def normal(rng, *shape):
@@ -43,12 +45,16 @@ def normal(rng, *shape):
 
 
 def rounded_rows(blocks):
-    fields = np.ascontiguousarray(blocks).view(BLOCK)
-    return (fields["levels"] * fields["scale"][..., None].astype(float)).reshape(len(blocks), -1)
+    return (blocks["levels"] * blocks["scale"][..., None].astype(float)).reshape(len(blocks), -1)
 
 
 def rounded_weights(panels, affine):
     return (panels.swapaxes(1, 2).reshape(affine.shape[1], -1) - 128.0) * affine[0, :, None]
+
+
+def shares_scales(ops):
+    """AMX does, and only its blocks are in whole cache lines."""
+    return ops.block.itemsize % 64 == 0
 
 
 def assert_close(found, expected, magnitude=1.0):
@@ -75,18 +81,29 @@ def test_no_input_makes_a_sum_saturate_or_wrap(ops, rng, depth, loudness):
 @given(rngs, sizes)
 def test_rounding_moves_a_value_by_at_most_half_a_step_of_its_own_block(ops, rng, width):
     x = layout.padded(hard_rows(rng, width), 1, 128) * np.float32(10.0 ** rng.integers(-6, 6))
-    errors = abs(rounded_rows(ops.quantize(x[:, :width])) - x).reshape(-1, 128)
-    # A step is coarsest where all 128 values are as large as the peak.
-    assert (errors <= 0.5001 * 8 / 159 * abs(x).reshape(-1, 128).max(1, keepdims=True)).all()
+    errors = abs(rounded_rows(ops.quantize(x[:, :width])) - x)
+    peaks = abs(x).reshape(len(x), -1, 128).max(2).repeat(128, 1)
+    if shares_scales(ops):  # It rounds twice, and then by the peak of up to four blocks.
+        assert (errors <= 0.5001 / 127 * (peaks + peaks.max(1, keepdims=True))).all()
+    else:  # On AVX2, a step is coarsest where all 128 values are as large as the peak.
+        assert (errors <= 0.5001 * 8 / 159 * peaks).all()
 
 
 def test_an_outlier_coarsens_only_its_own_block(ops):
-    x = normal(np.random.default_rng(0), 50, 256)
+    x, reach = normal(np.random.default_rng(0), 50, 1024), 512 if shares_scales(ops) else 128
     x[:, 0] = 1e4
-    assert (rounded_rows(ops.quantize(x)) - x)[:, 128:].std() < 0.02
+    assert (rounded_rows(ops.quantize(x)) - x)[:, reach:].std() < 0.02
 
 
-@given(rngs, sizes, sizes, sizes, functions, st.booleans(), st.sets(st.integers(0, 2)))
+@given(
+    rngs,
+    sizes,
+    sizes | st.just(700),
+    sizes | st.just(700),
+    functions,
+    st.booleans(),
+    st.sets(st.integers(0, 2)),
+)
 def test_a_product_with_all_that_is_fused_into_it(ops, rng, m, k, n, function, in_int8, roles):
     x, weight, bias = normal(rng, m, k), normal(rng, n, k), normal(rng, n)
     rows, exact_x, exact_w, packed = x, x.astype(float), weight, layout.float_panels(weight, bias)
@@ -101,7 +118,7 @@ def test_a_product_with_all_that_is_fused_into_it(ops, rng, m, k, n, function, i
     found = ops.linear(rows, *packed, n, function, **operands)
     assert_close(found, expected, magnitude=10)
     fused = ops.linear(rows, *packed, n, function, quantizes=True, **operands)
-    assert fused.tobytes() == ops.quantize(found).tobytes()
+    assert np.array_equal(fused, ops.quantize(found))
 
 
 @given(rngs, sizes, st.integers(1, 3), st.integers(1, 40), st.data())
@@ -130,7 +147,7 @@ def test_layer_norm_alone_and_with_rounding(ops, rng, width, loudness):
     centred = x - x.mean(1, float, keepdims=True)
     expected = centred / np.sqrt(centred.var(1, keepdims=True) + 1e-5) * norm[0] + norm[1]
     assert_close(found := ops.transform(x, *norm, function="layer_norm"), expected)
-    assert ops.quantize(x, *norm, function="layer_norm").tobytes() == ops.quantize(found).tobytes()
+    assert np.array_equal(ops.quantize(x, *norm, function="layer_norm"), ops.quantize(found))
 
 
 def test_improbable_classes_are_dropped_and_leave_other_rows_alone(ops):
@@ -138,7 +155,7 @@ def test_improbable_classes_are_dropped_and_leave_other_rows_alone(ops):
     logits[np.arange(13), np.arange(13) * 70] = 20
     weight = normal(np.random.default_rng(0), 40, 1000)
     blocks = ops.quantize(logits, function="softmax")
-    assert (np.ascontiguousarray(blocks).view(BLOCK)["scale"] > 0).sum(1).tolist() == [1] * 13
+    assert (blocks["scale"] > 0).sum(1).tolist() == [4 if shares_scales(ops) else 1] * 13
     found = ops.linear(blocks, *layout.int8_panels(weight, None), 40)
     np.testing.assert_allclose(found, weight.T[np.arange(13) * 70], atol=0.03)
 
@@ -195,3 +212,36 @@ def test_an_input_of_the_wrong_shape_is_refused_before_a_kernel_reads_it(ops):
         ops.linear(weight, *layout.float_panels(weight, None), 16, residual=x)
     with pytest.raises(ValueError, match="shape"):
         ops.transform(weight, x[0], x[0], x[0, :1], function="layer_norm")
+
+
+@given(rngs, sizes, sizes, st.integers(1, 40))
+def test_a_row_is_the_same_alone_in_company_and_on_any_count_of_threads(ops, rng, m, k, n):
+    x, weight, row = normal(rng, m, k), normal(rng, n, k), rng.integers(m)
+    alone = Ops(ops.kernels, threads=1)
+    for pack, prepare in (layout.int8_panels, ops.quantize), (layout.float_panels, np.array):
+        whole = ops.linear(prepare(x), *pack(weight, None), n, "silu")
+        assert (
+            alone.linear(prepare(x[row, None]), *pack(weight, None), n, "silu") == whole[row]
+        ).all()
+
+
+@st.composite
+def strided(draw, shape):
+    """With its axes in any order in memory, and gaps between its values."""
+    axes = draw(st.permutations(range(len(shape))))
+    steps = [draw(st.integers(1, 2)) for _ in shape]
+    whole = normal(draw(rngs), *(shape[axis] * steps[axis] for axis in axes))
+    return whole.transpose(np.argsort(axes))[tuple(slice(None, None, step) for step in steps)]
+
+
+@given(st.lists(st.sampled_from([1, 2, 3, 20]), min_size=1, max_size=4), st.data())
+def test_sums_products_and_copies_at_any_strides(ops, shape, data):
+    x, same = data.draw(strided(shape)), data.draw(strided(shape))
+    axis = data.draw(st.integers(0, len(shape) - 1))
+    y = data.draw(strided([data.draw(st.sampled_from([1, n])) for n in shape[axis:]]))
+    assert np.array_equal(ops.combine(y, x, "add"), x + y)
+    assert np.array_equal(ops.combine(x, y, "mul"), x * y)
+    assert np.array_equal(ops.concat(x, same, axis=axis), np.concatenate([x, same], axis))
+    assert np.array_equal(ops.pad(x, 3), np.concatenate([x, np.zeros((3, *shape[1:]))]))
+    for other in [-1], shape[::-1], [1, *shape[:axis], -1]:
+        assert np.array_equal(ops.reshape(x, *other), x.reshape(other))

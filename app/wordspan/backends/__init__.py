@@ -11,4 +11,4 @@ PORTABLE: Backend = OnnxBackend()
 BACKENDS: dict[str, Backend] = {
     backend.name: backend for backend in (PORTABLE, NativeBackend(), CoreMLBackend())
 }
-"""`auto` takes the last of these that the machine has, and a tuned one only where it is faster."""
+"""`auto` takes the last of these that the machine has, and a tuned one only if it wins a race."""

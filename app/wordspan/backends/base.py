@@ -121,5 +121,9 @@ class TunedBackend(Backend, Protocol):
     the cache only, and is no target for a bundle.
     """
 
-    def is_faster(self, precision: str) -> bool:
-        """Than the portable backend, on this machine, where that would run in `precision`."""
+    @property
+    def named_device(self) -> str | None:
+        """The one that the user has asked for. It need not win a race."""
+
+    def own_devices(self) -> Sequence[str]:
+        """Those that are worth trying on this machine, in order. A manifest names none of them."""

@@ -82,14 +82,14 @@ def raise_open_file_limit() -> int:
 
 @cache
 def processor_flags() -> frozenset[str]:
-    """Of an x86 processor under Linux. Elsewhere there are none."""
-    lines = _cpu_info()
-    return frozenset(next((line for line in lines if line.startswith("flags")), "").split()[2:])
+    """Under Linux. Elsewhere there are none."""
+    lines = (line for line in _cpu_info() if line.startswith(("flags", "Features")))
+    return frozenset(next(lines, "").split()[2:])
 
 
 def lacks_avx2() -> bool:
     """An old x86 processor does, and so does the default one of some virtual machines."""
-    return bool(processor_flags()) and "avx2" not in processor_flags()
+    return "sse2" in processor_flags() and "avx2" not in processor_flags()
 
 
 def usable_cores() -> int:

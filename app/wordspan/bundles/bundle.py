@@ -100,7 +100,8 @@ class Bundle:
         return folder
 
     def __str__(self) -> str:
-        device = f" ({self.device})" if len(self.manifest.backend.devices) > 1 else ""
+        has_choice = self.compute_units or len(self.manifest.backend.devices) > 1
+        device = f" ({self.device})" if has_choice else ""
         return f"{self.name} on {self.runtime}{device} in {self.precision}"
 
 

@@ -149,8 +149,9 @@ class Manifest(Section):
         backend = self.backend_of(graph.role)
         files = {key: folder / getattr(graph, key) for key in backend.suffixes}
         if graph is not self.encoder:
-            # A step runs once a token, and reaching a device would take longer than the step.
-            return GraphSpec(files, graph.precision, CPU)
+            # A step runs once a token, and reaching an accelerator would take longer than that.
+            is_own = backend is self.backend and not backend.accelerators
+            return GraphSpec(files, graph.precision, device if device and is_own else CPU)
         device = device or graph.compute_units
         return GraphSpec(files, graph.precision, device, self.spec.audio.buckets)
 

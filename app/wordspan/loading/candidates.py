@@ -71,12 +71,21 @@ def are_rivals(first: Bundle, other: Bundle) -> bool:
     return is_open and other.folder == first.folder and other.device in accelerators
 
 
+def must_race(bundle: Bundle, options: LoadOptions) -> bool:
+    """A tuned backend that nobody asked for has to beat the portable one."""
+    backend = bundle.manifest.backend
+    is_tuned = isinstance(backend, TunedBackend) and bundle.device != backend.named_device
+    return is_tuned and options.runtime == AUTO
+
+
 def _built_for(
     backend: Backend, source: ModelSource, name: str, wanted: LoadOptions
 ) -> Iterator[Bundle]:
     first = in_cache(source, name, backend, source.manifest.precision_on(backend, wanted.precision))
     if wanted.compute_units in backend.devices:
         first = replace(first, compute_units=wanted.compute_units)
+    if isinstance(backend, TunedBackend):
+        first = replace(first, compute_units=backend.own_devices()[0])
     yield first
     for precision, device in _others(first):
         yield replace(in_cache(source, name, backend, precision), compute_units=device)
@@ -163,5 +172,5 @@ def _is_worthwhile(backend: Backend, manifest: Manifest, precision: str | None) 
     if backend.missing(manifest.target.min_os):
         return False
     if isinstance(backend, TunedBackend):
-        return backend.is_faster(manifest.precision_on(PORTABLE, precision))
+        return manifest.precision_on(PORTABLE, precision) in backend.precisions
     return True

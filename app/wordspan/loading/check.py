@@ -47,7 +47,7 @@ def self_check(bundle: Bundle) -> Trial:
     trial = Trial(str(bundle), load_s=time.perf_counter() - started)
     trial = replace(trial, placement=model.resources.sessions["encoder"].placement())
     on_cpu = trial.placement.get("cpu", 0)
-    if bundle.device != CPU and on_cpu > MAX_CPU_SHARE:
+    if bundle.manifest.backend.accelerators and bundle.device != CPU and on_cpu > MAX_CPU_SHARE:
         return replace(trial, failure=f"{on_cpu:.0%} of its work fell to the CPU.")
     failure = _misrecognition(model)
     if failure:

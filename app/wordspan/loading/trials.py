@@ -10,8 +10,9 @@ from wordspan.bundles import cache
 from wordspan.bundles.bundle import Bundle, Trial
 from wordspan.bundles.source import ModelSource
 from wordspan.errors import ModelError, WordspanError
-from wordspan.loading.candidates import LoadOptions, are_rivals
+from wordspan.loading.candidates import LoadOptions, are_rivals, must_race
 from wordspan.loading.check import self_check
+from wordspan.loading.race import lost_race
 from wordspan.processes.isolation import ChildHungError, run_isolated
 
 log = logging.getLogger(__name__)
@@ -80,14 +81,14 @@ def _trial(source: ModelSource, bundle: Bundle, options: LoadOptions, can_skip: 
     _check_files(bundle)
     try:
         build = _pending_build(source, bundle, options)
-        return _build_and_check(bundle, build, options.check_s)
+        return _build_and_check(bundle, build, options)
     except ModelError as error:
         if not can_skip:
             raise
         return Trial(str(bundle), str(error))
 
 
-def _build_and_check(bundle: Bundle, build: Build | None, check_s: float) -> Trial:
+def _build_and_check(bundle: Bundle, build: Build | None, options: LoadOptions) -> Trial:
     """Each step in a process of its own: a build takes gigabytes, and a prediction may abort."""
     may_compile = bool(bundle.manifest.backend.accelerators)
     notice = " The first time may take minutes." if may_compile else ""
@@ -95,13 +96,22 @@ def _build_and_check(bundle: Bundle, build: Build | None, check_s: float) -> Tri
         if build:
             run_isolated(build)
         log.info("Checking %s.%s", bundle, notice)
-        return run_isolated(partial(self_check, bundle), check_s)
+        return run_isolated(partial(_check, bundle, options), options.check_s)
     except cache.CacheError:
         raise
     except ChildHungError as error:
         return Trial(str(bundle), f"{error}. WORDSPAN_CHECK_S allows it longer.")
     except WordspanError as error:
         return Trial(str(bundle), str(error))
+
+
+def _check(bundle: Bundle, options: LoadOptions) -> Trial:
+    trial = self_check(bundle)
+    if trial.failure or not must_race(bundle, options):
+        return trial
+    return replace(
+        trial, failure=lost_race(bundle.manifest.backend, bundle.precision, bundle.device)
+    )
 
 
 def _check_files(bundle: Bundle) -> None:

@@ -1,7 +1,25 @@
-"""On `PYTHONPATH`, this makes each kernel die, as on a processor that lacks an instruction."""
+"""On `PYTHONPATH`, this makes the native kernels fail in the way that `BAD_KERNELS` names."""
 
+import os
 import signal
 
-from wordspan.backends.native import team
+from wordspan.backends.native.loading import LoadedKernels
 
-team.call = lambda *fields: signal.raise_signal(signal.SIGILL)
+run = LoadedKernels.run
+
+
+def illegal(*arguments):
+    signal.raise_signal(signal.SIGILL)
+
+
+def slow(*arguments):
+    for _ in range(10):
+        run(*arguments)
+
+
+def wrong(kernels, words, regions, threads):
+    run(kernels, words, regions, threads)
+    regions[-2].view("float32")[::2] = 0
+
+
+LoadedKernels.run = globals()[os.environ["BAD_KERNELS"]]

@@ -21,8 +21,6 @@ from wordspan.backends.native import emitter_format as layout
 from wordspan.backends.native.emitter_format import LENGTHS, Package, Program, Step, Stored
 from wordspan.graph import Dimension, Graph, Operand, Size, Tensor
 
-ALIGNMENT_BYTES = 64
-
 
 def emit(network: Callable[[Graph], None], path: Path, weights_path: Path) -> None:
     with weights_path.open("wb") as weights:
@@ -37,7 +35,7 @@ class _FreeSize:
 
     def _apply(self, name: str, other: Size, reverse: bool = False) -> _FreeSize:
         pair: list[Size] = [other, self] if reverse else [self, other]
-        return _FreeSize(self.graph, self.graph.op(name, *pair).handle)
+        return _FreeSize(self.graph, self.graph.op("arithmetic", *pair, operation=name).handle)
 
     __add__ = __radd__ = partialmethod(_apply, "add")
     __mul__ = __rmul__ = partialmethod(_apply, "mul")
@@ -85,7 +83,7 @@ class NativeGraph:
         array = array if array.dtype == np.uint8 else array.astype(np.float32)
         name = _digest(f"{array.dtype}{array.shape}".encode() + (data := array.tobytes()))
         if name not in self._constants:
-            self._weights.write(bytes(-self._weights.tell() % ALIGNMENT_BYTES))
+            self._weights.write(bytes(-self._weights.tell() % layout.ALIGNMENT_BYTES))
             self._constants[name] = Stored(array.shape, array.dtype.name, self._weights.tell())
             self._weights.write(data)
         return name
@@ -94,6 +92,10 @@ class NativeGraph:
         """The step that made `x`, if it is one of `ops`."""
         step = self._steps.get(x.handle) if isinstance(x, Tensor) else None
         return step if step and step.op in ops else None
+
+    def _sum(self, x: Tensor) -> Step | None:
+        step = self._source(x, "combine")
+        return step if step and step.attributes["operation"] == "add" else None
 
     def _with_operand(self, step: Step, role: str, operand: Operand) -> Tensor:
         return self._record(replace(step, operands=step.operands | {role: self._name(operand)}))
@@ -127,13 +129,13 @@ class NativeGraph:
         return _FreeSize(self, self.op("size", x, axis).handle)
 
     def at_most(self, size: Size, limit: int) -> Size:
-        return _FreeSize(self, self.op("min", size, limit).handle)
+        return _FreeSize(self, self.op("arithmetic", size, limit, operation="min").handle)
 
     def add(self, x: Tensor, y: Operand) -> Tensor:
         """A product's residual and factors may be broadcast to its shape, but not it to theirs."""
         if (product := self._source(y, "linear")) and "residual" not in product.operands:
             return self._with_operand(product, "residual", x)
-        return self.op("add", x, y)
+        return self.op("combine", x, y, operation="add")
 
     def mul(self, x: Tensor, y: Operand) -> Tensor:
         """A product takes two factors, as a gate and a mask are, and its residual after them."""
@@ -141,15 +143,15 @@ class NativeGraph:
             product = self._source(own, "linear")
             if product and product.operands.keys() <= {"factor"}:
                 return self._with_operand(product, "mask" if product.operands else "factor", other)
-        return self.op("mul", x, y)
+        return self.op("combine", x, y, operation="mul")
 
     def matmul(self, x: Tensor, y: Tensor | Floats) -> Tensor:
-        """Finds attention: `softmax(queries @ keys + addends) @ values`."""
+        """The kernels have it only in attention: `softmax(queries @ keys + addends) @ values`."""
         softmax = self._source(x, "transform")
         if not softmax or softmax.attributes["function"] != "softmax":
             return self.op("matmul", x, y)
         scores, addends = Tensor(self, softmax.inputs[0]), list[str]()
-        while len(addends) < layout.MAX_ADDENDS and (total := self._source(scores, "add")):
+        while len(addends) < layout.MAX_ADDENDS and (total := self._sum(scores)):
             scores, addends = Tensor(self, total.inputs[0]), [total.inputs[1], *addends]
         if product := self._source(scores, "matmul"):
             return self._record(Step("attention", (*product.inputs, self._name(y), *addends)))
@@ -207,9 +209,7 @@ class NativeGraph:
     relu = partialmethod(_activate, "relu")
     silu = partialmethod(_activate, "silu")
     gelu = partialmethod(_activate, "gelu")
-
-    def tanh(self, x: Tensor) -> Tensor:
-        return self.op("tanh", x)
+    tanh = partialmethod(_activate, "tanh")
 
     def reshape(self, x: Tensor, shape: Sequence[Size]) -> Tensor:
         return self.op("reshape", x, *shape)
@@ -224,7 +224,7 @@ class NativeGraph:
         return self.op("concat", *xs, axis=axis)
 
     def pad_rows(self, x: Tensor, count: Size) -> Tensor:
-        return self.op("pad_rows", x, count)
+        return self.op("pad", x, count)
 
 
 def _digest(data: bytes) -> str:

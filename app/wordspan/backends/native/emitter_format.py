@@ -1,6 +1,6 @@
 """What the emitter writes and the session reads: a list of steps, and weights in panels.
 
-A panel holds the weights of 16 outputs, in the order in which `linear.c` reads them.
+A panel holds the weights of 16 outputs, in the order in which every instruction set reads them.
 """
 
 from dataclasses import dataclass, field
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from wordspan.arrays import Floats
 
 PANEL_COLUMNS, BLOCK_INPUTS, CONVOLVED_CHANNELS = 16, 128, 32
+ALIGNMENT_BYTES = 64  # Of each array. A row of a panel is then one cache line.
 MAX_ADDENDS = 2  # To the scores of attention.
 MAX_LEVEL, ZERO_LEVEL = 127, 128
 MAX_WEIGHT_NORM = 200 - 4  # Of those in one 16-bit sum. quantize.c gives the reason.

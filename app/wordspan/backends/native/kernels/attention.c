@@ -35,8 +35,8 @@ static void attend(const void *task, long index) {
   long first = index % tasks * TASK_ROWS, h = index / tasks % heads, b = index / tasks / heads;
   long rows = MIN(TASK_ROWS, out->shape[2] - first), depth = keys->shape[3];
   long length = values->shape[3], padded_length = keys->shape[2] * PANEL_COLUMNS;
-  alignas(32) float queries[rows][depth], scores[rows][padded_length];
-  alignas(32) float mixed[rows][values->shape[2] * PANEL_COLUMNS];
+  alignas(CACHE_LINE_BYTES) float queries[rows][depth], scores[rows][padded_length];
+  alignas(CACHE_LINE_BYTES) float mixed[rows][values->shape[2] * PANEL_COLUMNS];
   for (long r = 0; r < rows; r++)
     __builtin_memcpy(queries[r], AT(job->queries, b, h, first + r), sizeof *queries);
   multiply(*scores, *queries, depth, rows, keys, b, h);
@@ -50,12 +50,12 @@ static void attend(const void *task, long index) {
     __builtin_memcpy(AT(out, b, h, first + r), mixed[r], out->shape[3] * sizeof(float));
 }
 
-void pack(Team *team, const Packing *job) {
-  const long *shape = job->panels->shape;
+void pack(Team *team, const void *job) {
+  const long *shape = ((const Packing *)job)->panels->shape;
   share(team, pack_panel, job, shape[0] * shape[1] * shape[2], PANELS_PER_TASK);
 }
 
-void attention(Team *team, const Attention *job) {
-  const long *shape = job->out->shape;
+void attention(Team *team, const void *job) {
+  const long *shape = ((const Attention *)job)->out->shape;
   share(team, attend, job, shape[0] * shape[1] * ceil_div(shape[2], TASK_ROWS), 1);
 }

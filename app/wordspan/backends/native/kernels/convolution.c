@@ -1,7 +1,7 @@
 // A dense or depthwise convolution of `[height, width, channels]`, with centred zero padding.
 #include "kernels.h"
 
-enum { CHANNELS = 4 * LANES, ROWS_PER_TASK = 4 };
+enum { CHANNELS = 32, ROWS_PER_TASK = 4 };
 typedef float Channels __attribute__((vector_size(CHANNELS * sizeof(float)), aligned(4)));
 
 // All but a dense convolution's input have whole multiples of `CHANNELS`.
@@ -50,6 +50,6 @@ static void convolve_row(const void *task, long row) {
   activate(job->function, AT(job->out, row), width * channels);
 }
 
-void convolution(Team *team, const Convolution *job) {
-  share(team, convolve_row, job, job->out->shape[0], ROWS_PER_TASK);
+void convolution(Team *team, const void *job) {
+  share(team, convolve_row, job, ((const Convolution *)job)->out->shape[0], ROWS_PER_TASK);
 }

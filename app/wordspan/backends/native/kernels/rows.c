@@ -21,19 +21,22 @@ INLINE float exponential(float x) {
   return power.value * (1 + r * (1 + r * (.5f + r * (1 / 6.f + r * (1 / 24.f + r * (1 / 120.f))))));
 }
 
-// The logit of the normal distribution up to `x`, by a fit that leaves GELU within 3e-5.
-INLINE float normal_logit(float x) {
-  x = MAX(-7, x), x = MIN(7, x);
-  return x * (1.5950158f + x * x * (0.0740113f - x * x * 0.00070303f));
+// As a comparison, it becomes a masked store, which is slow.
+INLINE float relu(float x) { return (x + __builtin_fabsf(x)) / 2; }
+
+// The normal distribution's tail is Abramowitz and Stegun's 26.2.17.
+INLINE float gelu(float x) {
+  float size = __builtin_fabsf(x), t = 1 / (1 + 0.2316419f * size);
+  float series = 0.31938153f + t * (-0.35656378f + t * (1.7814779f + t * (-1.821256f + t * 1.3302744f)));
+  return relu(x) - size * t * series * 0.39894228f * exponential(-x * x / 2);
 }
 
 void activate(Function function, float *x, long width) {
-  // As a comparison, ReLU becomes a masked store, which is slow.
-  if (function == RELU) for (long i = 0; i < width; i++) x[i] = (x[i] + __builtin_fabsf(x[i])) / 2;
+  if (function == RELU) for (long i = 0; i < width; i++) x[i] = relu(x[i]);
   if (function == SILU) for (long i = 0; i < width; i++) x[i] /= 1 + exponential(-x[i]);
-  if (function == GELU)
-    for (long i = 0; i < width; i++) x[i] /= 1 + exponential(-normal_logit(x[i]));
+  if (function == GELU) for (long i = 0; i < width; i++) x[i] = gelu(x[i]);
   if (function == SIGMOID) for (long i = 0; i < width; i++) x[i] = 1 / (1 + exponential(-x[i]));
+  if (function == TANH) for (long i = 0; i < width; i++) x[i] = 2 / (1 + exponential(-2 * x[i])) - 1;
 }
 
 void add_row(float *restrict x, const float *y, long y_stride, long width) {
@@ -87,8 +90,9 @@ static void transform_row(const void *task, long row) {
   float least_peak = job->function == SOFTMAX ? LEAST_PROBABILITY : 0;
   for (long i = 0; job->quantizes && i < width; i += BLOCK_INPUTS)
     quantize(AT(job->out, row, i / BLOCK_INPUTS), y + i, width - i, least_peak);
+  if (job->quantizes) share_scales(job->out, row);
 }
 
-void transform(Team *team, const Rows *job) {
-  share(team, transform_row, job, job->x->shape[0], ROWS_PER_TASK);
+void transform(Team *team, const void *job) {
+  share(team, transform_row, job, ((const Rows *)job)->x->shape[0], ROWS_PER_TASK);
 }
