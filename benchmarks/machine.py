@@ -3,14 +3,14 @@
 import re
 from pathlib import Path
 
+from wordspan.backends import BACKENDS
 from wordspan.backends.machine import usable_cores
 
 
 def processor() -> str:
     info = Path("/proc/cpuinfo").read_text()
     fields = dict(re.findall(r"^(model name|cpu family|model)\s*: (.*)$", info, re.MULTILINE))
-    vnni = "with" if "vnni" in info else "without"
-    return f"{usable_cores()} cores {vnni} VNNI, {fields}"
+    return f"{usable_cores()} cores with {', '.join(BACKENDS['native'].own_devices())}, {fields}"
 
 
 def peak_memory_mb(pid: int) -> float:

@@ -9,8 +9,8 @@ from functools import partial
 from pathlib import Path
 
 from earlier import compare_loads, side_by_side
+from limit import limit_gmac_per_s
 from machine import processor
-from peers import limit_gmac_per_s
 from speed import GMAC_PER_AUDIO_S, Tally, joined, sndfile, utterances
 
 RUNTIMES = "native", "onnx"
@@ -36,7 +36,7 @@ def main() -> None:
     clip = partial(joined, utterances(args.corpus), rng=random.Random(0))
     for model in args.model or GMAC_PER_AUDIO_S:
         print(f"{model}; {processor()}")
-        with side_by_side(model, [{"WORDSPAN_RUNTIME": name} for name in RUNTIMES]) as servers:
+        with side_by_side(model, [{}, {"WORDSPAN_RUNTIME": "onnx"}]) as servers:
             served = (server.client.get("/ready").json()["models"][0] for server in servers)
             assert tuple(entry["runtime"] for entry in served) == RUNTIMES, "One fell back"
             compare_with_limit(model, servers, clip, 3 * args.rounds)

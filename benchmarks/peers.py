@@ -11,7 +11,6 @@ from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 
-import numpy as np
 from machine import memory_mb
 
 from wordspan.arrays import Floats
@@ -22,7 +21,6 @@ from wordspan.bundles.source import catalogue
 
 Transcribe = Callable[[Floats], str]
 PEERS = ("transformers", "faster-whisper", "onnx-asr", "sherpa-onnx")
-LIMIT_SHAPE, LIMIT_RUNS = (384, 1024, 4096), 100
 
 
 @dataclass(frozen=True)
@@ -57,26 +55,30 @@ def transformers_model(model: str, dtype_name: str) -> Transcribe:
     return transcribe
 
 
-def whisper_small() -> Path:
+def converted_whisper(source: str, revision: str) -> Path:
     """OpenAI's own weights, in CTranslate2's format."""
 
     def convert(folder: Path) -> None:
         from ctranslate2.converters import TransformersConverter
 
         files = ["tokenizer.json", "preprocessor_config.json"]
-        converter = TransformersConverter("openai/whisper-small", copy_files=files)
+        converter = TransformersConverter(source, copy_files=files, revision=revision)
         converter.convert(str(folder), quantization="int8", force=True)
 
-    create_once(folder := entry("whisper-small-int8"), convert, {})
+    create_once(folder := entry("faster-whisper", source, revision), convert, {})
     return folder
 
 
 @cache
-def faster_whisper(folder: Path) -> Transcribe:
-    """Greedy and told the language, which is its fastest."""
+def faster_whisper_model(folder: Path):
     from faster_whisper import WhisperModel
 
-    model = WhisperModel(str(folder), "cpu", compute_type="int8", cpu_threads=usable_cores())
+    return WhisperModel(str(folder), "cpu", compute_type="int8", cpu_threads=usable_cores())
+
+
+def faster_whisper(folder: Path) -> Transcribe:
+    """Greedy and told the language, which is its fastest."""
+    model = faster_whisper_model(folder)
 
     def transcribe(samples: Floats) -> str:
         segments, _ = model.transcribe(samples, language="en", beam_size=1, temperature=0)
@@ -123,7 +125,9 @@ def start_peer(name: str, model: str) -> AbstractContextManager[Contestant]:
         dtype = faster_dtype(model)
         return peer(f"transformers in {dtype}", partial(transformers_model, model, dtype))
     if name == "faster-whisper":
-        return peer("faster-whisper small in int8", partial(faster_whisper, whisper_small()))
+        small = catalogue()["whisper-small"]
+        folder = converted_whisper(small.source, small.revision)
+        return peer("faster-whisper small in int8", partial(faster_whisper, folder))
     load = onnx_asr if name == "onnx-asr" else sherpa_onnx
     return peer(f"{name}, Parakeet in int8", partial(load, parakeet_for_peers()))
 
@@ -156,34 +160,3 @@ def faster_dtype(model: str) -> str:
             return time.perf_counter() - started
 
     return min(("float32", "bfloat16"), key=seconds)
-
-
-def limit_gmac_per_s() -> float:
-    """The median rate of one int8 product, on every core."""
-    rows, depth, _ = LIMIT_SHAPE
-    inputs = {"x": np.random.default_rng(0).integers(0, 256, (rows, depth), np.uint8)}
-    session, moments = _one_product(), [time.perf_counter()]
-    for _ in range(LIMIT_RUNS):
-        session.run(None, inputs)
-        moments.append(time.perf_counter())
-    return np.prod(LIMIT_SHAPE) / np.median(np.diff(moments)) / 1e9
-
-
-@cache
-def _one_product():
-    from onnx import TensorProto, helper, numpy_helper
-
-    from wordspan.backends.onnx.session import onnxruntime
-
-    weight = np.random.default_rng(1).integers(-64, 64, LIMIT_SHAPE[1:], np.int8)
-    graph = helper.make_graph(
-        [helper.make_node("MatMulInteger", ["x", "weight"], ["y"])],
-        "limit",
-        [helper.make_tensor_value_info("x", TensorProto.UINT8, LIMIT_SHAPE[:2])],
-        [helper.make_tensor_value_info("y", TensorProto.INT32, None)],
-        [numpy_helper.from_array(weight, "weight")],
-    )
-    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 21)], ir_version=10)
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = usable_cores()
-    return onnxruntime.InferenceSession(model.SerializeToString(), options)

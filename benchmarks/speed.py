@@ -22,8 +22,9 @@ from statistics import median
 import numpy as np
 import soundfile
 import soxr
+from limit import limit_gmac_per_s
 from machine import memory_mb, processor
-from peers import PEERS, Contestant, limit_gmac_per_s, start_peer
+from peers import PEERS, Contestant, start_peer
 from whisper_normalizer.english import EnglishTextNormalizer
 
 from wordspan.arrays import Floats

@@ -1,13 +1,25 @@
 """Store what transformers computes in float32, for tests to compare against: `make reference`."""
 
+import json
+import sys
 from pathlib import Path
 
 import numpy as np
 import torch
-from transformers import AutoModelForCTC, AutoProcessor, CohereAsrFeatureExtractor
+from transformers import (
+    AutoModelForCTC,
+    AutoProcessor,
+    CohereAsrFeatureExtractor,
+    WhisperForConditionalGeneration,
+)
 
 from wordspan.audio.sample import SAMPLE_RATE, read_sample
 from wordspan.bundles.source import catalogue
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+
+from support.models import TINY_WHISPER
+from support.whisper import PROMPTED, clip_named
 
 DATA = Path(__file__).parents[1] / "tests" / "data"
 # In samples of the built-in clip, repeated. Between them: an odd count of mel frames, of rows and
@@ -58,7 +70,18 @@ def cohere() -> None:
     np.savez_compressed(DATA / "cohere.npz", **stored)
 
 
+def whisper() -> None:
+    processor = AutoProcessor.from_pretrained(TINY_WHISPER)
+    model = WhisperForConditionalGeneration.from_pretrained(TINY_WHISPER, dtype=torch.float32)
+    stored = []
+    for clip, language in PROMPTED:
+        inputs = processor(clip_named(clip), sampling_rate=SAMPLE_RATE, return_tensors="pt")
+        stored.append(model.generate(**inputs, language=language, task="transcribe")[0].tolist())
+    (DATA / "whisper.json").write_text(json.dumps(stored) + "\n")
+
+
 if __name__ == "__main__":
     with torch.inference_mode():
         granite()
         cohere()
+        whisper()

@@ -6,7 +6,7 @@ from hypothesis import settings
 import wordspan
 from support.checkpoints import random_granite
 from support.embedder import embedder_folder
-from support.models import PARAKEET, load_native
+from support.models import PARAKEET, TINY_WHISPER, load_native
 from support.servers import running_server
 from wordspan.options import DEFAULT_MODEL
 
@@ -65,6 +65,11 @@ def native_transcriber(own_cache):
 @pytest.fixture(scope="session")
 def native_parakeet_transcriber(own_cache):
     return load_native(PARAKEET)
+
+
+@pytest.fixture(scope="session")
+def whisper_transcriber(own_cache):
+    return wordspan.load(TINY_WHISPER, precision="int8")
 
 
 @pytest.fixture(scope="session")

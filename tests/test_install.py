@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from packaging.requirements import Requirement
 
-from support.models import HAS_AVX2
+from support.models import HAS_KERNELS
 from support.servers import run_cli, running_server
 from wordspan.audio.sample import PATH, TEXT
 from wordspan.options import DEFAULT_MODEL
@@ -40,7 +40,7 @@ def test_an_install_transcribes_offline_without_pytorch(transcriber, tmp_path, o
     offline = {"HF_HUB_OFFLINE": "1"}
     done = run_cli("transcribe", PATH, command=command, cwd=tmp_path, env=offline)
     assert done.stdout == TEXT + "\n", done.stderr
-    if HAS_AVX2:
+    if HAS_KERNELS:
         native = run_cli(
             "verify", DEFAULT_MODEL, "--runtime", "native", command=command, cwd=tmp_path
         )

@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import sys
 import threading
 from collections import Counter
 
@@ -12,12 +11,15 @@ import pytest
 
 import wordspan
 from support.checkpoints import digits, digits_cohere, expected_rows, random_granite
+from support.kernels import EMULATED, REAL, opened
 from support.models import Bucketed, needs_native, on_onnx
 from support.servers import python_path, run_cli, running_server, wait_for
 from support.speech import SUPPORT
 from wordspan.audio.sample import PATH, TEXT
 from wordspan.backends.base import PredictionError
-from wordspan.backends.native import library
+from wordspan.backends.native import loading
+from wordspan.backends.native.library import INSTRUCTION_SETS, InstructionSet
+from wordspan.backends.native.loading import LoadedKernels
 from wordspan.families.base import encode
 from wordspan.inference.model import Model
 from wordspan.loading.candidates import LoadOptions
@@ -94,6 +96,7 @@ def test_a_server_says_that_it_is_native_and_its_workers_share_the_weights(nativ
         server.wait_for_all_workers()
         [model] = server.client.get("/ready").json()["models"]
         assert (model["runtime"], model["precision"], model["fallbacks"]) == ("native", "int8", [])
+        assert model["device"] == REAL[0]
         answer = server.transcribe(PATH.read_bytes())
         assert answer == native_transcriber.transcribe(PATH).to_dict()
         assert answer["text"] == TEXT
@@ -116,11 +119,53 @@ def cold(tmp_path):
     return run
 
 
-def test_kernels_that_crash_give_way_to_onnx_runtime_with_a_line_in_the_log(cold):
-    done = cold(PYTHONPATH=python_path(SUPPORT / "bad_kernels"))
-    assert done.returncode == 0, done.stderr
-    assert "toy on native in int8 failed" in done.stderr
-    assert done.stdout == cold("--runtime", "onnx").stdout
+@pytest.mark.parametrize(
+    ("fault", "complaint"),
+    [("illegal", "SIGILL"), ("slow", "times as fast as ONNX"), ("wrong", "results differ")],
+)
+def test_bad_kernels_give_way_to_onnx_runtime_and_are_not_tried_again(cold, fault, complaint):
+    env = {"PYTHONPATH": python_path(SUPPORT / "bad_kernels"), "BAD_KERNELS": fault}
+    flags = "--runtime", "auto", "--precision", "int8"
+    first, second = cold(*flags, **env), cold(*flags, **env)
+    assert first.returncode == second.returncode == 0, first.stderr
+    [line] = [line for line in first.stderr.splitlines() if f"({REAL[0]}) in int8 failed" in line]
+    assert complaint in line
+    assert "Checking" not in second.stderr
+    assert first.stdout == second.stdout
+
+
+def test_instructions_that_the_processor_lacks_give_way_to_its_best(cold):
+    lacking = "amx" if "dotprod" in REAL else "dotprod"
+    done = cold(WORDSPAN_KERNELS=lacking)
+    assert f"({lacking}) in int8 failed" in done.stderr
+    assert "This processor lacks" in done.stderr
+    assert f"Checking toy on native ({REAL[0]})" in done.stderr
+
+
+@pytest.mark.skipif("amx" in REAL or "avx2" not in REAL, reason="needs x86-64 without AMX")
+def test_a_system_that_refuses_amx_is_not_given_a_tile_instruction(monkeypatch):
+    monkeypatch.setattr(
+        loading, "processor_flags", lambda: set(INSTRUCTION_SETS["amx"].flags.split())
+    )
+    with pytest.raises(wordspan.ModelError, match="refuses AMX"):
+        loading.load("amx")
+
+
+def test_a_pass_is_one_call_into_c(native_transcriber, monkeypatch):
+    calls, run = [], LoadedKernels.run
+    monkeypatch.setattr(LoadedKernels, "run", lambda *given: calls.append(run(*given)))
+    encode(native_transcriber._model.resources.sessions["encoder"], np.ones((80, 160), "f"), 10)
+    assert len(calls) == 1
+
+
+@pytest.mark.parametrize("path", EMULATED)
+def test_each_instruction_set_runs_a_whole_encoder(path, toy, monkeypatch):
+    features = np.random.default_rng(0).standard_normal((8 * 37, 40), np.float32)
+    expected = encode(on_onnx(toy, "fp32").resources.sessions["encoder"], features, 37)
+    with opened(path) as kernels:
+        monkeypatch.setattr(loading, "load", lambda name: kernels)
+        found = encode(on_native(toy).resources.sessions["encoder"], features, 37)
+    assert np.linalg.norm(found - expected) < 0.05 * np.linalg.norm(expected - expected.mean())
 
 
 @pytest.mark.slow
@@ -131,15 +176,13 @@ def test_a_cache_with_only_the_onnx_build_still_serves_offline(onnx_transcriber,
     env = {"WORDSPAN_CACHE": str(tmp_path), "HF_HUB_CACHE": str(tmp_path), "HF_HUB_OFFLINE": "1"}
     done = run_cli("transcribe", PATH, "--runtime", "native", env=env)
     assert done.stdout == TEXT + "\n", done.stderr
-    assert f"{DEFAULT_MODEL} on native in int8 failed: " in done.stderr
+    assert f"{DEFAULT_MODEL} on native ({REAL[0]}) in int8 failed: " in done.stderr
 
 
 @pytest.mark.slow
 def test_a_cache_that_is_pulled_here_also_serves_on_a_processor_without_avx2(cold, tmp_path):
     env = {"WORDSPAN_CACHE": str(tmp_path / "cache"), "WORDSPAN_RUNTIME": "auto"}
-    script = "from wordspan.backends import native; native.WIDER_FLAGS.clear(); "
-    command = sys.executable, "-c", script + "from wordspan.cli import main; main()"
-    pulled = run_cli("pull", tmp_path / "toy", "--precision", "int8", env=env, command=command)
+    pulled = run_cli("pull", tmp_path / "toy", "--precision", "int8", env=env)
     assert "-native-int8-" in pulled.stdout, pulled.stderr
     done = cold("--runtime", "onnx", "--precision", "int8")
     assert done.returncode == 0
@@ -147,6 +190,6 @@ def test_a_cache_that_is_pulled_here_also_serves_on_a_processor_without_avx2(col
 
 
 def test_an_install_without_the_kernels_refuses_the_runtime_by_name(monkeypatch, tmp_path):
-    monkeypatch.setattr(library, "path", lambda: tmp_path / "absent.so")
+    monkeypatch.setattr(InstructionSet, "path", tmp_path / "absent.so")
     with pytest.raises(wordspan.OptionError, match="an install that compiled its kernels"):
         wordspan.load(runtime="native")

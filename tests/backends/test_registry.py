@@ -11,12 +11,15 @@ from support.models import COHERE, PARAKEET
 from support.servers import run_cli
 from support.tokens import GRANITE
 from wordspan.backends import BACKENDS, coreml, native
+from wordspan.backends.native.library import INSTRUCTION_SETS, InstructionSet
 from wordspan.backends.onnx import OnnxBackend
 from wordspan.bundles.source import locate
 from wordspan.loading.candidates import LoadOptions, candidates
 
 ON_ONNX = ["onnx int8 cpuOnly", "onnx fp32 cpuOnly"]
-ON_NATIVE, AVX2 = ["native int8 cpuOnly", *ON_ONNX], ("avx2", "fma", "bmi2")
+AVX2, AVX512, AMX = (
+    INSTRUCTION_SETS[name].flags.split() for name in ("avx2", "avx512_vnni", "amx")
+)
 GPU_FIRST = "cpuAndGPU", "cpuAndNeuralEngine", "cpuOnly"
 
 
@@ -27,7 +30,7 @@ def processor(monkeypatch):
     def with_flags(*flags):
         monkeypatch.setattr(native, "processor_flags", lambda: frozenset(flags))
 
-    monkeypatch.setattr(native.library, "path", lambda: Path(__file__))
+    monkeypatch.setattr(InstructionSet, "path", Path(__file__))
     with_flags()
     return with_flags
 
@@ -35,6 +38,10 @@ def processor(monkeypatch):
 def order(model=GRANITE.name, **options):
     bundles = candidates(locate(model), LoadOptions(model, **options))
     return [f"{bundle.runtime} {bundle.precision} {bundle.device}" for bundle in bundles]
+
+
+def on_native(*devices):
+    return [*(f"native int8 {device}" for device in devices), *ON_ONNX]
 
 
 def test_no_code_outside_the_backends_names_a_runtime():
@@ -64,19 +71,22 @@ def test_fallbacks_run_from_what_was_asked_for_to_the_surest(monkeypatch, macos,
 @pytest.mark.parametrize(
     ("flags", "options", "expected"),
     [
-        (AVX2, {}, ON_NATIVE),
-        (AVX2, {"model": PARAKEET}, ON_NATIVE),
-        (AVX2, {"precision": "int8"}, ON_NATIVE),
+        (AVX2, {}, on_native("avx2")),
+        (AVX2, {"model": PARAKEET}, on_native("avx2")),
+        (AVX2, {"precision": "int8"}, on_native("avx2")),
         (AVX2, {"precision": "fp32"}, ON_ONNX[1:]),
         (AVX2, {"runtime": "onnx"}, ON_ONNX),
         (AVX2, {"model": COHERE}, ON_ONNX[1:]),  # Nobody has measured it in int8.
         (("avx", "fma"), {}, ON_ONNX),
-        ((*AVX2, "avx_vnni"), {}, ON_ONNX),
-        ((*AVX2, "avx512bw"), {}, ON_ONNX),
-        ((*AVX2, "avx512bw", "avx512_vnni"), {"runtime": "native"}, ON_NATIVE),
+        ((*AVX2, "avx_vnni"), {}, on_native("avx_vnni")),
+        ((*AVX2, "avx512bw"), {}, on_native("avx2")),
+        ((*AVX512, "avx_vnni"), {}, on_native("avx512_vnni")),
+        (AMX, {}, on_native("amx", "avx512_vnni")),
+        (("asimd", "asimddp"), {}, on_native("dotprod")),
+        (("asimd",), {}, ON_ONNX),
     ],
 )
-def test_auto_takes_the_native_backend_where_avx2_is_the_best_there_is(
+def test_auto_tries_the_best_instructions_that_the_processor_has(
     monkeypatch, processor, flags, options, expected
 ):
     monkeypatch.setattr(coreml, "macos_version", lambda: 0)
@@ -84,10 +94,18 @@ def test_auto_takes_the_native_backend_where_avx2_is_the_best_there_is(
     assert order(**options) == expected
 
 
+def test_a_variable_names_other_instructions(monkeypatch, processor):
+    monkeypatch.setattr(coreml, "macos_version", lambda: 0)
+    processor(*AVX512)
+    monkeypatch.setenv("WORDSPAN_KERNELS", "avx2")
+    assert order() == on_native("avx2", "avx512_vnni")
+    monkeypatch.setenv("WORDSPAN_KERNELS", "sse")
+    with pytest.raises(wordspan.OptionError, match="WORDSPAN_KERNELS must be amx, "):
+        order()
+
+
 def test_the_native_backend_is_refused_where_it_cannot_run(processor, tmp_path):
-    with pytest.raises(
-        wordspan.OptionError, match="only on Linux on an x86-64 processor with AVX2"
-    ):
+    with pytest.raises(wordspan.OptionError, match="only on Linux, on x86-64 with AVX2"):
         order(runtime="native")
     processor(*AVX2)
     with pytest.raises(wordspan.OptionError, match="precision"):

@@ -39,24 +39,28 @@ def opened(path):
     if not is_emulated:
         yield load(name)
     elif instructions.machine == "x86_64":
-        flags = "-target", f"{platform.machine()}-linux-none", f"-D{name.upper()}", f"-I{PLAIN_C}"
-        yield LoadedKernels(compiled(instructions, *flags, "-O1", "-w", *library.SHARED))
+        flags = f"--target={platform.machine()}-linux-none", f"-D{name.upper()}", f"-I{PLAIN_C}"
+        yield LoadedKernels(compiled(instructions, [], *flags, "-O1", "-w", *library.SHARED))
     elif QEMU:
-        flags = "-target", "aarch64-linux-none", *instructions.compiler_flags, *BARE, SERVER
-        command = QEMU, "-cpu", "neoverse-n1", compiled(instructions, *flags)
+        program = compiled(instructions, [SERVER], *instructions.compiler_flags, *BARE)
+        command = QEMU, "-cpu", "neoverse-n1", program
         with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
             yield ServedKernels(process)
     else:
         pytest.skip("qemu-user is not installed")
 
 
-def compiled(instructions, *flags):
+def compiled(instructions, more_sources, *flags):
     """It is kept from run to run."""
     support = b"".join(path.read_bytes() for path in (*PLAIN_C.iterdir(), SERVER))
     name = f"{sha256(support + repr(flags).encode()).hexdigest()[:8]}-{instructions.path.name}"
     path = user_cache_path("wordspan-tests", ensure_exists=True) / name
     with FileLock(f"{path}.lock"):
-        return path if path.exists() else library.compile_kernels(path, *flags)
+        return (
+            path
+            if path.exists()
+            else library.compile_c([*library.SOURCES, *more_sources], path, *flags)
+        )
 
 
 class ServedKernels:

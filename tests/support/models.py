@@ -12,10 +12,12 @@ from wordspan.loading.candidates import LoadOptions
 from wordspan.loading.prepare import prepare
 
 PARAKEET, COHERE = "parakeet-tdt-0-6b-v3", "cohere-transcribe"
-HAS_AVX2 = "avx2" in processor_flags()
-NO_AVX2 = "the native backend needs Linux and AVX2"
+TINY_WHISPER = "openai/whisper-tiny"
+# By the processor alone, so that an install which has lost its kernels fails their tests.
+HAS_KERNELS = bool({"avx2", "asimddp"} & processor_flags())
+NO_KERNELS = "the native backend needs Linux, and AVX2 or Arm's dot product"
 
-needs_native = pytest.mark.skipif(not HAS_AVX2, reason=NO_AVX2)
+needs_native = pytest.mark.skipif(not HAS_KERNELS, reason=NO_KERNELS)
 CPU_RUNTIMES = ["onnx", pytest.param("native", marks=needs_native)]
 
 
@@ -44,8 +46,8 @@ def read_16k(path):
 
 
 def load_native(model):
-    if not HAS_AVX2:
-        pytest.skip(NO_AVX2)
+    if not HAS_KERNELS:
+        pytest.skip(NO_KERNELS)
     transcriber = wordspan.load(model, runtime="native")
     assert transcriber._model.bundle.runtime == "native"
     return transcriber

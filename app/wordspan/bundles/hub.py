@@ -7,7 +7,7 @@ from pathlib import Path
 
 from filelock import FileLock
 from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
-from huggingface_hub.errors import HfHubHTTPError, RemoteEntryNotFoundError
+from huggingface_hub.errors import HfHubHTTPError
 
 from wordspan.bundles import cache
 from wordspan.errors import ModelError
@@ -17,7 +17,7 @@ REFUSALS = (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN)
 
 
 class NotOnHubError(ModelError):
-    """The repository exists, and has no such file."""
+    """The hub has no such file."""
 
 
 def cached(repository: str, file: str, revision: str | None = None) -> Path | None:
@@ -32,27 +32,30 @@ def download(repository: str, file: str, revision: str | None, model: str) -> Pa
     cache.write_note(_note(repository), repository)
     try:
         return Path(hf_hub_download(repository, file, revision=revision))
-    except RemoteEntryNotFoundError as error:
-        raise NotOnHubError(f"{repository} has no {file}.") from error
     except Exception as error:  # The hub lets its HTTP client's own errors through.
+        if HTTPStatus.NOT_FOUND in _statuses(error):
+            raise NotOnHubError(f"{repository} has no {file}.") from error
         raise _explained(error, repository, model) from error
 
 
 def _explained(error: Exception, repository: str, model: str) -> ModelError:
-    # The client reports some refusals as a failure to connect, with the truth as cause.
-    causes = list(_causes(error))
-    for cause in causes:
-        if isinstance(cause, HfHubHTTPError) and cause.response.status_code in REFUSALS:
-            return ModelError(
-                f"The hub refused access to {repository} ({cause.response.status_code}). If the "
-                f"name is right, accept the model's terms at https://huggingface.co/{repository}, "
-                f"log in with `hf auth login` or set HF_TOKEN, and run `wordspan pull {model}`."
-            )
-    reason = "HF_HUB_OFFLINE is set" if constants.HF_HUB_OFFLINE else _first_line(causes[-1])
+    if refusal := next((status for status in _statuses(error) if status in REFUSALS), None):
+        return ModelError(
+            f"The hub refused access to {repository} ({refusal}). If the name is right, accept "
+            f"the model's terms at https://huggingface.co/{repository}, log in with "
+            f"`hf auth login` or set HF_TOKEN, and run `wordspan pull {model}`."
+        )
+    *_, cause = _causes(error)
+    reason = "HF_HUB_OFFLINE is set" if constants.HF_HUB_OFFLINE else _first_line(cause)
     return ModelError(
         f"{model} is not cached, and downloading {repository} failed ({reason}). "
         f"Run `wordspan pull {model}` with a connection to huggingface.co."
     )
+
+
+def _statuses(error: Exception) -> Iterator[int]:
+    """The client reports some answers, such as a mirror's, as a failure to connect."""
+    return (e.response.status_code for e in _causes(error) if isinstance(e, HfHubHTTPError))
 
 
 def _first_line(error: BaseException) -> str:

@@ -17,7 +17,7 @@ from wordspan.bundles.manifest import (
     read_json,
     read_manifest,
 )
-from wordspan.bundles.vocabulary import TOKENIZER_FILES
+from wordspan.bundles.vocabulary import ADDED_TOKENS_FILE, TOKENIZER_FILES
 from wordspan.errors import ModelError, UnknownModelError
 
 # A wheel carries the manifests inside the package; a checkout has them at its top.
@@ -152,6 +152,9 @@ def _download_configs(repository: str) -> ModelSource:
         with suppress(hub.NotOnHubError):
             hub.download(repository, file, revision, repository)
             break
+    if file == TOKENIZER_FILES[-1]:
+        with suppress(hub.NotOnHubError):
+            hub.download(repository, ADDED_TOKENS_FILE, revision, repository)
     return _on_hub(repository, config.parent)
 
 

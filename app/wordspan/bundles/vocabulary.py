@@ -9,6 +9,7 @@ from wordspan.errors import ModelError
 
 TokenizerKind = Literal["sentencepiece", "byte_level"]
 TOKENIZER_FILES = ("tokenizer.json", "tokenizer.model", "vocab.json")
+ADDED_TOKENS_FILE = "added_tokens.json"  # Beside the last of those.
 
 
 def read_vocabulary(path: Path, kind: TokenizerKind = "sentencepiece") -> list[str]:
@@ -32,8 +33,10 @@ def _from_json(path: Path, kind: TokenizerKind) -> list[str]:
         pieces = {index: entry[0] for index, entry in enumerate(vocab)}
     if kind == "byte_level":
         pieces = {index: _from_byte_level(piece) for index, piece in pieces.items()}
-    for token in tokenizer["added_tokens"] if is_whole else ():
-        pieces[token["id"]] = token["content"]
+    if is_whole:
+        pieces |= {token["id"]: token["content"] for token in tokenizer["added_tokens"]}
+    elif (added := path.with_name(ADDED_TOKENS_FILE)).exists():
+        pieces |= {index: piece for piece, index in json.loads(added.read_bytes()).items()}
     return [pieces.get(index, "") for index in range(max(pieces, default=0) + 1)]
 
 

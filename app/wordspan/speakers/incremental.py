@@ -14,7 +14,10 @@ from wordspan.speakers.phrases import Phrase
 
 MIN_PHRASE_S = 0.5  # A shorter one is too unsure to change a voice.
 MEMBER_COSINE = 0.55
-MAX_STRAYS = 64
+# A voice that has said only a word or two is hardly like itself, and takes what is this like it.
+YOUNG_COSINE, YOUNG_S = 0.25, (0.5, 3.0)
+# Creaks and coughs are alike, and would add up to a voice. Somebody new speaks more at once.
+MAX_STRAYS, STRAY_HALF_LIFE_S = 64, 60.0
 # By its cosine with the nearest voice, the seconds that a new one needs. Past the last, none do.
 NEW_VOICE_COSINES, NEW_VOICE_S = (0.2, 0.3, 0.4, 0.5), (1.0, 2.0, 4.0, 10.0)
 EXPECTED_SHARE = 0.5  # Of those, while there are fewer voices than were asked for.
@@ -38,9 +41,10 @@ class LiveVoices:
                 if not self._joins(weighted, MEMBER_COSINE):
                     self._strays.append((weighted, phrase.speech_s))
         strays, self._strays = self._linked_strays(), []
+        kept = 0.5 ** (sum(phrase.speech_s for phrase in phrases) / STRAY_HALF_LIFE_S)
         for total, seconds in strays:
             if not self._joins(total, JOIN_COSINE) and not self._founds(total, seconds):
-                self._strays.append((total, seconds))
+                self._strays.append((kept * total, kept * seconds))
 
     def for_phrases(self, phrases: Sequence[Phrase]) -> Voices:
         """Words need a label now, so a stream's first found a voice, however few they are."""
@@ -54,9 +58,12 @@ class LiveVoices:
         return Voices(embeddings, speech_s, sums)
 
     def _joins(self, total: Floats, least_cosine: float) -> bool:
+        if not self._sums:
+            return False
         number, cosine = self._nearest(total)
+        own_s = np.linalg.norm(self._sums[number])
         has_place = number in self._heard or len(self._heard) < self._most
-        if cosine < least_cosine or not has_place:
+        if cosine < np.interp(own_s, YOUNG_S, (YOUNG_COSINE, least_cosine)) or not has_place:
             return False
         self._sums[number] = self._sums[number] + total
         self._heard.add(number)

@@ -47,8 +47,10 @@ class CoreMLBackend:
 
 
 def _functions(graph: GraphSpec) -> Mapping[str, int | None]:
-    """The buckets, by the names of their functions inside the package."""
-    return {f"t{bucket}": bucket for bucket in graph.buckets} or {"main": None}
+    """The buckets, by the names of their functions. A package's only one must be `main`."""
+    if len(graph.buckets) < 2:
+        return {"main": next(iter(graph.buckets), None)}
+    return {f"t{bucket}": bucket for bucket in graph.buckets}
 
 
 def _import_coremltools() -> None:

@@ -8,6 +8,7 @@ import os
 import platform
 import subprocess
 import sys
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache
@@ -15,6 +16,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 FOLDER = Path(__file__).with_name("kernels")
+SOURCES = sorted(FOLDER.glob("*.c"))
 FLAGS = "-std=gnu23", "-O3", "-fno-math-errno", "-fvisibility=hidden", "-Wall"
 # It links no C library, and takes its few functions from the one that Python has loaded.
 SHARED = "-ffreestanding", "-nostdlib", "-shared", "-fPIC", "-s"
@@ -40,7 +42,8 @@ class InstructionSet:
 
     @property
     def compiler_flags(self) -> tuple[str, ...]:
-        return f"-D{self.name.upper()}", f"-mcpu={self.processor}"
+        target = f"--target={self.machine}-linux-none"
+        return target, f"-mcpu={self.processor}", f"-D{self.name.upper()}"
 
 
 INSTRUCTION_SETS = {
@@ -66,10 +69,8 @@ def build(folder: Path = FOLDER) -> list[Path]:
     """All of this kind of machine's, since a wheel may be installed on another."""
 
     def build_one(instructions: InstructionSet) -> Path:
-        target = "-target", f"{instructions.machine}-linux-none"
-        return compile_kernels(
-            folder / instructions.path.name, *target, *instructions.compiler_flags, *SHARED
-        )
+        out = folder / instructions.path.name
+        return compile_c(SOURCES, out, *instructions.compiler_flags, *SHARED)
 
     for outdated in folder.glob("*.so"):
         outdated.unlink()
@@ -78,10 +79,9 @@ def build(folder: Path = FOLDER) -> list[Path]:
         return list(pool.map(build_one, own))
 
 
-def compile_kernels(out: Path, *flags: str | Path) -> Path:
-    command = [sys.executable, "-m", "ziglang", "cc", *FLAGS, *flags, "-o", out]
+def compile_c(sources: Sequence[Path], out: Path, *flags: str) -> Path:
+    command = [sys.executable, "-m", "ziglang", "cc", *FLAGS, *flags, "-o", out, *sources]
     with TemporaryDirectory() as scratch:
         caches = {"ZIG_GLOBAL_CACHE_DIR": scratch, "ZIG_LOCAL_CACHE_DIR": scratch}
-        arguments = map(str, [*command, *sorted(FOLDER.glob("*.c"))])
-        subprocess.run(list(arguments), env=os.environ | caches, check=True)
+        subprocess.run(list(map(str, command)), env=os.environ | caches, check=True)
     return out

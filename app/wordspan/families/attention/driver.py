@@ -12,7 +12,7 @@ from wordspan.families.attention.lanes import Lane
 from wordspan.families.attention.loops import Loop, find_loop, is_hurried
 from wordspan.families.attention.silence import trim_silence
 from wordspan.families.attention.spec import AttentionSpec
-from wordspan.families.attention.timing import timed_tokens
+from wordspan.families.attention.timing import timed_tokens, toward_start
 from wordspan.families.base import Hypothesis, Resources
 from wordspan.keywords.tree import keyword_tree
 from wordspan.options import Options
@@ -73,6 +73,7 @@ def heard_tokens(
     def first(count: int) -> list[Token]:
         attention = generated.attention[: count + (lane.ended and count == len(lane.ids))]
         ids, probabilities = lane.ids[:count], lane.probabilities[:count]
+        attention = toward_start(attention, spec.lookahead_nats)
         return timed_tokens(ids, probabilities, attention, spec.frame_samples)
 
     tokens, loop = first(len(lane.ids)), find_loop(lane.ids)

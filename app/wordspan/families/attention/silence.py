@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import NDArray
 
 from wordspan.arrays import Floats
 from wordspan.audio.energy import STEP_S, activity
@@ -14,6 +15,7 @@ from wordspan.families.spec import ModelSpec
 USUAL_SILENCE_S = 0.6
 KEPT_SILENCE_S = 0.32  # A word's edge may be too soft to be detected.
 VOICE_PROBABILITY, USUAL_NOISE_S, KEPT_NOISE_S = 0.3, 2.0, 0.8
+SPEECH_RANGE_DB, LEAD_STEPS = 30.0, 15
 
 
 def trim_silence(samples: Floats, spec: ModelSpec) -> Window:
@@ -49,6 +51,17 @@ def trim_to_voice(samples: Floats, spec: ModelSpec) -> Window:
     last = next(filter(None, (max(found, default=0) for found in stretches)), first)
     start = (first - kept) // spec.frame_samples * spec.frame_samples if first > usual else 0
     return Window(start, samples[start : last + kept if len(samples) - last > usual else None])
+
+
+def speech_steps(samples: Floats, rate: int) -> NDArray[np.bool_]:
+    """For each step of 10 ms: whether it is loud, and near where Silero hears a voice."""
+    is_active = activity(samples, rate, SPEECH_RANGE_DB)
+    if lacks_avx2():
+        return is_active
+    is_near, step = np.zeros_like(is_active), round(STEP_S * rate)
+    for start in _voiced(samples, 0, len(samples)):
+        is_near[max(start // step - LEAD_STEPS, 0) : (start + CHUNK_SAMPLES) // step + 1] = True
+    return is_active & is_near
 
 
 def _voiced(samples: Floats, start: int, end: int) -> Iterator[int]:

@@ -42,6 +42,11 @@ class AttentionSpec(ModelSpec):
     def batch_size(self) -> int:
         return self.decode.lanes
 
+    @property
+    def lookahead_nats(self) -> float:
+        """How much to discount the part of a token's attention that is already on the next."""
+        return 0.0
+
     def prompt_language(self, requested: str | None) -> str | None:
         if requested:
             return requested

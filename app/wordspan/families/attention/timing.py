@@ -30,6 +30,11 @@ def timed_tokens(
     ]
 
 
+def toward_start(attention: Floats, nats: float) -> Floats:
+    """In each step, the end of what is attended to counts for `nats` less than its start."""
+    return np.asarray(attention * np.exp(-nats * attention.cumsum(axis=1)))
+
+
 def monotonic_path(scores: Floats) -> list[int]:
     """A column for each row, never before the last row's, with the highest total score."""
     totals = scores.astype(np.float64)

@@ -16,6 +16,8 @@ SUBSAMPLING = 2
 LANGUAGE_TAG = re.compile(r"<\|([a-z]{2,3})\|>")
 ENGLISH_VOCAB = 51_864  # Of the models that know nothing else, and take no language or task.
 SMALL_SIZE = 12 * 768**2  # The encoder's layers, times the square of its width.
+# By the encoder's layers. Several of tiny's and medium's alignment heads look a token ahead.
+LOOKAHEAD_NATS = {4: 4.0, 24: 4.0}
 
 
 class WhisperArch(AttentionArch):
@@ -67,6 +69,10 @@ class WhisperSpec(AttentionSpec):
     @property
     def effort(self) -> float:
         return max(2 * self.arch.enc_layers * self.arch.enc_hidden**2 / SMALL_SIZE, 1)
+
+    @property
+    def lookahead_nats(self) -> float:
+        return LOOKAHEAD_NATS.get(self.arch.enc_layers, 0.0)
 
     def prompt_language(self, requested: str | None) -> str | None:
         return requested or (self.languages[0] if len(self.languages) == 1 else None)

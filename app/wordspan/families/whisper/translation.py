@@ -8,20 +8,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wordspan.arrays import Floats
-from wordspan.audio.energy import STEP_S, activity, runs
+from wordspan.audio.energy import STEP_S, runs
 from wordspan.families.attention.lanes import Lane
+from wordspan.families.attention.silence import speech_steps
 from wordspan.families.whisper.spec import WhisperSpec
 from wordspan.words.tokens import Token, log_probability
 from wordspan.words.word import MODEL_RATE
 
 STEP = round(STEP_S * MODEL_RATE)
-SPEECH_RANGE_DB = 30.0
 PAUSE_STEPS, REACH_STEPS = 15, 60  # A timestamp this near such a pause belongs in it.
 
 
 def spread_tokens(lane: Lane, samples: Floats, spec: WhisperSpec) -> list[Token]:
     """Whisper's segments take in the pauses around them, and are cut back to their speech."""
-    is_speech = activity(samples, MODEL_RATE, SPEECH_RANGE_DB)
+    is_speech = speech_steps(samples, MODEL_RATE)
     tokens: list[Token] = []
     for first, last, pairs in _segments(lane, spec, len(is_speech)):
         start, end = _in_pause(first, is_speech), _in_pause(last, is_speech)
