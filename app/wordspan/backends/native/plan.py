@@ -60,7 +60,7 @@ class Plan:
         places |= {buffer: (len(whole), offset) for buffer, offset in offsets.items()}
         scratch_bytes = max((at + buffer.size_bytes for buffer, at in offsets.items()), default=0)
         return Pass(
-            np.array(self._words(places), np.int64),
+            np.fromiter(self._words(places), np.int64),
             [*(buffer.size_bytes for buffer in whole[len(given) :]), scratch_bytes],
             {name: (places[view.buffer][0], view) for name, view in outputs.items()},
         )

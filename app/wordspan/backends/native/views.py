@@ -3,12 +3,13 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from operator import itemgetter
+from typing import NamedTuple
 
 FLOAT_BYTES = 4
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+@dataclass(eq=False, slots=True)
 class Buffer:
     size_bytes: int
 
@@ -29,37 +30,37 @@ class View(NamedTuple):
             n == 1 or a == b for n, a, b in zip(self.shape, self.strides, dense, strict=True)
         )
 
-    def transposed(self, *axes: int) -> Self:
-        shape, strides = (tuple(each[axis] for axis in axes) for each in (self.shape, self.strides))
-        return self._replace(shape=shape, strides=strides)
+    def transposed(self, *axes: int) -> "View":
+        pick = itemgetter(*axes)
+        return self._with(pick(self.shape), pick(self.strides)) if axes[1:] else self
 
-    def sliced(self, axis: int, start: int, stop: int, step: int = 1) -> Self:
+    def sliced(self, axis: int, start: int, stop: int, step: int = 1) -> "View":
         kept, shape, strides = (
             range(self.shape[axis])[start:stop:step],
             [*self.shape],
             [*self.strides],
         )
-        offset = self.offset + kept.start * strides[axis]
         shape[axis], strides[axis] = len(kept), step * strides[axis]
-        return self._replace(offset=offset, shape=tuple(shape), strides=tuple(strides))
+        return self._with(tuple(shape), tuple(strides), kept.start * self.strides[axis])
 
-    def part(self, index: int) -> Self:
+    def part(self, index: int) -> "View":
         """Along the first axis, which goes."""
-        offset = self.offset + index * self.strides[0]
-        return self._replace(offset=offset, shape=self.shape[1:], strides=self.strides[1:])
+        return self._with(self.shape[1:], self.strides[1:], index * self.strides[0])
 
-    def broadcast(self, shape: tuple[int, ...]) -> Self:
+    def broadcast(self, shape: tuple[int, ...]) -> "View":
         if shape == self.shape:
             return self
         new = len(shape) - len(self.shape)
         require(new >= 0 and all(n in (1, m) for n, m in zip(self.shape, shape[new:], strict=True)))
         strides = (stride * (n > 1) for n, stride in zip(self.shape, self.strides, strict=True))
-        return self._replace(shape=shape, strides=(*[0] * new, *strides))
+        return self._with(shape, (*[0] * new, *strides))
 
-    def reshaped(self, *sizes: int) -> Self | None:
+    def reshaped(self, *sizes: int) -> "View | None":
         """`None` where that takes a copy. One size may be -1."""
         total = math.prod(self.shape)
-        shape = tuple(total // -math.prod(sizes) if size < 0 else size for size in sizes)
+        shape = tuple([total // -math.prod(sizes) if size < 0 else size for size in sizes])
+        if shape == self.shape:
+            return self
         require(math.prod(shape) == total > 0)
         axes = [axis for axis in zip(self.shape, self.strides, strict=True) if axis[0] > 1]
         strides, left, stride = [], 1, self.itemsize  # `left` is the unused part of the old axes.
@@ -71,7 +72,10 @@ class View(NamedTuple):
                 stride, left = own_stride // left, left * length
             strides.append(stride)
             stride, left = stride * size, left // size
-        return self._replace(shape=shape, strides=tuple(strides[::-1]))
+        return self._with(shape, tuple(strides[::-1]))
+
+    def _with(self, shape: tuple[int, ...], strides: tuple[int, ...], shift: int = 0) -> "View":
+        return View(self.buffer, self.offset + shift, shape, strides, self.itemsize)
 
 
 def dense_strides(shape: Sequence[int], itemsize: int) -> tuple[int, ...]:
