@@ -1,10 +1,10 @@
 """Whisper against faster-whisper, in int8 and greedy, on the same checkpoint and in one run.
 
-    .venv-reference/bin/python benchmarks/whisper.py --letters A.jsonl --spans B.jsonl --speed talk.mp3
-    .venv-reference/bin/python benchmarks/whisper.py --routing A.jsonl C.jsonl --speed talk.mp3
+    python benchmarks/whisper.py --letters A.jsonl --spans B.jsonl --speed talk.mp3
+    python benchmarks/whisper.py --routing A.jsonl C.jsonl --speed talk.mp3
 
-A manifest has a JSON object on each line, with `audio`, `text`, `language` and perhaps `words`.
-Nothing else should run meanwhile. Linux only.
+Use the Python of `.venv-reference`. A manifest has a JSON object on each line, with `audio`, `text`,
+`language` and perhaps `words`. Nothing else should run meanwhile. Linux only.
 """
 
 import argparse
@@ -12,12 +12,14 @@ import json
 import multiprocessing
 import os
 import time
+from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache, partial
 from pathlib import Path
 from statistics import median
 
+import numpy as np
 from live import read_audio
 from machine import peak_memory_mb, processor
 from peers import converted_whisper, faster_whisper_model
@@ -33,7 +35,7 @@ from wordspan.loading.prepare import prepare
 from wordspan.options import DEFAULT_MODEL
 
 Transcribe = Callable[[Floats, str], wordspan.Transcript]
-ROUTING_ROUNDS = 8
+ROUTING_ROUNDS = 12
 
 load = cache(wordspan.load)
 
@@ -74,7 +76,8 @@ def speed(path: Path, transcribe: Transcribe) -> str:
     transcribe(samples[: 10 * SAMPLE_RATE], "en")
     started = time.perf_counter()
     words = len(transcribe(samples, "en").words)
-    return f"{len(samples) / SAMPLE_RATE / (time.perf_counter() - started):.2f} times real time, {words} words"
+    times = len(samples) / SAMPLE_RATE / (time.perf_counter() - started)
+    return f"{times:.2f} times real time, {words} words"
 
 
 def compare(model: str, measures: Sequence[Callable[[Transcribe], str]]) -> None:
@@ -96,33 +99,33 @@ def compare(model: str, measures: Sequence[Callable[[Transcribe], str]]) -> None
             print(f"  {name:16}{peak_memory_mb(process.submit(os.getpid).result()):.0f} MB at most")
 
 
+def show_choices(server, manifest: Path) -> None:
+    rows = read_manifest(manifest)
+    answers = [server.transcribe(row["audio"].read_bytes()) for row in rows]
+    pairs = [(r["language"], a["language"]) for r, a in zip(rows, answers, strict=True)]
+    wrong = [f"{said} as {found}" for said, found in pairs if said != found]
+    print(f"{manifest.parent.name}: {Counter(a['model'] for a in answers)}; wrong: {wrong}")
+
+
+def show_cost_of_choosing(server, talk: Path) -> None:
+    def time_s(audio: bytes, **options: str) -> float:
+        started = time.perf_counter()
+        assert server.transcribe(audio, **options)["model"] == DEFAULT_MODEL
+        return time.perf_counter() - started
+
+    samples, length = read_audio(talk), 30 * SAMPLE_RATE
+    clips = [sndfile(samples[turn * length :][:length]) for turn in range(ROUTING_ROUNDS)]
+    added = [time_s(clip) / time_s(clip, model=DEFAULT_MODEL) - 1 for clip in clips]
+    print(f"Choosing adds {median(added):.0%} to 30 s of English: {np.round(sorted(added), 2)}")
+
+
 def routing(model: str, manifests: Sequence[Path], talk: Path | None) -> None:
     with running_server("--model", DEFAULT_MODEL, "--model", model) as server:
         server.wait_for_all_workers()
-
-        def time_s(audio: bytes, **options: str) -> float:
-            started = time.perf_counter()
-            assert server.transcribe(audio, **options)["model"] == DEFAULT_MODEL
-            return time.perf_counter() - started
-
         for manifest in manifests:
-            rows = read_manifest(manifest)
-            answers = [server.transcribe(row["audio"].read_bytes()) for row in rows]
-            pairs = [(r["language"], a["language"]) for r, a in zip(rows, answers, strict=True)]
-            wrong, first = (
-                [p for p in pairs if p[0] != p[1]],
-                [a["model"] for a in answers].count(DEFAULT_MODEL),
-            )
-            print(
-                f"{manifest.parent.name}: of {len(rows)}, {first} to {DEFAULT_MODEL}; wrong: {wrong}"
-            )
+            show_choices(server, manifest)
         if talk:
-            samples, length = read_audio(talk), 30 * SAMPLE_RATE
-            clips = [sndfile(samples[turn * length :][:length]) for turn in range(ROUTING_ROUNDS)]
-            ratios = [time_s(clip) / time_s(clip, model=DEFAULT_MODEL) for clip in clips]
-            print(
-                f"Choosing adds {median(ratios) - 1:.0%} to 30 s of English, and {max(ratios) - 1:.0%} at most"
-            )
+            show_cost_of_choosing(server, talk)
 
 
 def main() -> None:

@@ -13,9 +13,11 @@ FIREFOX, DRIVER = (
     for name, folder in (("firefox", "bin/FirefoxApp"), ("geckodriver", "bin"))
 )
 DROP = """
-const dataTransfer = new DataTransfer();
-dataTransfer.items.add(new File([await (await fetch("page/sample.wav")).blob()], "a.wav"));
-document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
+fetch("page/sample.wav").then((reply) => reply.blob()).then((clip) => {
+  const dataTransfer = new DataTransfer();
+  dataTransfer.items.add(new File([clip], "a.wav"));
+  document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
+});
 """
 
 

@@ -238,7 +238,7 @@ def test_a_pasted_text_stays_if_the_dropped_one_is_declined(page):
     page.get_by_label("Text to align").fill("Pasted.")
     choose(page, b"Dropped.", "script.txt")
     press(page, "Cancel")
-    expect(page.get_by_label("Text to align")).to_have_value("Pasted.")
+    expect(page.locator("#text")).to_have_value("Pasted.")
 
 
 def test_a_recording_of_another_length_is_warned_of_and_can_be_replaced(page, server):

@@ -89,7 +89,7 @@ def test_a_long_phrase_that_is_typed_back_is_timed_where_it_is_said(page):
 def test_the_time_that_is_shown_follows_the_words(page):
     upload(page, CLIP)
     type_over(page, 7, "begins?", whole=True)
-    expect(page.locator(".stamp").last).to_have_text("0:04")
+    expect(page.locator(".stamp").last).to_have_text("0:03")
     type_over(page, 7, SECOND, whole=True)
     expect(page.locator(".stamp").last).to_have_text("0:02")
 

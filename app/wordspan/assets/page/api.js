@@ -88,14 +88,20 @@ export async function converted(transcript, format, fields = []) {
 /** The transcript with a phrase hidden, the count of its matches, and the times of near misses. */
 export async function hidden(transcript, phrase) {
   const query = new URLSearchParams({ format: "json", hide: phrase });
-  const reply = await call(`subtitles?${query}`, { method: "POST", body: JSON.stringify(transcript) });
+  const reply = await call(`subtitles?${query}`, {
+    method: "POST",
+    body: JSON.stringify(transcript),
+  });
   const header = (name) => JSON.parse(reply.headers.get(`x-wordspan-${name}`));
   const [[matches], nearMissesS] = ["hidden", "near-misses"].map(header);
   return { transcript: await reply.json(), matches, nearMissesS };
 }
 
 export async function silenced(file, transcript, coding, track) {
-  const body = toForm(file, [["audio_format", coding], ["track", track ?? ""]]);
+  const body = toForm(file, [
+    ["audio_format", coding],
+    ["track", track ?? ""],
+  ]);
   body.append("transcript", new Blob([JSON.stringify(transcript)]));
   return (await call("silence", { method: "POST", body })).blob();
 }

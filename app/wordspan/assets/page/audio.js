@@ -24,7 +24,10 @@ export async function openAudio(file, track, durationS, signal) {
 const inputOf = (file) => new media.Input({ formats: FORMATS, source: new media.BlobSource(file) });
 
 /** In seconds, or null where the browser can't tell. */
-export const lengthOf = (file) => inputOf(file).computeDuration().catch(() => null);
+export const lengthOf = (file) =>
+  inputOf(file)
+    .computeDuration()
+    .catch(() => null);
 
 async function inBrowser(file, durationS) {
   const [track, ...others] = await inputOf(file).getAudioTracks();

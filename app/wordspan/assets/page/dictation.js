@@ -12,7 +12,8 @@ const LOST = "The connection to the server broke.";
 const HURRIED = "The server had not finished, so the last words may be wrong or missing.";
 const RELOADED = "The page was closed while it was recording.";
 const KEPT = "The recording is kept, and can be transcribed again.";
-const UNKEPT = "This browser can't keep the recording. Don't close the tab until you have saved it.";
+const UNKEPT =
+  "This browser can't keep the recording. Don't close the tab until you have saved it.";
 const SOURCE = { name: "recording.wav", isRecorded: true };
 const KEEP_EVERY_S = 1;
 
@@ -94,7 +95,10 @@ class Take {
       duration: Number((samples / this.facts.sample_rate).toFixed(3)),
       offset: 0,
       words: parts.flatMap(({ words }) => words),
-      segments: parts.map(({ words, text }) => ({ ...toSegment(words, text), speaker: words[0].speaker })),
+      segments: parts.map(({ words, text }) => ({
+        ...toSegment(words, text),
+        speaker: words[0].speaker,
+      })),
       warnings: this.#warnings,
     };
   }
@@ -104,7 +108,9 @@ class Take {
     this.#partial = type === "partial" && words.length ? [{ text, words }] : [];
     if (type === "final" && words.length) {
       this.#finals.push({ text, words });
-      this.#rows.push(...fromTranscript({ text, words, segments: [{ text, speaker: words[0].speaker }] }));
+      this.#rows.push(
+        ...fromTranscript({ text, words, segments: [{ text, speaker: words[0].speaker }] }),
+      );
       this.#view.show(this.#rows);
     }
     this.#view.showPartial(this.#partial[0]?.text, words[0]?.start);

@@ -52,14 +52,17 @@ export class Editor extends EventTarget {
 
   /** With what the server has made of it. */
   commitTranscript(transcript) {
-    this.#history.splice(++this.#now, Infinity, this.#stepFor(transcript));
+    const step = this.#stepFor(transcript);
+    this.#history.splice(++this.#now, Infinity, step);
     this.#changed();
   }
 
   /** Segments that have not changed stay the same objects, and so are not drawn again. */
   #stepFor(transcript) {
     const known = new Map(this.segments.map((own) => [edit.segmentKey(own), own]));
-    const segments = edit.fromTranscript(transcript).map((own) => known.get(edit.segmentKey(own)) ?? own);
+    const segments = edit
+      .fromTranscript(transcript)
+      .map((own) => known.get(edit.segmentKey(own)) ?? own);
     return { base: transcript, segments, transcript };
   }
 
@@ -112,7 +115,10 @@ export class Editor extends EventTarget {
   hide(index) {
     const [row, at] = this.locate(index);
     const hidden = { ...this.words[index], word: HIDDEN, confidence: 1 };
-    this.#commit(edit.withWords(this.segments, row, at, at + 1, [hidden], { isReshaped: true }), index);
+    this.#commit(
+      edit.withWords(this.segments, row, at, at + 1, [hidden], { isReshaped: true }),
+      index,
+    );
   }
 
   /** In one step. Each run is `[from, to]`, and keeps its marks and its time. */

@@ -5,7 +5,12 @@ import { clock } from "./format.js";
 import { active, CANCELLED } from "./runs.js";
 import * as storage from "./storage.js";
 
-const WHEN = new Intl.DateTimeFormat("en", { dateStyle: "medium", timeStyle: "short" });
+const WHEN = new Intl.DateTimeFormat("en", {
+  month: "short",
+  day: "numeric",
+  hour: "numeric",
+  minute: "numeric",
+});
 export const UNNAMED = { name: "recording.wav", isRecorded: true }; // An early dictation has none.
 
 const [card, list] = ["library", "entries"].map(byId);
@@ -44,7 +49,9 @@ export class Library {
   /** A row stays the same element, so that it keeps the focus. */
   draw() {
     const rows = new Map([...list.children].map((row) => [row.entry.id, row]));
-    const wanted = this.entries.map((entry) => this.#filled(rows.get(entry.id) ?? this.#row(), entry));
+    const wanted = this.entries.map((entry) =>
+      this.#filled(rows.get(entry.id) ?? this.#row(), entry),
+    );
     const isSame = wanted.length === rows.size && wanted.every((r, at) => r === list.children[at]);
     if (!isSame) list.replaceChildren(...wanted);
     card.hidden = !wanted.length;
@@ -69,7 +76,9 @@ export class Library {
 function status({ id, source: { duration, model }, run, hasTranscript }) {
   if (active.has(id)) return active.get(id).step;
   if (hasTranscript) {
-    return [WHEN.format(id), duration && clock(Math.round(duration)), model].filter(Boolean).join(" · ");
+    return [WHEN.format(id), duration && clock(Math.round(duration)), model]
+      .filter(Boolean)
+      .join(" · ");
   }
   if (!run.failure) return "In another tab";
   return run.failure === CANCELLED ? "Not finished" : "Failed";

@@ -79,8 +79,8 @@ function reported(action) {
 }
 
 function show(work) {
-  const onEdit = (transcript) => {
-    state.awaitedId = null;
+  const onEdit = (transcript, isByHand) => {
+    if (isByHand) state.awaitedId = null;
     if (library.unkept.has(work.id)) library.unkept.get(work.id).transcript = transcript;
   };
   const onUnkept = (transcript) => library.unkept.set(work.id, { ...work, transcript });
@@ -124,7 +124,8 @@ async function open(id, { withOptions = true } = {}) {
   if (withOptions) options.show(work.source);
   update({ awaitedId: work.transcript ? null : id, stopped: work.run?.failure ? work : null });
   if (work.transcript) show(work);
-  else if (work.run?.failure && work.run.failure !== runs.CANCELLED) throw new Error(work.run.failure);
+  else if (work.run?.failure && work.run.failure !== runs.CANCELLED)
+    throw new Error(work.run.failure);
 }
 
 async function rename({ id, source }) {
@@ -149,7 +150,8 @@ async function remove(entry) {
 }
 
 async function removeAll() {
-  if (!(await ask("Remove every transcript and recording that this browser keeps?", "Remove"))) return;
+  if (!(await ask("Remove every transcript and recording that this browser keeps?", "Remove")))
+    return;
   await Promise.all(library.entries.map(discard));
   options.forget();
   await storage.forgetAll().catch(() => library.refresh());
@@ -192,7 +194,10 @@ async function take(files) {
   if (text && !recordings.length) return takeText(text);
   if (recordings.length === 1 && !text && (await mayAttach(recordings[0]))) return;
   if (!recordings.length) return;
-  const chosen = { ...options.forNewRecording(), ...(text && { mode: "align", text: text.content }) };
+  const chosen = {
+    ...options.forNewRecording(),
+    ...(text && { mode: "align", text: text.content }),
+  };
   if (chosen.mode === "align" && recordings.length > 1) {
     throw new Error("A text is aligned with one recording. Drop one, or choose Transcribe.");
   }
@@ -230,7 +235,8 @@ async function mayAttach(file) {
 async function reopen(saved, file) {
   await admitted(new AbortController().signal);
   const transcript = JSON.parse(await (await api.converted(saved, "json")).text());
-  const fitting = !file && state.open?.editor.transcript.samples === transcript.samples && state.open;
+  const fitting =
+    !file && state.open?.editor.transcript.samples === transcript.samples && state.open;
   const source = fitting ? fitting.source : { name: (file ?? saved).name };
   update({ awaitedId: null });
   show(await add({ source, file: fitting ? fitting.file : file, transcript }));
@@ -251,7 +257,8 @@ async function record() {
       return add({ source: { ...source, options: chosen }, ...rest }, id);
     });
   } catch (error) {
-    if (byId("result").classList.contains("live")) await (state.open ? open(state.open.id) : close());
+    if (byId("result").classList.contains("live"))
+      await (state.open ? open(state.open.id) : close());
     throw error;
   } finally {
     microphone?.close();

@@ -66,7 +66,9 @@ export function noteUsed() {
 
 export function forNewRecording() {
   const isAligning = unused.has("mode") || unused.has("text");
-  const stale = Object.keys(UNSET).filter((name) => !(name === "mode" ? isAligning : unused.has(name)));
+  const stale = Object.keys(UNSET).filter(
+    (name) => !(name === "mode" ? isAligning : unused.has(name)),
+  );
   write(Object.fromEntries(stale.map((name) => [name, UNSET[name]])));
   return read();
 }
@@ -98,7 +100,8 @@ export const keywordsOf = (options) =>
     .map((phrase) => phrase.trim())
     .filter(Boolean);
 
-const picked = (options, names) => names.map((name) => [name, options[name].trim()]).filter(([, v]) => v);
+const picked = (options, names) =>
+  names.map((name) => [name, options[name].trim()]).filter(([, v]) => v);
 
 function recognitionFields(options) {
   const keywords = keywordsOf(options).map((phrase) => ["keywords", phrase]);
@@ -130,7 +133,9 @@ export function layoutFields() {
 export function checkLayout() {
   const fields = [...byId("layout").querySelectorAll("[type=number]")];
   for (const field of fields) {
-    const complaint = field.validity.valid ? "" : `Give a number from ${field.min} to ${field.max}.`;
+    const complaint = field.validity.valid
+      ? ""
+      : `Give a number from ${field.min} to ${field.max}.`;
     showText(byId(field.getAttribute("aria-describedby")), complaint);
     field.ariaInvalid = Boolean(complaint);
   }

@@ -105,7 +105,11 @@ export class Playback {
       event.preventDefault();
       if (!event.repeat) this.toggle();
     });
-    on(this.#editor, "retimed", () => this.#editor.words[this.#chosen] && this.#showDetail(this.#chosen));
+    on(
+      this.#editor,
+      "retimed",
+      () => this.#editor.words[this.#chosen] && this.#showDetail(this.#chosen),
+    );
     on(this.#editor, "change", () => this.#redraw());
     on(window, "resize", () => this.#redraw());
     on(matchMedia("(prefers-color-scheme: dark)"), "change", () => this.#redraw());
@@ -222,7 +226,9 @@ export class Playback {
     slider.value = this.#timeS;
     slider.ariaValueText = clock(this.#timeS + this.#offsetS);
     button.ariaLabel = playing ? "Pause" : "Play";
-    const times = [this.#timeS, duration].map((seconds) => clock(Math.round(seconds + this.#offsetS)));
+    const times = [this.#timeS, duration].map((seconds) =>
+      clock(Math.round(seconds + this.#offsetS)),
+    );
     byId("clock").textContent = times.join(" / ");
   }
 }

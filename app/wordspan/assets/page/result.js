@@ -76,7 +76,8 @@ export function showResult({ transcript, ...stored }, events) {
   root.lang = transcript.language ?? "";
   draw();
   // So that Space plays, and Tab goes on from here. Whoever is typing is not disturbed.
-  if (!document.activeElement.matches("textarea, select, input:not([type=file])")) byId("name").focus();
+  if (!document.activeElement.matches("textarea, select, input:not([type=file])"))
+    byId("name").focus();
   return work;
 }
 
@@ -102,8 +103,10 @@ function keepEdits(work, view, notices, { onEdit, onUnkept, onCopy }, signal) {
   const lost = (why) => () => (onUnkept(editor.transcript), notices.add(why));
   const onConflict = async (transcript) => (await onCopy(transcript), notices.add(COPIED));
   const isTyping = () => view.isTyping;
-  editor.addEventListener("change", () => onEdit(editor.transcript), { signal });
-  if (work.isUnkept) return notices.add(UNKEPT), () => {};
+  editor.addEventListener("change", ({ detail }) => onEdit(editor.transcript, detail >= 0), {
+    signal,
+  });
+  if (work.isUnkept) return (notices.add(UNKEPT), () => {});
   const events = { onConflict, onDeleted: lost(DELETED), onFailure: lost(UNKEPT), isTyping };
   const saver = new Saver(work, editor, events, signal);
   root.addEventListener("typed", () => saver.sync(), { signal });
@@ -140,7 +143,12 @@ class Notices {
     const { warnings: texts = [], warning_details: details = [] } = this.#transcript;
     const items = texts.map((text, at) => {
       const startS = details[at]?.start;
-      return element("li", {}, text, ...(startS === undefined ? [] : [" ", this.place(startS, "Go there")]));
+      return element(
+        "li",
+        {},
+        text,
+        ...(startS === undefined ? [] : [" ", this.place(startS, "Go there")]),
+      );
     });
     warnings.replaceChildren(...items, ...this.#own.values());
     warnings.hidden = !warnings.children.length;

@@ -14,7 +14,10 @@ export function merged(base, ours, theirs) {
   segments.sort((a, b) => a.words[0].start - b.words[0].start);
   const isReshaped = [ours, theirs].some(({ source_text }) => source_text !== base.source_text);
   const newer = ours.warnings.join() === base.warnings.join() ? theirs : ours;
-  return toTranscript(newer, segments.map((one) => ({ ...one, isReshaped })));
+  return toTranscript(
+    newer,
+    segments.map((one) => ({ ...one, isReshaped })),
+  );
 }
 
 export class Saver {

@@ -44,7 +44,8 @@ export function addSearch(editor, view, { goTo, chosen, hide }, signal) {
     found = bar.hidden ? [] : occurrences(editor.segments, query.value);
     view.mark(found);
     tally.textContent = query.value.trim() ? `${count(found.length)} found` : "";
-    for (const button of bar.querySelectorAll("[data-needs-match]")) button.disabled = !found.length;
+    for (const button of bar.querySelectorAll("[data-needs-match]"))
+      button.disabled = !found.length;
   }
 
   const from = (index) => found.find(([first]) => first >= index) ?? found[0];
@@ -55,7 +56,9 @@ export function addSearch(editor, view, { goTo, chosen, hide }, signal) {
 
   function replace(runs) {
     const focused = document.activeElement;
-    editor.replaceRuns(runs, replacement.value, { keepsPossessive: stem(query.value) === query.value });
+    editor.replaceRuns(runs, replacement.value, {
+      keepsPossessive: stem(query.value) === query.value,
+    });
     (focused.disabled ? query : focused).focus();
   }
 

@@ -18,12 +18,12 @@ export function fromTranscript({ text, words, segments, source_text: source }) {
   const own = isSubtitles(source) ? cueLines(source) : source;
   const lines = own && squeezed(own) === squeezed(text) ? own : text;
   let [at, next] = [0, 0];
-  const spaced = words.map((word) => {
+  const spaced = words.map((word, index) => {
     const start = at;
     while (/\s/.test(lines[at] ?? "")) at++;
     const gap = lines.slice(start, at);
     at += word.word.length;
-    return { ...word, space: gap && " ", startsLine: gap.includes("\n") };
+    return { ...word, space: gap && " ", startsLine: index ? gap.includes("\n") : Boolean(source) };
   });
   return segments.map(({ text, language, channel, speaker }) => {
     const first = next;
@@ -37,15 +37,27 @@ const isSubtitles = (source) => Boolean(source?.includes("-->"));
 
 /** Each cue's words, on a line. */
 function cueLines(source) {
-  const cues = source.replace(/\r\n?/g, "\n").split(/\n\s*\n/).filter(isSubtitles);
-  return cues.map((cue) => cue.replace(CUE_HEAD, "").replace(TAGS, "").replace(/\s+/g, " ")).join("\n");
+  const cues = source
+    .replace(/\r\n?/g, "\n")
+    .split(/\n\s*\n/)
+    .filter(isSubtitles);
+  return cues
+    .map((cue) => cue.replace(CUE_HEAD, "").replace(TAGS, "").replace(/\s+/g, " "))
+    .join("\n");
 }
 
 /** Equal for segments that nobody could tell apart. */
 export const segmentKey = ({ speaker, words }) =>
   JSON.stringify([
     speaker,
-    words.map((own) => [own.word, own.start_sample, own.end_sample, own.confidence, own.speaker_confidence, Boolean(own.startsLine)]),
+    words.map((own) => [
+      own.word,
+      own.start_sample,
+      own.end_sample,
+      own.confidence,
+      own.speaker_confidence,
+      Boolean(own.startsLine),
+    ]),
   ]);
 
 export function toTranscript(original, segments) {
@@ -56,10 +68,14 @@ export function toTranscript(original, segments) {
     words: segments.flatMap(({ speaker, words }) =>
       words.map(({ space, startsLine, ...word }) => ({ ...word, speaker })),
     ),
-    segments: segments.map(({ words, isReshaped, ...labels }) => ({ ...toSegment(words), ...labels })),
+    segments: segments.map(({ words, isReshaped, ...labels }) => ({
+      ...toSegment(words),
+      ...labels,
+    })),
   };
   // Subtitles that were aligned keep their own cues and styles, until the user makes others.
-  if (isSubtitles(original.source_text) && !segments.some(({ isReshaped }) => isReshaped)) return edited;
+  if (isSubtitles(original.source_text) && !segments.some(({ isReshaped }) => isReshaped))
+    return edited;
   delete edited.source_text;
   if (!all.some(({ startsLine }) => startsLine)) return edited;
   const lines = all.map((word) => (word.startsLine ? { ...word, space: "\n" } : word));
@@ -87,7 +103,7 @@ export function join(segments, row) {
   const [before, own, after] = [-1, 0, 1].map((step) => segments[row + step]);
   if (!before || before.channel !== own.channel) return segments;
   const inner = [...before.words, ...own.words].map((word) => ({ ...word, startsLine: false }));
-  const joined = reshaped(before, { words: withFirst(inner, row > 1) });
+  const joined = reshaped(before, { words: withFirst(inner, true) });
   const next = after ? [{ ...after, words: withFirst(after.words, true) }] : [];
   return segments.toSpliced(row - 1, 2 + next.length, joined, ...next);
 }
@@ -97,38 +113,56 @@ export function withSpeaker(segments, row, name, { everywhere }) {
   const { speaker: old } = segments[row];
   const isSame = (other) => other !== old && other?.toLowerCase() === name.toLowerCase();
   const speaker = segments.map((own) => own.speaker).find(isSame) ?? name;
-  const checked = (word) => (word.speaker_confidence < 1 ? { ...word, speaker_confidence: 1 } : word);
+  const checked = (word) =>
+    word.speaker_confidence < 1 ? { ...word, speaker_confidence: 1 } : word;
   if (!everywhere) {
-    return segments.with(row, reshaped(segments[row], { speaker, words: segments[row].words.map(checked) }));
+    return segments.with(
+      row,
+      reshaped(segments[row], { speaker, words: segments[row].words.map(checked) }),
+    );
   }
   return segments.map((own) => (own.speaker === old ? reshaped(own, { speaker }) : own));
 }
 
 /** Who speaks when, as `[name, startS, endS]`. */
 export const turnsOf = (segments) =>
-  segments.filter((own) => own.speaker).map(({ speaker, words }) => [speaker, words[0].start, words.at(-1).end]);
+  segments
+    .filter((own) => own.speaker)
+    .map(({ speaker, words }) => [speaker, words[0].start, words.at(-1).end]);
 
 /** Each letter gets the name that most of its words had in `turns`. A name goes to one at most. */
 export function withNames(transcript, turns) {
   const votes = new Map();
   for (const { speaker, start, end } of turns.length ? transcript.words : []) {
-    const [name] = turns.find(([, from, to]) => from <= (start + end) / 2 && (start + end) / 2 <= to) ?? [];
+    const [name] =
+      turns.find(([, from, to]) => from <= (start + end) / 2 && (start + end) / 2 <= to) ?? [];
     const pair = JSON.stringify([speaker, name]);
     if (speaker && name) votes.set(pair, (votes.get(pair) ?? 0) + 1);
   }
   const names = new Map();
-  for (const [speaker, name] of [...votes].sort((a, b) => b[1] - a[1]).map(([pair]) => JSON.parse(pair))) {
+  for (const [speaker, name] of [...votes]
+    .sort((a, b) => b[1] - a[1])
+    .map(([pair]) => JSON.parse(pair))) {
     if (!names.has(speaker) && ![...names.values()].includes(name)) names.set(speaker, name);
   }
   const isGiven = (name) => name && !/^[A-Z]$/.test(name); // A letter may now be another's.
-  const named = (own) => (isGiven(names.get(own.speaker)) ? { ...own, speaker: names.get(own.speaker) } : own);
-  return { ...transcript, words: transcript.words.map(named), segments: transcript.segments.map(named) };
+  const named = (own) =>
+    isGiven(names.get(own.speaker)) ? { ...own, speaker: names.get(own.speaker) } : own;
+  return {
+    ...transcript,
+    words: transcript.words.map(named),
+    segments: transcript.segments.map(named),
+  };
 }
 
 /** A segment that is left with no words goes. */
 export function withWords(segments, row, from, to, added, labels = {}) {
   const words = segments[row].words.toSpliced(from, to - from, ...added);
-  return segments.toSpliced(row, 1, ...(words.length ? [{ ...segments[row], ...labels, words }] : []));
+  return segments.toSpliced(
+    row,
+    1,
+    ...(words.length ? [{ ...segments[row], ...labels, words }] : []),
+  );
 }
 
 /** The words `from` up to `to` that a new text replaces, and the `typed` ones in their place. */
@@ -160,11 +194,13 @@ export function unchanged(typed, old) {
   for (let i = typed.length - 1; i >= 0; i--) {
     for (let j = old.length - 1; j >= 0; j--) {
       const isSame = typed[i].word === old[j].word;
-      lengths[i][j] = isSame ? lengths[i + 1][j + 1] + 1 : Math.max(lengths[i + 1][j], lengths[i][j + 1]);
+      lengths[i][j] = isSame
+        ? lengths[i + 1][j + 1] + 1
+        : Math.max(lengths[i + 1][j], lengths[i][j + 1]);
     }
   }
   const found = [];
-  for (let [i, j] = [0, 0]; i < typed.length && j < old.length; ) {
+  for (let [i, j] = [0, 0]; i < typed.length && j < old.length;) {
     if (typed[i].word === old[j].word) found[i++] = old[j++];
     else if (lengths[i + 1][j] >= lengths[i][j + 1]) i++;
     else j++;

@@ -84,7 +84,13 @@ export async function listed() {
   const keys = (await db.keys(store)).filter(([, part]) => ["transcript", "run"].includes(part));
   const finished = new Set(keys.filter(([, part]) => part === "transcript").map(([id]) => id));
   const entries = [...new Set(keys.map(([id]) => id))].reverse().map(async (id) => {
-    const [source, run] = await db.getMany([[id, "source", 0], [id, "run", 0]], store);
+    const [source, run] = await db.getMany(
+      [
+        [id, "source", 0],
+        [id, "run", 0],
+      ],
+      store,
+    );
     return { id, source, run, hasTranscript: finished.has(id) };
   });
   return Promise.all(entries);
@@ -96,7 +102,9 @@ export async function load(id) {
     names.map((part) => [id, part, 0]),
     store,
   );
-  const blocks = await store("readonly", (objects) => resultOf(objects.getAll(partsOf(id, "blocks"))));
+  const blocks = await store("readonly", (objects) =>
+    resultOf(objects.getAll(partsOf(id, "blocks"))),
+  );
   return { id, source, file, transcript, revision, run, blocks };
 }
 

@@ -133,7 +133,11 @@ export class TranscriptView {
       onDone(text);
       this.#root.dispatchEvent(new Event("typed"));
     };
-    const save = element("button", { className: "primary", onclick: () => finish(field.value) }, "Save");
+    const save = element(
+      "button",
+      { className: "primary", onclick: () => finish(field.value) },
+      "Save",
+    );
     const cancel = element("button", { onclick: () => finish(null) }, "Cancel");
     const box = element("div", { className: "typing" }, field, save, cancel);
     this.#finishTyping = () => finish(field.value);
