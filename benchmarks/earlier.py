@@ -98,7 +98,7 @@ def main() -> None:
             for streams in args.streams:
                 for name, server in list(prompt.items()):
                     print(f"  {name:6}", end="")
-                    if not asyncio.run(live.trial(server.port, talk, streams, 20)):
+                    if not asyncio.run(live.trial(live.stream_url(server.port), talk, streams, 20)):
                         del prompt[name]
 
 

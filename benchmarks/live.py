@@ -11,6 +11,7 @@ import asyncio
 import json
 import sys
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
@@ -58,9 +59,13 @@ def read_audio(path: Path) -> np.ndarray:
     return soxr.resample(samples.mean(axis=1), rate, RATE)
 
 
-async def speak(port: int, samples: np.ndarray, after_s: float) -> Delays:
+def stream_url(port: int, speakers: str = "") -> str:
+    return f"ws://127.0.0.1:{port}/stream?sample_rate={RATE}&speakers={speakers}"
+
+
+async def speak(url: str, samples: np.ndarray, after_s: float) -> Delays:
     await asyncio.sleep(after_s)
-    async with connect(f"ws://127.0.0.1:{port}/stream?sample_rate={RATE}", proxy=None) as socket:
+    async with connect(url, proxy=None) as socket:
         started = time.monotonic()
 
         async def send() -> None:
@@ -96,11 +101,11 @@ def spelling(word: dict) -> str:
     return "".join(plain(word["word"]))
 
 
-async def trial(port: int, audio: np.ndarray, streams: int, seconds: int) -> bool:
+async def trial(url: str, audio: np.ndarray, streams: int, seconds: int) -> bool:
     """Each stream starts elsewhere in the audio, so that their turns don't end together."""
     shifts = np.arange(streams) / streams
     clips = [np.resize(np.roll(audio, -round(s * len(audio))), seconds * RATE) for s in shifts]
-    each = await asyncio.gather(*map(speak, [port] * streams, clips, shifts))
+    each = await asyncio.gather(*map(speak, [url] * streams, clips, shifts))
     words = np.concatenate([run.words_s for run in each])
     finals, backlog_s = np.concatenate([r.finals_s for r in each]), max(r.backlog_s for r in each)
     is_held, is_prompt = backlog_s <= MAX_BACKLOG_S, np.median(words) <= MAX_WORD_S
@@ -113,7 +118,7 @@ async def trial(port: int, audio: np.ndarray, streams: int, seconds: int) -> boo
     return bool(is_held and is_prompt)
 
 
-async def turn_delays(port: int, audio: np.ndarray, *, finalizes: bool) -> list[float]:
+async def turn_delays(url: str, audio: np.ndarray, *, finalizes: bool) -> list[float]:
     """To each turn's final: from the end of the required silence, or from `finalize`.
 
     That is sent as soon as a turn's speech has ended, as by an agent with a detector of its own.
@@ -121,8 +126,8 @@ async def turn_delays(port: int, audio: np.ndarray, *, finalizes: bool) -> list[
     vad = Vad()
     is_speech = [vad(chunk) > 0.35 for chunk in np.resize(audio, (len(audio) // 512, 512))]
     pauses = [first for first, last in runs(~np.array(is_speech)) if first and last - first >= 16]
-    query, asked_s, final_s = f"sample_rate={RATE}&events=true", [], []
-    async with connect(f"ws://127.0.0.1:{port}/stream?{query}", proxy=None) as socket:
+    asked_s, final_s = [], []
+    async with connect(f"{url}&events=true", proxy=None) as socket:
 
         async def send(started: float) -> None:
             for index, piece in enumerate(pieces(pcm(audio), 1024), 1):
@@ -144,24 +149,33 @@ async def turn_delays(port: int, audio: np.ndarray, *, finalizes: bool) -> list[
     return [final - asked for asked, final in zip(asked_s, final_s, strict=False)]
 
 
+def run(url: str, audio: np.ndarray, counts: Sequence[int], seconds: int) -> None:
+    asyncio.run(speak(url, audio[: 3 * RATE], 0))  # The speakers' models load on first use.
+    for finalizes, name in ((False, "the required silence"), (True, "finalize")):
+        delays_s = asyncio.run(turn_delays(url, audio, finalizes=finalizes))
+        middle, late = np.percentile(delays_s, [50, 90])
+        print(f"From {name} to {len(delays_s)} finals: {middle:.2f} s (p90 {late:.2f})")
+    for streams in counts:
+        if not asyncio.run(trial(url, audio, streams, seconds)):
+            break
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default=DEFAULT_MODEL)
     parser.add_argument("--audio", type=Path, help="Speech to use in place of the built-in clip.")
     parser.add_argument("--streams", type=int, nargs="*", default=[1, 2, 3, 4, 8, 12, 16, 24, 32])
     parser.add_argument("--seconds", type=int, default=30)
+    parser.add_argument("--speakers", help="Run again with this for `speakers`.")
     args = parser.parse_args()
     audio = read_audio(args.audio) if args.audio else built_in_speech()
     print(f"{args.model}; {processor()}")
     with running_server("--model", args.model, "--max-streams", 1000) as server:
         server.wait_for_all_workers()
-        for finalizes, name in ((False, "the required silence"), (True, "finalize")):
-            delays_s = asyncio.run(turn_delays(server.port, audio, finalizes=finalizes))
-            middle, late = np.percentile(delays_s, [50, 90])
-            print(f"From {name} to {len(delays_s)} finals: {middle:.2f} s (p90 {late:.2f})")
-        for streams in args.streams:
-            if not asyncio.run(trial(server.port, audio, streams, args.seconds)):
-                break
+        run(stream_url(server.port), audio, args.streams, args.seconds)
+        if args.speakers:
+            print(f"With speakers={args.speakers}:")
+            run(stream_url(server.port, args.speakers), audio, args.streams, args.seconds)
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
     python benchmarks/whisper.py --letters A.jsonl --spans B.jsonl --speed talk.mp3
     python benchmarks/whisper.py --routing A.jsonl C.jsonl --speed talk.mp3
 
-Use the Python of `.venv-reference`. A manifest has a JSON object on each line, with `audio`, `text`,
+Use the Python of `.venv-reference`. A manifest has a JSON object on each line: `audio`, `text`,
 `language` and perhaps `words`. Nothing else should run meanwhile. Linux only.
 """
 

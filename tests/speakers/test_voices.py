@@ -1,5 +1,7 @@
 """Clustering and labels, on made-up voices."""
 
+import pickle
+
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
@@ -9,6 +11,7 @@ from wordspan.options import Options
 from wordspan.speakers import clustering
 from wordspan.speakers.clustering import Voices, unit
 from wordspan.speakers.labels import Diarizer
+from wordspan.speakers.live import LiveDiarizer
 from wordspan.speakers.phrases import Phrase, split
 from wordspan.words.word import TimedWord
 
@@ -47,12 +50,12 @@ def test_letters_go_on_past_z():
 
 
 def test_no_more_than_two_blocks_are_ever_linked_at_once(monkeypatch):
-    def link(sums, seconds, link=clustering._link, **options):
+    def link(sums, seconds, link=clustering.link, **options):
         sizes.append(len(sums))
         return link(sums, seconds, **options)
 
     sizes, people = [], np.arange(3000) // 100 % 5
-    monkeypatch.setattr(clustering, "_link", link)
+    monkeypatch.setattr(clustering, "link", link)
     voices = Voices.find(embeddings(people), np.full(len(people), 2.0), np.zeros((0, WIDTH)))
     assert (len(voices), max(sizes) <= 2 * clustering.BLOCK) == (5, True)
 
@@ -97,3 +100,37 @@ def test_a_singer_before_a_conversation_takes_neither_persons_label():
 def test_a_few_stray_words_in_a_long_talk_make_no_third_person():
     assert set(labels([0, 1] * 80 + [2, 0, 2])) == {"A", "B"}
     assert set(labels([0, 1] * 80 + [2, 0, 2, 2])) == {"A", "B", "C"}
+
+
+def live_labels(diarizer, vectors, speech_s=2.0):
+    """Each phrase is a turn, and is labelled before the next is heard."""
+    silence = np.zeros(3 * SECOND)
+    for index, embedding in enumerate(vectors):
+        phrase = Phrase(0, 2 * SECOND, embedding, speech_s, np.ones((1, 3), np.float32), 0)
+        diarizer.add(Window(start := 3 * SECOND * index, silence), [phrase])
+        yield diarizer.label([TimedWord("word", start, start + 2 * SECOND, ())])[0].speaker
+
+
+@given(st.lists(st.integers(0, 7), min_size=1, max_size=40), st.integers(0, 99))
+def test_a_stream_gets_the_labels_that_a_file_would(people, seed):
+    diarizer = LiveDiarizer(Options(speakers="auto"), {})
+    assert list(live_labels(diarizer, embeddings(people, seed))) == labels(people, seed=seed)
+
+
+@given(st.lists(st.integers(0, 5), min_size=1, max_size=20), st.integers(1, 4))
+def test_a_stream_has_no_more_speakers_than_were_asked_for(people, count):
+    found = set(live_labels(LiveDiarizer(Options(speakers=count), {}), embeddings(people)))
+    assert len(found) == min(count, len(set(people)))
+
+
+def test_one_who_is_back_after_an_hour_keeps_the_label_and_nothing_has_grown():
+    diarizer, sizes = LiveDiarizer(Options(speakers="auto"), {}), []
+    for index, label in enumerate(live_labels(diarizer, embeddings([0, *[1, 2] * 600, 0]))):
+        sizes += [(len(pickle.dumps(diarizer)), label)] if index in (100, 1201) else []
+    assert sizes[1][1] == "A"
+    assert sizes[1][0] < 1.05 * sizes[0][0]
+
+
+def test_a_single_odd_word_founds_no_voice():
+    diarizer = LiveDiarizer(Options(speakers="auto"), {})
+    assert set(live_labels(diarizer, embeddings([0, 0, 0, 1, 0]), speech_s=0.8)) == {"A"}

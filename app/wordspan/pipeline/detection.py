@@ -27,7 +27,7 @@ SAMPLE_S = 15.0
 MAX_WINDOWS = 64  # That are held. Of a longer recording, half as many at least, evenly spaced.
 FIRST_WORDS, SAMPLED_WORDS, SAMPLED_WINDOWS = 20, 150, 8
 ASKED_WINDOWS = 3
-SURE_CONFIDENCE, MIN_PROBABILITY = 0.95, 0.5
+SURE_CONFIDENCE, MIN_PROBABILITY = 0.85, 0.5
 # A model that has the first, and lacks one of the others, may be sure of wrong words.
 CLOSE_LANGUAGES = {
     "bg": "mk", "da": "no nn", "es": "ca gl", "hr": "bs sr", "it": "ca", "nl": "af",
