@@ -139,7 +139,7 @@ def test_the_flags_and_variables_exist():
 
 
 def test_the_routes_exist(server):
-    routes = mentioned(r"(?:path: |GET |:8000)(/[\w/]+)")
+    routes = mentioned(r"(?:path: (?!/spec|/kind)|GET |:8000)(/[\w/]+)")
     assert routes <= set(server.client.get("/openapi.json").json()["paths"])
 
 

@@ -40,6 +40,7 @@ class ModelError(WordspanError):
 def one_of(option: str, value: str, choices: Sequence[str]) -> str:
     """For choices that a registry or the machine decides, and that no field can list."""
     if value not in choices:
-        message = f"{option} must be {' or '.join(choices)}, not {str(value)[:100]!r}."
+        listed = " or ".join(filter(None, [", ".join(choices[:-1]), *choices[-1:]]))
+        message = f"{option} must be {listed}, not {str(value)[:100]!r}."
         raise OptionError(message, option)
     return value

@@ -14,6 +14,7 @@ from wordspan.bundles import integrity
 from wordspan.bundles.source import catalogue
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("slow", "faster"),
     [

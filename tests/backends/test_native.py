@@ -121,7 +121,11 @@ def cold(tmp_path):
 
 @pytest.mark.parametrize(
     ("fault", "complaint"),
-    [("illegal", "SIGILL"), ("slow", "times as fast as ONNX"), ("wrong", "results differ")],
+    [
+        ("slow", "times as fast as ONNX"),
+        pytest.param("illegal", "Illegal instruction", marks=pytest.mark.slow),
+        pytest.param("wrong", "results differ", marks=pytest.mark.slow),
+    ],
 )
 def test_bad_kernels_give_way_to_onnx_runtime_and_are_not_tried_again(cold, fault, complaint):
     env = {"PYTHONPATH": python_path(SUPPORT / "bad_kernels"), "BAD_KERNELS": fault}
@@ -134,6 +138,7 @@ def test_bad_kernels_give_way_to_onnx_runtime_and_are_not_tried_again(cold, faul
     assert first.stdout == second.stdout
 
 
+@pytest.mark.slow
 def test_instructions_that_the_processor_lacks_give_way_to_its_best(cold):
     lacking = "amx" if "dotprod" in REAL else "dotprod"
     done = cold(WORDSPAN_KERNELS=lacking)

@@ -60,6 +60,7 @@ def test_a_damaged_cache_is_rebuilt_at_the_start_and_for_a_new_worker(toy, cache
         assert server.log.count(f"is damaged ({path.name} has") == 2
 
 
+@pytest.mark.slow
 def test_a_new_worker_notices_a_single_wrong_byte(toy, cached):
     env, path, whole = cached
     with running_server("--model", toy, "--workers", 1, env=env) as server:
@@ -79,6 +80,7 @@ def test_pull_and_verify_find_a_single_wrong_byte(toy, cached, command):
     assert "is damaged" in done.stderr
 
 
+@pytest.mark.slow
 def test_a_users_damaged_bundle_is_refused_by_name_and_left_alone(toy, tmp_path):
     run_cli("build", toy, "--target", "onnx", "--out", bundle := tmp_path / "mine")
     assert run_cli("transcribe", PATH, "--model", bundle).returncode == 0

@@ -71,7 +71,7 @@ def test_a_catalogue_models_hub_id_means_its_pinned_revision():
         ("schema", 2),
         ("family", "llm"),
         ("success", None),
-        ("arch.model_type", "whisper"),
+        ("arch.model_type", "wav2vec2"),
         ("arch.joint_vocab_out", 8193),
         ("arch.hidden_act", "gelu"),
         ("arch.attention_block", 128),
@@ -169,6 +169,7 @@ def edit(bundle, section, key, value):
     edit_json(bundle / "manifest.json", f"plan.steps.0.args.{key}", value)
 
 
+@pytest.mark.slow
 def test_a_bundle_and_a_checkpoint_are_served_under_their_folders_names(bundle):
     clip = speech_set("digits-short")[3]["audio"].read_bytes()
     with running_server("--model", bundle, "--model", digits(), "--runtime", "onnx") as server:
@@ -235,7 +236,7 @@ def test_a_checkpoint_may_have_only_the_sentencepiece_file(tmp_path):
     [
         ("config.json", None, "no config.json"),
         ("config.json", "{", "not JSON"),
-        ("config.json", '{"model_type": "whisper"}', "model_type is 'whisper'"),
+        ("config.json", '{"model_type": "wav2vec2"}', "model_type is 'wav2vec2'"),
         ("config.json", '{"model_type": "parakeet_tdt"}', "lacks 'encoder_config'"),
         ("tokenizer.json", None, "no tokenizer.json"),
         ("tokenizer.json", "[]", "not a tokenizer"),

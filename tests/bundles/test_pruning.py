@@ -59,6 +59,7 @@ def test_a_builds_key_follows_the_code_that_shapes_it_and_no_other(tmp_path):
     assert len(set(filter(None, keys))) == 3
 
 
+@pytest.mark.slow
 def test_an_outdated_build_goes_once_nothing_uses_it(root, tmp_path):
     options = LoadOptions(str(random_granite(tmp_path / "tiny")), "onnx")
     first, in_use = prepare(options).folder, wordspan.load(options.model, runtime="onnx")

@@ -98,6 +98,7 @@ def test_a_full_output_is_one_line_of_error(toy, command):
     assert b"Traceback" not in done.stderr
 
 
+@pytest.mark.slow
 def test_servers_give_what_the_command_does_and_one_that_is_down_is_passed_over(
     server, transcriber, tmp_path
 ):

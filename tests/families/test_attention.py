@@ -7,6 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
+from support.models import COHERE
+from wordspan.bundles.source import catalogue
+from wordspan.families.attention.driver import without_loop
+from wordspan.families.attention.greedy import Generated
+from wordspan.families.attention.lanes import Lane
 from wordspan.families.attention.timing import monotonic_path, timed_tokens
 from wordspan.words.tokens import Token
 
@@ -31,3 +36,10 @@ def test_a_frame_that_draws_every_tokens_attention_gets_none_of_them():
 def test_a_count_of_probabilities_that_differs_from_the_ids_is_an_error():
     with pytest.raises(ValueError, match="2 ids, but 1 probabilities"):
         timed_tokens([7, 8], [0.5], np.ones((2, 3), np.float32), 100)
+
+
+def test_repeats_that_move_on_through_the_audio_are_kept_and_warned_of():
+    lane = Lane(100, ids=(5, 6) * 20, probabilities=(0.9,) * 40, ended=True)
+    generated = Generated(lane, np.eye(41, dtype=np.float32))
+    kept, [warning] = without_loop(generated, catalogue()[COHERE].spec)
+    assert (kept.lane, "repeats itself at length" in str(warning)) == (lane, True)

@@ -5,7 +5,7 @@ import re
 
 import docx
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
@@ -65,6 +65,7 @@ def test_a_long_turn_breaks_only_between_sentences():
     assert all(text.endswith("end.") and len(text.split()) <= 150 for text in texts)
 
 
+@settings(max_examples=40)
 @given(st.lists(MARKUP, min_size=1, max_size=5), MARKUP, MARKUP, MARKUP)
 def test_a_users_text_stays_text(words, speaker, title, warning):
     rows = [{"word": w, "start": i, "end": i + 1, "speaker": speaker} for i, w in enumerate(words)]

@@ -47,7 +47,7 @@ def test_a_job_gives_the_requests_answer_in_every_format(server):
     asked = {"speakers": "auto", "format": "vtt", "line_width": 20}
     assert result(server, job["id"]) == direct(server, DIALOGUE, **asked)
     for name in FORMATS.keys() - {"json"}:
-        query = {"format": name, "line_width": 20}
+        query = {"format": name, "line_width": 20, "title": "talk.wav"}
         converted = server.client.post("/subtitles", content=answer, params=query).content
         assert result(server, job["id"], format=name) == converted
 

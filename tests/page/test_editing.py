@@ -131,6 +131,7 @@ def video(late_s):
     return file.getvalue()
 
 
+@pytest.mark.slow
 def test_a_video_shows_the_edited_subtitles_on_its_own_clock(page):
     upload(page, video(late_s=4), "talk.webm")
     type_over(page, 7, "Could")
@@ -148,6 +149,7 @@ def test_a_saved_transcript_opens_alone_and_takes_its_recording_later(page, serv
     assert transcript(page) == answer
 
 
+@pytest.mark.slow
 def test_a_dictation_outlasts_a_reload_in_its_middle(page):
     start_dictating(page)
     wait_until(page, "document.getElementById('live-time').textContent >= '0:05'")
@@ -158,6 +160,7 @@ def test_a_dictation_outlasts_a_reload_in_its_middle(page):
     assert len(download(page, "Audio")[1]) > 3 * 2 * 16_000
 
 
+@pytest.mark.slow
 def test_a_dictation_can_be_kept_while_the_server_stalls(page, server):
     start_dictating(page)
     with server.paused():
@@ -176,6 +179,7 @@ def test_a_blocked_microphone_leaves_a_transcription_running(page, server):
     expect(page.locator("#transcript")).to_contain_text(FIRST)
 
 
+@pytest.mark.slow
 def test_the_header_follows_the_server_and_its_error_clears(tab, toy):
     flags = "--model", toy, "--workers", 1
     with running_server(*flags) as first:
@@ -236,6 +240,7 @@ def test_axe_finds_nothing_serious(page, server, scheme):
         assert serious() == []
 
 
+@pytest.mark.slow
 def test_an_edit_in_an_hour_long_transcript_touches_only_its_own_row(page):
     texts = TEXT.split() * 800
     said = [

@@ -62,6 +62,7 @@ def test_each_file_adds_a_transcript_that_can_be_opened_renamed_and_deleted(page
     assert page.evaluate("import('./page/storage.js').then(({ listed }) => listed())") == []
 
 
+@pytest.mark.slow
 def test_transcribing_again_makes_a_new_one_and_keeps_the_names(page):
     page.get_by_label("Speakers").select_option("2")
     upload(page, DIALOGUE)
@@ -120,6 +121,7 @@ def test_two_tabs_keep_each_others_corrections_and_files(page):
     expect(page.locator(".segment p")).to_have_text(both)
 
 
+@pytest.mark.slow
 def test_two_tabs_that_change_the_same_words_at_once_lose_neither(page):
     upload(page, CLIP)
     other = another_tab(page)
@@ -163,6 +165,7 @@ def test_a_long_file_outlasts_its_tab_as_a_job_which_is_then_deleted(page, serve
     wait_for(lambda: other.wait_for_timeout(20) or not jobs())
 
 
+@pytest.mark.slow
 def test_a_double_click_on_record_opens_one_microphone_and_stop_releases_it(page):
     page.context.grant_permissions(["microphone"])
     page.evaluate(
@@ -183,6 +186,7 @@ def test_a_double_click_on_record_opens_one_microphone_and_stop_releases_it(page
     assert page.evaluate("tracks.map((track) => track.readyState)") == ["ended"]
 
 
+@pytest.mark.slow
 def test_a_dictation_shows_its_speakers(page):
     page.get_by_label("Speakers").select_option("auto")
     start_dictating(page)
@@ -192,6 +196,7 @@ def test_a_dictation_shows_its_speakers(page):
     assert {word["speaker"] for word in transcript(page)["words"]} == {"A"}
 
 
+@pytest.mark.slow
 def test_a_correction_is_kept_when_a_cancelled_run_is_started_again(page):
     upload(page, CLIP)
     page.route("**/transcribe", lambda route: None)
@@ -205,6 +210,7 @@ def test_a_correction_is_kept_when_a_cancelled_run_is_started_again(page):
     expect(page.locator(".word").first).to_have_text("Each")
 
 
+@pytest.mark.slow
 def test_transcribing_again_after_a_failure_takes_the_file_that_is_shown(page):
     upload(page, CLIP)
     choose(page, NOT_AUDIO, "bad.wav")
@@ -215,6 +221,7 @@ def test_transcribing_again_after_a_failure_takes_the_file_that_is_shown(page):
     expect(page.get_by_role("alert")).to_have_count(0)
 
 
+@pytest.mark.slow
 def test_a_text_and_a_track_are_not_forced_on_the_next_recording(page):
     page.get_by_label("Align a text").check()
     page.get_by_label("Text to align").fill("Every word has its spot.")
@@ -233,6 +240,7 @@ def test_a_text_and_a_track_are_not_forced_on_the_next_recording(page):
     assert "spot." not in words(page)
 
 
+@pytest.mark.slow
 def test_a_pasted_text_stays_if_the_dropped_one_is_declined(page):
     page.get_by_label("Align a text").check()
     page.get_by_label("Text to align").fill("Pasted.")
@@ -241,6 +249,7 @@ def test_a_pasted_text_stays_if_the_dropped_one_is_declined(page):
     expect(page.locator("#text")).to_have_value("Pasted.")
 
 
+@pytest.mark.slow
 def test_a_recording_of_another_length_is_warned_of_and_can_be_replaced(page, server):
     saved = server.client.post("/transcribe", content=CLIP).content
     choose_several(page, {"talk.json": saved, "wrong.wav": DIALOGUE})
@@ -254,6 +263,7 @@ def test_a_recording_of_another_length_is_warned_of_and_can_be_replaced(page, se
     expect(page.locator("#warnings")).to_be_hidden()
 
 
+@pytest.mark.slow
 def test_a_reload_keeps_the_options_and_the_keywords(page):
     page.get_by_label("Keywords").fill("Place, Zanzibar")
     page.get_by_label("Language").select_option(label="English")

@@ -209,6 +209,7 @@ def test_the_microphone_is_transcribed_and_kept(page, is_steady):
     assert_plays_spans(page, audio, words(page).index("place"))
 
 
+@pytest.mark.slow
 def test_the_key_is_asked_for_and_sent_everywhere(tab, toy):
     flags = ["--model", toy, "--workers", 1, "--drain-s", 0.5]
     with running_server(*flags, env={"WORDSPAN_API_KEY": KEY}) as locked:

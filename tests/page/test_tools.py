@@ -63,6 +63,7 @@ def test_a_hidden_word_is_in_no_download_and_not_in_the_sound(page):
     assert not samples[span["start_sample"] : span["end_sample"]].any()
 
 
+@pytest.mark.slow
 def test_an_unsure_speaker_is_a_doubt_and_a_warning_leads_to_its_place(page, server):
     answer = server.transcribe(CLIP, speakers=1)
     for index, word in enumerate(answer["words"]):
@@ -76,6 +77,7 @@ def test_an_unsure_speaker_is_a_doubt_and_a_warning_leads_to_its_place(page, ser
     wait_until(page, "lit.includes('hear')")
 
 
+@pytest.mark.slow
 def test_a_long_phrase_that_is_typed_back_is_timed_where_it_is_said(page):
     upload(page, CLIP)
     right = transcript(page)["words"]
@@ -86,6 +88,7 @@ def test_a_long_phrase_that_is_typed_back_is_timed_where_it_is_said(page):
     assert starts[0] == pytest.approx(starts[1], abs=0.1)
 
 
+@pytest.mark.slow
 def test_the_time_that_is_shown_follows_the_words(page):
     upload(page, CLIP)
     type_over(page, 7, "begins?", whole=True)
@@ -94,6 +97,7 @@ def test_the_time_that_is_shown_follows_the_words(page):
     expect(page.locator(".stamp").last).to_have_text("0:02")
 
 
+@pytest.mark.slow
 def test_changing_two_words_at_once_leaves_the_doubts_between_them(page, server):
     answer = server.transcribe(CLIP)
     answer["words"][2]["confidence"] = 0.4
@@ -114,6 +118,7 @@ def test_joins_and_splits_reach_subtitles_and_textgrid(page):
     assert '"Every word has"' in download(page, "TextGrid")[1].decode()
 
 
+@pytest.mark.slow
 def test_splits_joins_and_names_reach_the_downloads_of_aligned_subtitles(page):
     page.get_by_label("Align a text").check()
     timed = "{}\n00:01:0{},000 --> 00:01:0{},500\n{}\n\n".format
@@ -126,6 +131,7 @@ def test_splits_joins_and_names_reach_the_downloads_of_aligned_subtitles(page):
     assert cues(page)[0] == "Ana: Every word has"
 
 
+@pytest.mark.slow
 def test_a_name_in_another_case_is_the_same_speaker_and_a_long_one_is_shown_whole(page):
     page.get_by_label("Speakers").select_option("2")
     upload(page, DIALOGUE)
@@ -135,6 +141,7 @@ def test_a_name_in_another_case_is_the_same_speaker_and_a_long_one_is_shown_whol
     assert page.locator(".speaker").first.evaluate("it => it.scrollWidth <= it.clientWidth")
 
 
+@pytest.mark.slow
 def test_a_download_has_the_edit_that_is_open_and_does_not_wait_for_ever(page):
     upload(page, CLIP)
     page.route("**/align", lambda route: None)
@@ -147,6 +154,7 @@ def test_a_download_has_the_edit_that_is_open_and_does_not_wait_for_ever(page):
     assert saving.value.path().read_text().startswith("Each and every word")
 
 
+@pytest.mark.slow
 def test_nothing_is_redrawn_until_the_first_sound_has_been_decoded(page):
     """Drawing would take the decoder's time, on a busy machine."""
     upload(page, CLIP)
@@ -170,6 +178,7 @@ def test_nothing_is_redrawn_until_the_first_sound_has_been_decoded(page):
     assert page.evaluate("askedBeforeSound") <= 2
 
 
+@pytest.mark.slow
 def test_a_bad_subtitle_option_is_explained_by_its_field_and_stops_only_subtitles(page):
     upload(page, CLIP)
     page.get_by_text("Track and subtitles").click()
@@ -187,6 +196,7 @@ def test_a_bad_subtitle_option_is_explained_by_its_field_and_stops_only_subtitle
     assert cues(page)
 
 
+@pytest.mark.slow
 def test_every_tool_can_be_seen_on_a_phone_and_an_edit_has_its_buttons(tab, server):
     tab.set_viewport_size({"width": 390, "height": 800})
     tab.goto(str(server.client.base_url))

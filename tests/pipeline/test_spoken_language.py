@@ -27,6 +27,10 @@ def test_doubted_numbers_and_doubted_words_still_follow_the_rules_of_their_text(
     assert (answer.text, answer.language) == ("We waited there for 20 days", None)
 
 
+WHISPERS = "whisper-large-v3-turbo, whisper-medium, whisper-small"
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("model", ["transcriber", "parakeet_transcriber"])
 def test_a_language_that_the_model_lacks_is_not_taken_for_another(request, model):
     rows = [row for row in speech_set("world") if row["language"] in ("tr", "ar", "zh")][::3]
@@ -37,9 +41,9 @@ def test_a_language_that_the_model_lacks_is_not_taken_for_another(request, model
 @pytest.mark.parametrize(
     ("language", "remedy"),
     [
-        ("nl", f"These have it: {COHERE}, {PARAKEET}."),
-        ("ko", f"These have it: {COHERE}."),
-        ("sw", "No model in the catalogue has it."),
+        ("nl", f"These have it: {COHERE}, {PARAKEET}, {WHISPERS}."),
+        ("ko", f"These have it: {COHERE}, {WHISPERS}."),
+        ("zu", "No model in the catalogue has it."),
     ],
 )
 def test_a_refusal_names_the_models_that_have_the_language(language, remedy):

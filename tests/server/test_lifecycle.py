@@ -86,6 +86,7 @@ def test_a_second_signal_does_not_wait(toy):
         assert (answer_of(upload)[0], server.process.wait(60)) == (503, 0)
 
 
+@pytest.mark.slow
 def test_an_idle_server_frees_its_models_and_the_next_request_waits_for_them(toy):
     with running_server("--model", toy, "--idle-unload-s", 1, "--workers", 2) as server:
         expected = server.transcribe(CLIP)

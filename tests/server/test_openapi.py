@@ -15,6 +15,8 @@ def paths(server):
 def test_operations_have_plain_names_and_say_whether_they_need_the_key(paths):
     operations = {o["operationId"]: o["security"] for path in paths.values() for o in path.values()}
     with_key = "transcribe align audio subtitles create_transcription list_models retrieve_model"
+    with_key += " create_translation silence asr detect_language"
+    with_key += " create_job list_jobs retrieve_job job_result delete_job"
     assert operations == {name: [{"bearer": []}] for name in with_key.split()} | {
         name: [] for name in ("health", "ready", "metrics")
     }
@@ -27,6 +29,7 @@ def test_openais_route_declares_each_kind_of_answer(paths):
     assert {"text/plain", "text/event-stream"} < set(content)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not CHROMIUM, reason="needs Chromium")
 def test_the_reference_needs_no_internet(server):
     base, asked = f"http://127.0.0.1:{server.port}/", []

@@ -54,6 +54,7 @@ def test_a_file_that_is_open_whenever_others_kill_the_decoder_is_not_blamed(faul
     wait_for(lambda: len(faulty.children()) == 2)  # Decoders for one file end with it.
 
 
+@pytest.mark.slow
 def test_a_file_that_hangs_the_decoder_holds_no_other_and_is_not_left_running(faulty):
     assert faulty.transcribe(CLIP) == faulty.expected
     before = set(faulty.children())
@@ -99,6 +100,7 @@ def test_a_realtime_item_fails_and_its_session_goes_on(faulty):
     assert outcomes == ["failed", "completed"]
 
 
+@pytest.mark.slow
 def test_a_model_that_stops_loading_leaves_the_server_alive_and_saying_why(faulty):
     assert faulty.transcribe(CLIP) == faulty.expected
     faulty.lock.touch()

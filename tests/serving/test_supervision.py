@@ -83,6 +83,7 @@ def holds_an_upload(process):
     return True
 
 
+@pytest.mark.slow
 def test_nothing_outlives_a_killed_server(expected, tmp_path):
     with running_server("--workers", 2, "--threads", 1, env={"TMPDIR": str(tmp_path)}) as server:
         assert server.transcribe(LONG) == expected

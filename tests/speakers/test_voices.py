@@ -126,7 +126,11 @@ def test_a_stream_has_no_more_speakers_than_were_asked_for(people, count):
 def test_one_who_is_back_after_an_hour_keeps_the_label_and_nothing_has_grown():
     diarizer, sizes = LiveDiarizer(Options(speakers="auto"), {}), []
     for index, label in enumerate(live_labels(diarizer, embeddings([0, *[1, 2] * 600, 0]))):
-        sizes += [(len(pickle.dumps(diarizer)), label)] if index in (100, 1201) else []
+        sizes += (
+            [(len(pickle.dumps([diarizer._voices, diarizer._timeline])), label)]
+            if index in (100, 1201)
+            else []
+        )
     assert sizes[1][1] == "A"
     assert sizes[1][0] < 1.05 * sizes[0][0]
 

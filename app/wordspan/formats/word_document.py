@@ -63,6 +63,9 @@ def _set_properties(file: File, title: str, language: str | None) -> None:
     properties = file.core_properties
     for child in list(properties._element):  # The template's author and dates.
         properties._element.remove(child)
+    package = file.part.package
+    thumbnail = next(key for key, link in package.rels.items() if "thumbnail" in link.reltype)
+    del package.rels[thumbnail]  # Of the template.
     properties.title, properties.language = title[:MAX_PROPERTY_CHARS], language or ""
 
 

@@ -26,7 +26,7 @@ def prepare(options: LoadOptions, *, check_again: bool = False, in_full: bool = 
     """
     prepared = None if check_again else find_prepared(options, in_full=in_full)
     if prepared:
-        return prepared
+        return noting_fallback(prepared)
     source = locate(options.model)
     bundles = candidates(source, options)
     trials = run_trials(source, bundles, options, known={})
@@ -36,6 +36,13 @@ def prepare(options: LoadOptions, *, check_again: bool = False, in_full: bool = 
         write_record(source, bundles, bundle)
     for removed in pruning.prune(repositories(), only_own=True):
         log.info("Removed %s, which is no longer needed.", removed.path)
+    return bundle
+
+
+def noting_fallback(bundle: Bundle) -> Bundle:
+    """For one that was chosen at an earlier start. A trial logs its own failure."""
+    if bundle.fallbacks:
+        log.warning("Using %s, since %s", bundle, bundle.fallbacks[0])
     return bundle
 
 

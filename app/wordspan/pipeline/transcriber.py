@@ -18,7 +18,7 @@ from wordspan.loading.candidates import LoadOptions
 from wordspan.loading.prepare import prepare
 from wordspan.option_set import Use, takes
 from wordspan.options import DEFAULT_MODEL, Options
-from wordspan.pipeline.cores import CorePlan, plan_cores
+from wordspan.pipeline.cores import CorePlan
 from wordspan.pipeline.executor import LocalExecutor, iterate_sync, run_sync
 from wordspan.pipeline.language import require_language
 from wordspan.pipeline.result import Ending, Progress
@@ -168,7 +168,5 @@ def load(
 def load_with(options: LoadOptions, speaker_model: Path | None) -> Transcriber:
     """Given `threads`, it uses no more than those in all."""
     speaker_model, bundle = check_folder(speaker_model), prepare(options)
-    if bundle.fallbacks:
-        log.warning("Using %s, since %s", bundle, bundle.fallbacks[0])
     plan = plan_cores([options], 1 if options.threads else None, options.threads)
     return Transcriber(Model(bundle, plan.most_threads), plan, speaker_model)

@@ -18,7 +18,13 @@ from wordspan.bundles.source import served_name
 from wordspan.bundles.speaker_models import check_folder
 from wordspan.errors import OptionError, WordspanError
 from wordspan.loading.candidates import LoadOptions
-from wordspan.loading.prepare import find_prepared, load_intact, prepare, prepare_another
+from wordspan.loading.prepare import (
+    find_prepared,
+    load_intact,
+    noting_fallback,
+    prepare,
+    prepare_another,
+)
 from wordspan.options import DEFAULT_MODEL, Options
 from wordspan.pipeline.alignment_sink import check_can_align
 from wordspan.pipeline.cores import CorePlan, plan_cores
@@ -216,7 +222,8 @@ class Service:
         """Prepare what isn't cached, then keep the children running until cancelled."""
         for name, options in self._wanted.items():
             self._step = f"Downloading, building and checking {name}. This may take minutes."
-            self.bundles.append(self._found[name] or await self._prepare(options))
+            found = self._found[name]
+            self.bundles.append(noting_fallback(found) if found else await self._prepare(options))
             self._leases.append(Lease(self.bundles[-1].folder))  # Idle workers are unloaded.
         self._step = "Loading the models."
         pools = [self.workers, *self._decoders]
@@ -230,8 +237,6 @@ class Service:
                 await pool.started.wait()
             self._step = None
             for bundle in self.bundles:
-                if bundle.fallbacks:
-                    log.warning("Using a fallback, since %s", bundle.fallbacks[0])
                 log.info("Ready: %s", bundle)
 
     async def _prepare(self, options: LoadOptions) -> Bundle:

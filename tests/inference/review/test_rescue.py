@@ -53,7 +53,7 @@ def bursts_are_speech(monkeypatch):
 
 
 @pytest.mark.usefixtures("bursts_are_speech")
-@pytest.mark.parametrize("model", SPECS)
+@pytest.mark.parametrize("model", [name for name in SPECS if SPECS[name].frame_samples == FRAME])
 @pytest.mark.parametrize(("count", "dropped"), [(8, [99]), (20, [4.8]), (64, [99])])
 def test_dropped_speech_is_recovered_on_the_same_clock(model, count, dropped):
     found, whole = (
@@ -62,6 +62,12 @@ def test_dropped_speech_is_recovered_on_the_same_clock(model, count, dropped):
     )
     assert (found.tokens, found.missed) == (whole.tokens, ())
     assert np.array_equal(found.log_probs, whole.log_probs)
+
+
+@pytest.mark.usefixtures("bursts_are_speech")
+def test_a_sentence_that_whisper_skips_is_recovered():
+    found = DroppingModel(4.8).rescued(bursts(20), "whisper-small")
+    assert (len(found.tokens), found.missed) == (20, ())
 
 
 @pytest.mark.usefixtures("bursts_are_speech")

@@ -37,10 +37,12 @@ def test_a_language_that_granite_lacks_goes_to_whisper(both, language):
     assert (answer["model"], answer["language"]) == (TINY_WHISPER, language)
 
 
+@pytest.mark.slow
 def test_catalan_is_not_left_to_granite_which_takes_it_for_spanish(both):
     assert both.transcribe(clip_in("ca"))["model"] == TINY_WHISPER
 
 
+@pytest.mark.slow
 def test_spanish_stays_with_granite(both):
     answer = both.transcribe(clip_in("es", "multilingual"))
     assert (answer["model"], answer["language"]) == (DEFAULT_MODEL, "es")
@@ -79,6 +81,7 @@ def test_where_none_translates_the_refusal_names_one_that_does(server):
     assert "whisper-small" in refusal(reply, 400)["message"]
 
 
+@pytest.mark.slow
 def test_whisper_has_streams_and_speakers(both):
     words = stream(both, speech(), model=TINY_WHISPER, partials="false")
     assert plain(text_of(words)) == plain(TEXT)

@@ -9,7 +9,7 @@ import pytest
 from support.invariants import check_invariants
 from support.servers import refusal
 from wordspan.audio.sample import PATH
-from wordspan.formats.registry import FORMATS
+from wordspan.formats.registry import FORMATS, as_bytes
 
 
 def word(text, start=0.0, end=1.0):
@@ -31,7 +31,7 @@ def test_every_route_writes_a_format_as_python_does(server, transcriber, form):
     transcript, query = transcriber.transcribe(PATH), {"format": form, "line_width": 20}
     direct = server.client.post("/transcribe", content=PATH.read_bytes(), params=query)
     saved = server.client.post("/subtitles", json=transcript.to_dict(), params=query)
-    assert direct.text == saved.text == transcript.render(form, line_width=20)
+    assert direct.content == saved.content == as_bytes(transcript.render(form, line_width=20))
 
 
 def test_any_words_with_times_become_an_answer(server):

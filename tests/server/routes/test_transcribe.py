@@ -118,7 +118,7 @@ def test_wrong_routes_fail_in_the_same_envelope(server):
 
 
 def test_the_probes_and_the_log_say_what_is_served(server, transcriber):
-    runtime = transcriber._model.bundle.runtime
+    runtime, device = transcriber._model.bundle.runtime, transcriber._model.bundle.device
     assert server.client.get("/health").json() == {"status": "ok"}
     ready = server.client.get("/ready").json()
     assert list(ready) == ["status", "models", "workers"]
@@ -126,10 +126,10 @@ def test_the_probes_and_the_log_say_what_is_served(server, transcriber):
     served["languages"] = ["en", "fr", "de", "es", "pt", "it", "ja"]
     assert ready["models"][0].pop("speeds")["5.12"] > 0
     served["placement"] = {"cpu": 1}
-    assert ready["models"] == [served | {"device": "cpuOnly", "fallbacks": []}]
+    assert ready["models"] == [served | {"device": device, "fallbacks": [], "translates": False}]
     assert {worker["pid"] for worker in ready["workers"]} < {c.pid for c in server.children()}
     assert "Listening on http://127.0.0.1:" in server.log
-    assert f"granite-5-ctc on {runtime} in int8" in server.log
+    assert f"Ready: {transcriber._model.bundle}" in server.log
 
 
 @pytest.mark.skipif(not psutil.LINUX, reason="reads the process's memory maps")
@@ -170,7 +170,7 @@ def test_the_reference_describes_what_is_really_sent(server):
     assert "swagger" in server.client.get("/docs").text
     spec, answer = server.client.get("/openapi.json").json(), server.transcribe(CLIP)
     schemas, route = spec["components"]["schemas"], spec["paths"]["/transcribe"]["post"]
-    assert list(schemas["Transcript"]["properties"]) == [*answer, "source_text"]
+    assert set(schemas["Transcript"]["properties"]) == {*answer, "source_text", "source_language"}
     # A saved answer may lack these.
     assert set(answer) - set(schemas["Transcript"]["required"]) == {"offset", "warning_details"}
     assert schemas["Word"]["required"] == list(answer["words"][0])

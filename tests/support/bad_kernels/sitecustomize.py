@@ -13,7 +13,7 @@ def illegal(*arguments):
 
 
 def slow(*arguments):
-    for _ in range(10):
+    for _ in range(4):
         run(*arguments)
 
 

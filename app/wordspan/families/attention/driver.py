@@ -2,7 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Generic, TypeVar
+
+import numpy as np
 
 from wordspan.arrays import Floats
 from wordspan.audio.windows import Window
@@ -57,32 +60,36 @@ class AttentionDriver(ABC, Generic[Spec]):
         ]
 
     def _hypothesis(self, generated: Generated, window: Window, language: str) -> Hypothesis:
-        tokens, warnings = heard_tokens(generated, self.resources.spec)
-        tokens = [token.within(window.start, window.end) for token in tokens]
+        spec = self.resources.spec
+        kept, warnings = without_loop(generated, spec)
+        tokens = [token.within(window.start, window.end) for token in timed(kept, spec)]
         return Hypothesis(tokens, language if tokens else None, warnings=warnings)
 
 
-def heard_tokens(
+def without_loop(
     generated: Generated, spec: AttentionSpec
-) -> tuple[list[Token], tuple[TranscriptWarning, ...]]:
-    """With their times, and without a loop that the audio doesn't hold; and what to warn of."""
+) -> tuple[Generated, tuple[TranscriptWarning, ...]]:
+    """Without repeats that the audio doesn't hold; and what to warn of."""
+    lane, loop = generated.lane, find_loop(generated.lane.ids)
+    if loop and (_ran_out(lane, loop) or is_hurried(timed(generated, spec)[loop.start : loop.end])):
+        repeats = slice(loop.start + loop.period, loop.end)
+        ids = tuple(np.delete(lane.ids, repeats).tolist())
+        probabilities = tuple(np.delete(lane.probabilities, repeats).tolist())
+        lane = replace(lane, ids=ids, probabilities=probabilities)
+        kept = Generated(lane, np.delete(generated.attention, repeats, axis=0))
+        return kept, (TranscriptWarning(Kind.STUCK),)
+    warnings: tuple[TranscriptWarning, ...] = (TranscriptWarning(Kind.REPEATS),) if loop else ()
+    if lane.ids and not lane.ended:
+        warnings += (TranscriptWarning(Kind.TOKEN_LIMIT, facts={"limit": lane.limit}),)
+    return generated, warnings
+
+
+def timed(generated: Generated, spec: AttentionSpec) -> list[Token]:
     lane = generated.lane
     if not lane.ids:
-        return [], ()
-
-    def first(count: int) -> list[Token]:
-        attention = generated.attention[: count + (lane.ended and count == len(lane.ids))]
-        ids, probabilities = lane.ids[:count], lane.probabilities[:count]
-        attention = toward_start(attention, spec.lookahead_nats)
-        return timed_tokens(ids, probabilities, attention, spec.frame_samples)
-
-    tokens, loop = first(len(lane.ids)), find_loop(lane.ids)
-    if loop and (is_hurried(tokens[loop.start : loop.end]) or _ran_out(lane, loop)):
-        return first(loop.start + loop.period), (TranscriptWarning(Kind.STUCK),)
-    warnings: tuple[TranscriptWarning, ...] = (TranscriptWarning(Kind.REPEATS),) if loop else ()
-    if not lane.ended:
-        warnings += (TranscriptWarning(Kind.TOKEN_LIMIT, facts={"limit": lane.limit}),)
-    return tokens, warnings
+        return []
+    attention = toward_start(generated.attention, spec.lookahead_nats)
+    return timed_tokens(lane.ids, lane.probabilities, attention, spec.frame_samples)
 
 
 def _ran_out(lane: Lane, loop: Loop) -> bool:

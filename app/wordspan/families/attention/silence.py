@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wordspan.arrays import Floats
-from wordspan.audio.energy import STEP_S, activity
+from wordspan.audio.energy import STEP_S, activity, runs
 from wordspan.audio.vad import CHUNK_SAMPLES, speech_probabilities
 from wordspan.audio.windows import Window
 from wordspan.backends.machine import lacks_avx2
@@ -16,6 +16,7 @@ USUAL_SILENCE_S = 0.6
 KEPT_SILENCE_S = 0.32  # A word's edge may be too soft to be detected.
 VOICE_PROBABILITY, USUAL_NOISE_S, KEPT_NOISE_S = 0.3, 2.0, 0.8
 SPEECH_RANGE_DB, LEAD_STEPS = 30.0, 15
+MIN_VOICE_CHUNKS = 4  # Fewer are a click or a breath.
 
 
 def trim_silence(samples: Floats, spec: ModelSpec) -> Window:
@@ -59,8 +60,13 @@ def speech_steps(samples: Floats, rate: int) -> NDArray[np.bool_]:
     if lacks_avx2():
         return is_active
     is_near, step = np.zeros_like(is_active), round(STEP_S * rate)
-    for start in _voiced(samples, 0, len(samples)):
-        is_near[max(start // step - LEAD_STEPS, 0) : (start + CHUNK_SAMPLES) // step + 1] = True
+    is_voiced = (
+        np.fromiter(speech_probabilities(samples, 0, len(samples)), float) >= VOICE_PROBABILITY
+    )
+    for first, last in runs(is_voiced):
+        if last - first >= MIN_VOICE_CHUNKS:
+            start, end = (chunk * CHUNK_SAMPLES // step for chunk in (first, last))
+            is_near[max(start - LEAD_STEPS, 0) : end] = True
     return is_active & is_near
 
 

@@ -1,14 +1,13 @@
 """Whisper's driver. It finds each window's language, and then transcribes or translates it."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from wordspan.arrays import Floats
 from wordspan.audio.windows import Window
 from wordspan.families.attention.decoder import Decoder
-from wordspan.families.attention.driver import heard_tokens
+from wordspan.families.attention.driver import timed, without_loop
 from wordspan.families.attention.greedy import generate
 from wordspan.families.attention.silence import trim_to_voice
 from wordspan.families.base import Hypothesis, Resources, finite
@@ -49,10 +48,11 @@ class WhisperDriver:
         rules = Rules(self._spec.decode, frames if translates else None)
         prompt = self._prompt(language, translates)
         [generated] = generate(self.resources, decoder, [frames], prompt, keywords, rules)
-        tokens, warnings = heard_tokens(generated, self._spec)
+        kept, warnings = without_loop(generated, self._spec)
         if translates:
-            kept = replace(generated.lane, ids=generated.lane.ids[: len(tokens)])
-            tokens = spread_tokens(kept, window.samples, self._spec)
+            tokens = spread_tokens(kept.lane, window.samples, self._spec)
+        else:
+            tokens = timed(kept, self._spec)
         tokens = [token.within(window.start, window.end) for token in tokens]
         return Hypothesis(tokens, language if tokens else None, warnings=warnings)
 
