@@ -18,7 +18,7 @@ from wordspan.loading.candidates import LoadOptions
 from wordspan.loading.prepare import prepare
 from wordspan.option_set import Use, takes
 from wordspan.options import DEFAULT_MODEL, Options
-from wordspan.pipeline.cores import CorePlan
+from wordspan.pipeline.cores import CorePlan, plan_cores
 from wordspan.pipeline.executor import LocalExecutor, iterate_sync, run_sync
 from wordspan.pipeline.language import require_language
 from wordspan.pipeline.result import Ending, Progress
