@@ -9,7 +9,7 @@ import typer.main
 
 from support.speech import ROOT
 from wordspan import OptionError, Transcriber, Transcript
-from wordspan.cli import app
+from wordspan.cli import create_app
 from wordspan.formats.layout import Layout
 from wordspan.option_set import Use
 from wordspan.options import MAX_KEYWORDS, Options
@@ -91,7 +91,7 @@ def test_every_option_is_an_argument_in_python():
     ("command", "names"), [("transcribe", FOR_TRANSCRIPTION), ("align", FOR_ALIGNMENT)]
 )
 def test_every_option_is_a_flag_with_help(command, names):
-    flags = typer.main.get_command(app).commands[command].params
+    flags = typer.main.get_command(create_app()).commands[command].params
     described = {name for flag in flags if getattr(flag, "help", None) for name in flag.opts}
     wanted = names - {"known_speaker_names"} | {"speaker", *Layout.fields()}
     assert described > {"--" + name.replace("_", "-") for name in wanted}

@@ -2,13 +2,13 @@
 
 import sys
 from contextlib import suppress
+from importlib import import_module
 from typing import Annotated
 
 import typer
 
 from wordspan import __version__
 from wordspan.backends.machine import raise_open_file_limit
-from wordspan.cli import convert, jobs, models, serve, transcribe, verify
 from wordspan.cli.common import print_error
 from wordspan.errors import OptionError, WordspanError
 from wordspan.files import DISK_FULL
@@ -16,20 +16,27 @@ from wordspan.logs import log_to_stderr
 
 FAILED, WRONG_CALL = 1, 2
 
-app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-app.command()(serve.serve)
-app.command()(transcribe.transcribe)
-app.command()(transcribe.align)
-app.command()(convert.convert)
-app.command()(jobs.jobs)
-app.command()(models.models)
-app.command()(models.pull)
-app.command()(models.build)
-app.command()(models.prune)
-app.command()(verify.verify)
+# Each command's module.
+COMMANDS = {
+    "serve": "serve",
+    "transcribe": "transcribe",
+    "align": "transcribe",
+    "convert": "convert",
+    "jobs": "jobs",
+    **dict.fromkeys(("models", "pull", "build", "prune"), "models"),
+    "verify": "verify",
+}
 
 
-@app.callback(invoke_without_command=True)
+def create_app(first_argument: str = "") -> typer.Typer:
+    """If that names a command, no other is imported."""
+    app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+    app.callback(invoke_without_command=True)(root)
+    for name in [first_argument] if first_argument in COMMANDS else COMMANDS:
+        app.command()(getattr(import_module(f"{__name__}.{COMMANDS[name]}"), name))
+    return app
+
+
 def root(
     context: typer.Context,
     version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
@@ -47,7 +54,7 @@ def main() -> None:
     log_to_stderr()
     raise_open_file_limit()
     try:
-        status = app(prog_name="wordspan", standalone_mode=False)
+        status = create_app(*sys.argv[1:2])(prog_name="wordspan", standalone_mode=False)
         sys.stdout.flush()
         sys.exit(status)
     except typer.TyperException as error:

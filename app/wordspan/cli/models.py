@@ -15,15 +15,14 @@ from wordspan.bundles.checkpoint import for_target
 from wordspan.bundles.manifest import Manifest
 from wordspan.bundles.source import ModelSource, catalogue, locate
 from wordspan.bundles.speaker_models import repositories
-from wordspan.cli.common import (
+from wordspan.cli.common import printable, refuse_flags
+from wordspan.cli.model_flags import (
     ComputeUnits,
     ModelName,
     Precision,
     Runtime,
     SpeakerModel,
     load_options,
-    printable,
-    refuse_flags,
 )
 from wordspan.errors import OptionError, WordspanError, one_of
 from wordspan.inference import voices

@@ -3,7 +3,14 @@
 from pathlib import Path
 from typing import Annotated
 
-from wordspan.cli.common import ComputeUnits, Precision, Runtime, SpeakerModel, Threads, setting
+from wordspan.cli.model_flags import (
+    ComputeUnits,
+    Precision,
+    Runtime,
+    SpeakerModel,
+    Threads,
+    setting,
+)
 from wordspan.server import run
 from wordspan.settings import read_settings
 

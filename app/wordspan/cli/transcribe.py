@@ -11,21 +11,16 @@ import typer
 from wordspan.backends.machine import usable_cores
 from wordspan.bundles.source import locate
 from wordspan.cli.batch import Answer, Batch, Work
-from wordspan.cli.common import (
+from wordspan.cli.common import Formats, OutputDir, Overwrite, SkipExisting, flag, refuse_flags
+from wordspan.cli.flags import Given, field_flags, option_flags, with_flags
+from wordspan.cli.model_flags import (
     ComputeUnits,
-    Formats,
-    OutputDir,
-    Overwrite,
     Precision,
     Runtime,
-    SkipExisting,
     SpeakerModel,
     Threads,
-    flag,
     load_options,
-    refuse_flags,
 )
-from wordspan.cli.flags import Given, field_flags, option_flags, with_flags
 from wordspan.errors import OptionError
 from wordspan.formats.layout import Layout
 from wordspan.formats.reference import read_reference

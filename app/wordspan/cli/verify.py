@@ -13,7 +13,14 @@ from wordspan.audio import sample
 from wordspan.backends.machine import usable_cores
 from wordspan.bundles.bundle import Bundle
 from wordspan.bundles.source import is_in_catalogue
-from wordspan.cli.common import ComputeUnits, ModelName, Precision, Runtime, Threads, load_options
+from wordspan.cli.model_flags import (
+    ComputeUnits,
+    ModelName,
+    Precision,
+    Runtime,
+    Threads,
+    load_options,
+)
 from wordspan.cli.report import Fact, measurements, print_facts, print_report
 from wordspan.errors import AudioError, OptionError, WordspanError
 from wordspan.inference.model import Model
