@@ -135,6 +135,7 @@ def test_bad_kernels_give_way_to_onnx_runtime_and_are_not_tried_again(cold, faul
     [line] = [line for line in first.stderr.splitlines() if f"({REAL[0]}) in int8 failed" in line]
     assert complaint in line
     assert "Checking" not in second.stderr
+    assert (complaint in second.stderr) == (fault != "slow")
     assert first.stdout == second.stdout
 
 

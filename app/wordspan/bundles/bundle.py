@@ -24,6 +24,8 @@ class Trial:
     """The share of the encoder's work on each kind of processor. Empty when it is unknown."""
     speeds: dict[float, float] = field(default_factory=dict)
     """The encoder's, in times real time, by the seconds that each bucket holds."""
+    is_outrun: bool = False
+    """It works, and its only failure is that another is faster."""
 
     @property
     def encoder_s(self) -> float:
@@ -56,7 +58,7 @@ class Bundle:
     def fallbacks(self) -> tuple[str, ...]:
         """What was tried before this one, and how each failed."""
         earlier = self.trials[: self.trials.index(self.trial)] if self.trials else ()
-        return tuple(trial.complaint for trial in earlier if trial.failure)
+        return tuple(trial.complaint for trial in earlier if trial.failure and not trial.is_outrun)
 
     @property
     def spec(self) -> ModelSpec:

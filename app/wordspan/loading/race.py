@@ -14,6 +14,7 @@ import numpy as np
 from wordspan.arrays import Floats
 from wordspan.backends import PORTABLE
 from wordspan.backends.base import CPU, Backend, GraphSpec, Session
+from wordspan.errors import ModelError
 from wordspan.graph import Graph, Tensor
 
 FRAMES, WIDTH, HEADS = 201, 1024, 8
@@ -21,8 +22,8 @@ ROUNDS = 7
 MAX_DIFFERENCE = 0.1  # Rounding to int8 makes about 0.03.
 
 
-def lost_race(backend: Backend, precision: str, device: str) -> str | None:
-    """Why the backend is not worth using, if it isn't."""
+def relative_speed(backend: Backend, precision: str, device: str) -> float:
+    """Against the portable backend's. Raises `ModelError` if the two disagree."""
     x = np.random.default_rng(0).standard_normal((FRAMES, WIDTH), np.float32)
     with TemporaryDirectory() as folder:
         entrants = (backend, device), (PORTABLE, CPU)
@@ -32,10 +33,8 @@ def lost_race(backend: Backend, precision: str, device: str) -> str | None:
             [[_time_s(s, x) for s in sessions] for _ in range(ROUNDS)], axis=0
         )
     if not np.linalg.norm(ours - theirs) < MAX_DIFFERENCE * np.linalg.norm(theirs):
-        return f"Its results differ from those of {PORTABLE.title}."
-    if ours_s > theirs_s:
-        return f"It is {theirs_s / ours_s:.2f} times as fast as {PORTABLE.title} here."
-    return None
+        raise ModelError(f"Its results differ from those of {PORTABLE.title}.")
+    return float(theirs_s / ours_s)
 
 
 def _session(backend: Backend, device: str, precision: str, folder: Path) -> Session:

@@ -6,13 +6,14 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from wordspan.backends import PORTABLE
 from wordspan.bundles import cache
 from wordspan.bundles.bundle import Bundle, Trial
 from wordspan.bundles.source import ModelSource
 from wordspan.errors import ModelError, WordspanError
 from wordspan.loading.candidates import LoadOptions, are_rivals, must_race
 from wordspan.loading.check import self_check
-from wordspan.loading.race import lost_race
+from wordspan.loading.race import relative_speed
 from wordspan.processes.isolation import ChildHungError, run_isolated
 
 log = logging.getLogger(__name__)
@@ -109,8 +110,11 @@ def _check(bundle: Bundle, options: LoadOptions) -> Trial:
     trial = self_check(bundle)
     if trial.failure or not must_race(bundle, options):
         return trial
+    speed = relative_speed(bundle.manifest.backend, bundle.precision, bundle.device)
+    if speed >= 1:
+        return trial
     return replace(
-        trial, failure=lost_race(bundle.manifest.backend, bundle.precision, bundle.device)
+        trial, failure=f"It is {speed:.2f} times as fast as {PORTABLE.title}.", is_outrun=True
     )
 
 
