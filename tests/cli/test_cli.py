@@ -77,7 +77,7 @@ def test_a_long_file_shows_progress_on_standard_error():
         (["pull", "whisper"], "Unknown model"),
         (["verify", ""], "Unknown model"),
         (["serve", "--model", "whisper"], "Unknown model"),
-        (["serve", "--precision", "int4"], "int8 or fp32"),
+        (["serve", "--precision", "int4"], "int8, fp32 or fp16"),
         pytest.param(
             ["serve", "--runtime", "coreml"],
             "only on a Mac",

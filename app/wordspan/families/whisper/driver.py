@@ -50,7 +50,7 @@ class WhisperDriver:
         [generated] = generate(self.resources, decoder, [frames], prompt, keywords, rules)
         kept, warnings = without_loop(generated, self._spec)
         if translates:
-            tokens = spread_tokens(kept.lane, window.samples, self._spec)
+            tokens = spread_tokens(kept.lane, window.samples, self.resources)
         else:
             tokens = timed(kept, self._spec)
         tokens = [token.within(window.start, window.end) for token in tokens]

@@ -11,7 +11,9 @@ from wordspan.arrays import Floats
 from wordspan.audio.energy import STEP_S, runs
 from wordspan.families.attention.lanes import Lane
 from wordspan.families.attention.silence import speech_steps
+from wordspan.families.base import Resources
 from wordspan.families.whisper.spec import WhisperSpec
+from wordspan.words.pieces import Piece
 from wordspan.words.tokens import Token, log_probability
 from wordspan.words.word import MODEL_RATE
 
@@ -19,15 +21,16 @@ STEP = round(STEP_S * MODEL_RATE)
 PAUSE_STEPS, REACH_STEPS = 15, 60  # A timestamp this near such a pause belongs in it.
 
 
-def spread_tokens(lane: Lane, samples: Floats, spec: WhisperSpec) -> list[Token]:
+def spread_tokens(lane: Lane, samples: Floats, resources: Resources[WhisperSpec]) -> list[Token]:
     """Whisper's segments take in the pauses around them, and are cut back to their speech."""
     is_speech = speech_steps(samples, MODEL_RATE)
     tokens: list[Token] = []
-    for first, last, pairs in _segments(lane, spec, len(is_speech)):
+    for first, last, pairs in _segments(lane, resources.spec, len(is_speech)):
         start, end = _in_pause(first, is_speech), _in_pause(last, is_speech)
         start, end = (start, end) if start < end else (first, last)
         steps = start + np.flatnonzero(is_speech[start:end])
-        tokens += _spread(pairs, steps if len(steps) else np.arange(start, max(end, start + 1)))
+        steps = steps if len(steps) else np.arange(start, max(end, start + 1))
+        tokens += _spread(pairs, steps, resources.pieces)
     return tokens
 
 
@@ -63,10 +66,15 @@ def _in_pause(step: int, is_speech: NDArray[np.bool_]) -> int:
     return nearest if abs(nearest - step) <= REACH_STEPS else step
 
 
-def _spread(pairs: Sequence[tuple[int, float]], steps: NDArray[np.intp]) -> list[Token]:
-    edges = np.linspace(0, len(steps), len(pairs) + 1).astype(int)
+def _spread(
+    pairs: Sequence[tuple[int, float]], steps: NDArray[np.intp], pieces: Sequence[Piece]
+) -> list[Token]:
+    """By their letters, so that a mark takes no time."""
+    letters = np.cumsum([0, *(len(pieces[token_id].letters) for token_id, _ in pairs)])
+    edges = len(steps) * letters // max(letters[-1], 1)
     tokens = []
     for (token_id, probability), first, stop in zip(pairs, edges, edges[1:], strict=False):
+        first = min(first, len(steps) - 1)
         start, end = int(steps[first]), int(steps[max(stop - 1, first)]) + 1
         tokens.append(Token(token_id, start * STEP, end * STEP, log_probability(probability)))
     return [replace(tokens[0], opens_segment=True), *tokens[1:]]
