@@ -65,8 +65,8 @@ def test_dropped_speech_is_recovered_on_the_same_clock(model, count, dropped):
 
 
 @pytest.mark.usefixtures("bursts_are_speech")
-def test_a_sentence_that_whisper_skips_is_recovered():
-    found = DroppingModel(4.8).rescued(bursts(20), "whisper-small")
+def test_a_sentence_that_whisper_skips_is_recovered_even_where_it_is_unsure_throughout():
+    found = DroppingModel(4.8, log_prob=-0.5).rescued(bursts(20), "whisper-small")
     assert (len(found.tokens), found.missed) == (20, ())
 
 

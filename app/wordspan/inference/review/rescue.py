@@ -33,10 +33,11 @@ MIN_CONFIDENCE = 0.75  # On clatter or a far-off voice, a retry gives words of l
 MIN_LONE_SPEECH_S, MIN_LONE_CONFIDENCE = 0.1, 0.5  # The same, in a window with no words at all.
 # Attention's times may be a second out, so a retry may find words that the window has already.
 MIN_ROUGH_SPEECH_S, SAME_TEXT_PERCENT, MIN_PART_LETTERS = 2.0, 80, 4
+RETRY_SHARE = 0.9  # Of the confidence of its first words, that an attention decoder's retry needs.
 # Silero often misses a word or two, and they are cheap to try. A longer stretch may be music.
 BRIEF_S, MIN_SPEECH_PROBABILITY = 2.0, 0.3
 MIN_MISSED_S, MIN_LONE_MISSED_S = 0.5, 0.2  # Of sure speech, for a warning.
-MIN_ARTICULATED_S = 0.32
+MIN_ARTICULATED_S, MAX_FILLER_S = 0.32, 3.0
 SPEECH_RANGE_DB, MARGIN_S = 18.0, 0.16
 LETTER_S, DIGIT_LETTERS = 0.07, 5
 TAIL_SHARE = 0.3  # Of that, after the frames. Most words are emitted late, but not all.
@@ -101,13 +102,19 @@ def rescue(hypothesis: Hypothesis, audio: WindowAudio) -> Hypothesis:
     pending = list(gaps.among(words, (0, len(audio.samples)), _least_speech_s(words, spec)))
     if not pending:
         return hypothesis
-    least_confidence = MIN_CONFIDENCE if words else MIN_LONE_CONFIDENCE
-    found = list(_retries(gaps, pending, least_confidence, audio))
+    found = list(_retries(gaps, pending, _least_confidence(words, spec), audio))
     missed = _missed(gaps, _merged(words, found), spec)
     trimmed = [_without_known(stretch, words, spec) for stretch in found]
     new = [stretch for stretch in trimmed if stretch.words]
     hypothesis = with_words(hypothesis, _merged(words, new))
     return replace(spliced(hypothesis, new, spec), missed=missed)
+
+
+def _least_confidence(words: Sequence[TimedWord], spec: ModelSpec) -> float:
+    """An attention decoder skips whole sentences. It may be unsure of all, as in translating."""
+    if words and spec.traits.is_frame_synchronous:
+        return MIN_CONFIDENCE
+    return min(max(RETRY_SHARE * _confidence(words), MIN_LONE_CONFIDENCE), MIN_CONFIDENCE)
 
 
 def _least_speech_s(words: Sequence[TimedWord], spec: ModelSpec) -> float:
@@ -127,7 +134,8 @@ def _is_lost(evidence: Evidence, is_among_words: bool) -> bool:
     """A model that leaves out an "um" has lost nothing."""
     if not is_among_words:
         return _is_speech(evidence, MIN_LONE_MISSED_S)
-    return evidence.articulated_s >= MIN_ARTICULATED_S and _is_speech(evidence, MIN_MISSED_S)
+    is_articulated = evidence.articulated_s >= MIN_ARTICULATED_S
+    return _is_speech(evidence, MIN_MISSED_S if is_articulated else MAX_FILLER_S)
 
 
 def _retries(
