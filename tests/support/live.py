@@ -9,6 +9,7 @@ import pytest
 from websockets.exceptions import ConnectionClosed
 
 from support.media import SAMPLE_RATE, speech
+from wordspan.text.characters import join
 
 
 def pcm(samples):
@@ -60,7 +61,7 @@ def final_words(messages, samples):
     finals = []
     for message in messages:
         words = finals[-1:] + message["words"]
-        assert message["text"].split() == [word["word"] for word in message["words"]]
+        assert message["text"] == join(word["word"] for word in message["words"])
         assert all(0 <= w["start_sample"] < w["end_sample"] <= samples for w in words)
         assert all(a["end_sample"] <= b["start_sample"] for a, b in pairwise(words))
         if message["type"] == "final":

@@ -1,8 +1,8 @@
 """A recording without the words that its transcript hides."""
 
-import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
+from operator import attrgetter
 from typing import IO
 
 import numpy as np
@@ -13,11 +13,14 @@ from wordspan.audio.recording import Recording, Track
 from wordspan.audio.source import AudioInput, open_recording
 from wordspan.errors import AudioError, OptionError
 from wordspan.formats.transcript import Transcript
-from wordspan.words.records import HIDDEN
+from wordspan.words.records import HIDDEN, Word
 
 # Beside another word, and into a pause. An edge is least sure where the sound fades.
-LEAST_MARGIN_S, MOST_MARGIN_S = 0.04, 0.25
+LEAST_MARGIN_S, MOST_MARGIN_S = 0.08, 0.25
+NEIGHBOUR_SHARE = 0.5  # Of a short one, at most. "A" and "the" would go too.
 SAME_LENGTH_S = 0.05
+
+_start, _end = attrgetter("start"), attrgetter("end")
 
 
 def write_silenced(
@@ -33,18 +36,23 @@ def write_silenced(
 def silences_s(transcript: Transcript) -> list[tuple[float, float]]:
     """In order of their starts."""
     others = [word for word in transcript.words if word.word != HIDDEN]
-    starts, ends = sorted(w.start for w in others), sorted(w.end for w in others)
-    starts, ends = [*starts, math.inf], [-math.inf, *ends]
+    by_start, by_end = (sorted(others, key=key) for key in (_start, _end))
     spans = []
     for word in (word for word in transcript.words if word.word == HIDDEN):
-        before_s = word.start - ends[bisect_right(ends, word.start + LEAST_MARGIN_S) - 1]
-        after_s = starts[bisect_left(starts, word.end - LEAST_MARGIN_S)] - word.end
-        spans.append((word.start - _margin_s(before_s), word.end + _margin_s(after_s)))
+        earlier = bisect_right(by_end, word.start + LEAST_MARGIN_S, key=_end)
+        later = bisect_left(by_start, word.end - LEAST_MARGIN_S, key=_start)
+        before_s = _margin_s(word, by_end[earlier - 1] if earlier else None)
+        after_s = _margin_s(word, by_start[later] if later < len(others) else None)
+        spans.append((word.start - before_s, word.end + after_s))
     return sorted(spans)
 
 
-def _margin_s(pause_s: float) -> float:
-    return min(max(pause_s - LEAST_MARGIN_S, LEAST_MARGIN_S), MOST_MARGIN_S)
+def _margin_s(word: Word, neighbour: Word | None) -> float:
+    if not neighbour:
+        return MOST_MARGIN_S
+    pause_s = max(word.start - neighbour.end, neighbour.start - word.end, 0)
+    least_s = min(LEAST_MARGIN_S, pause_s + NEIGHBOUR_SHARE * (neighbour.end - neighbour.start))
+    return min(max(pause_s - LEAST_MARGIN_S, least_s), MOST_MARGIN_S)
 
 
 def _silenced(recording: Recording, transcript: Transcript) -> Iterator[Floats]:

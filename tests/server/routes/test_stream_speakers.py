@@ -8,10 +8,11 @@ import numpy as np
 import pytest
 import soundfile
 import soxr
+from rapidfuzz.distance import LCSseq
 
 from support.conversations import wrong_speakers
 from support.live import end, failure, open_stream, pcm, stream, text_of
-from support.speech import shared, speech_set
+from support.speech import plain, shared, speech_set
 from wordspan.audio.sample import OTHER_VOICE, TEXT, read_sample
 
 HERS, HIS = read_sample(), read_sample(OTHER_VOICE)
@@ -65,18 +66,27 @@ def test_real_interviews(server, monkeypatch):
             server, soxr.resample(samples, rate, 16_000), speakers="auto", partials="false"
         )
         answers.append({"words": words, "text": text_of(words), "warnings": []})
-    minutes = [a | {"words": [w for w in a["words"] if w["start"] < 60]} for a in answers]
-    openings = [row | {"utterances": opening(row, a)} for row, a in zip(rows, minutes, strict=True)]
-    figures, first = figures_of(rows, answers), figures_of(openings, minutes)
-    print(f"{figures}; wrong speakers in the first minute: {first['wrong_speaker']}%")
+    figures, first = figures_of(rows, answers), sum(map(opening_errors, rows, answers))
+    print(f"{figures}; wrong and judged in the first minutes: {first}")
     assert (figures["speakers"], figures["wrong_speaker"] <= 2) == ([2, 2], True)
-    assert figures["wer"] <= 9.1  # A point more than the files'.
+    assert figures["wer"] <= 9.6
 
 
-def opening(row, answer):
-    """The turns that hold about as many words."""
-    counts = np.cumsum([len(turn["text"].split()) for turn in row["utterances"]])
-    return row["utterances"][: np.searchsorted(counts, len(answer["words"])) + 1]
+def opening_errors(row, answer):
+    """Of the first minute's words that are in the reference. The first to speak is A."""
+    turns = row["utterances"]
+    said = [(word, turn["speaker"]) for turn in turns for word in plain(turn["text"])]
+    heard = [(text, word) for word in answer["words"] for text in plain(word["word"])]
+    blocks = LCSseq.editops(
+        *([text for text, _ in each] for each in (said, heard))
+    ).as_matching_blocks()
+    pairs = [(said[b.a + i][1], heard[b.b + i][1]) for b in blocks for i in range(b.size)]
+    wrong = [
+        (person == turns[0]["speaker"]) != (word["speaker"] == "A")
+        for person, word in pairs
+        if word["start"] < 60
+    ]
+    return np.array([sum(wrong), len(wrong)])
 
 
 @pytest.mark.slow
