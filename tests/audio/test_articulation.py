@@ -12,9 +12,3 @@ def test_a_few_words_are_articulated_and_a_held_vowel_is_not():
     assert articulated_s(np.float32(vowel / 10) + noise(1.5, 1e-4), 16_000) < MIN_ARTICULATED_S / 2
     assert articulated_s(speech()[4000:24_000], 16_000) > MIN_ARTICULATED_S
     assert articulated_s(speech()[:100], 16_000) == 0
-
-
-def test_a_click_does_not_hide_faint_speech():
-    faint = speech() / 30
-    faint[40_000] = 1
-    assert articulated_s(faint, 16_000) > 0.8 * articulated_s(speech(), 16_000)

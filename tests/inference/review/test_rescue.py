@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from support.media import bursts, music, noise
+from support.media import bursts, music, noise, speech
 from support.models import COHERE, PARAKEET
 from support.sounds import keypad, ringing, sound
 from wordspan.bundles.source import catalogue
@@ -136,3 +136,12 @@ def test_a_retrys_first_word_goes_only_if_it_is_the_end_of_the_word_before(first
 
     found = rescue(Hypothesis([known]), WindowAudio(samples, decode, SPECS[PARAKEET]))
     assert (first in [token.text for token in found.tokens]) == kept
+
+
+def test_a_click_does_not_hide_lost_speech():
+    samples = np.concatenate([bursts(1), speech() / 2])
+    samples[40_000] = 30
+    first = Hypothesis([Token(0, FRAME, 5 * FRAME, -0.01, 1, " word")])
+    audio = WindowAudio(samples, lambda stretch: Hypothesis([]), SPECS[PARAKEET])
+    [(start, end)] = rescue(first, audio).missed
+    assert end - start > 4 * RATE

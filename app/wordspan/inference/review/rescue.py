@@ -37,7 +37,8 @@ RETRY_SHARE = 0.9  # Of the confidence of its first words, that an attention dec
 # Silero often misses a word or two, and they are cheap to try. A longer stretch may be music.
 BRIEF_S, MIN_SPEECH_PROBABILITY = 2.0, 0.3
 MIN_MISSED_S, MIN_LONE_MISSED_S = 0.5, 0.2  # Of sure speech, for a warning.
-MIN_ARTICULATED_S, MAX_FILLER_S = 0.32, 3.0
+MIN_ARTICULATED_S = 0.32
+MAX_FILLER_S = 2.0  # A click can make any speech seem unarticulated.
 SPEECH_RANGE_DB, MARGIN_S = 18.0, 0.16
 LETTER_S, DIGIT_LETTERS = 0.07, 5
 TAIL_SHARE = 0.3  # Of that, after the frames. Most words are emitted late, but not all.
