@@ -36,6 +36,7 @@ from machine import peak_memory_mb, processor
 
 from wordspan import Transcript
 from wordspan.audio.sample import TEXT
+from wordspan.server.app import LAST_BYTES_S
 from wordspan.speakers.clustering import Voices, unit, with_count
 
 ROOT = Path(__file__).parents[1]
@@ -339,7 +340,8 @@ def neighbours() -> bool:
             f"calm, and may take {limit_s:.2f} s; SIGTERM took {stop_s:.1f} s",
             end="",
         )
-        holds &= worst_s <= limit_s and stop_s < 5
+        unread_s = LAST_BYTES_S if nuisance is slow_readers else 0
+        holds &= worst_s <= limit_s and stop_s < 5 + unread_s
     print()
     return holds
 

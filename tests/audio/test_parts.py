@@ -19,6 +19,7 @@ JOINABLE = [
     ("caf", "pcm_s16be"),
     ("ogg", "libopus"),
     ("ogg", "flac"),
+    ("flac", "flac"),
     ("ipod", "alac"),
 ]
 TAILS = {
@@ -54,6 +55,18 @@ def test_files_that_are_joined_are_all_read_whatever_their_rates_and_channels(co
 def test_a_file_of_another_format_after_a_wav_is_read(container, codec):
     other = encode(speech(48_000), 48_000, container, codec)
     assert read(WAV + other)[1] == pytest.approx(2 * CLIP_S, abs=0.03)
+
+
+@pytest.mark.parametrize(("container", "codec"), [("flac", "flac"), ("ogg", "libopus")])
+def test_a_wav_after_a_file_that_states_no_size_is_read(container, codec):
+    first = encode(speech(48_000), 48_000, container, codec)
+    assert read(first + WAV)[1] == pytest.approx(2 * CLIP_S, abs=0.03)
+
+
+def test_a_wav_header_in_the_metadata_of_a_flac_starts_no_file():
+    flac, info_end = encode(speech(), 16_000, "flac", "flac"), 42
+    application_block = b"\x02\0\0\x30riff" + WAV[:44]
+    assert read(flac[:info_end] + application_block + flac[info_end:])[1] == CLIP_S
 
 
 @pytest.mark.parametrize("tail", [*TAILS.values(), b"APETAGEX" + b"\x89PNG" * 5000], ids=len)

@@ -20,7 +20,7 @@ from wordspan.pipeline.executor import Priority
 from wordspan.processes.isolation import ChildDiedError, ChildFailedError
 from wordspan.processes.offload import Offloader
 from wordspan.serving.executor import PoolExecutor
-from wordspan.serving.queue import MAX_FILE_WAIT_S, Call, CallQueue
+from wordspan.serving.queue import MAX_FILE_WAIT_S, SPARE_WORKER_S, Call, CallQueue
 from wordspan.serving.supervisor import LONGEST_DELAY_S, Backoff, Pool
 
 ONE = CorePlan(1, 1, 1)
@@ -88,6 +88,23 @@ def served(names, seconds_each=0.0, cancelled=()):
 
 def test_finals_go_first_then_partials_then_files():
     assert served("W1 P1 W2 F1 P2 F2", cancelled=["P1"]) == "F1 F2 P2 W1 W2"
+
+
+@pytest.mark.parametrize(
+    ("priorities", "is_expected"),
+    [("FILE IDLE", False), ("IDLE FILE", True), ("PARTIAL IDLE", True), ("IDLE IDLE", False)],
+)
+def test_jobs_leave_a_worker_only_to_streams_and_to_requests_that_met_them(priorities, is_expected):
+    async def scenario():
+        now_s = 0.0
+        queue = CallQueue(lambda: now_s)
+        for name in priorities.split():
+            queue.put(Call(str, (), asyncio.Future(), Priority[name]))
+        assert queue.expects_urgent == is_expected
+        now_s += SPARE_WORKER_S
+        assert not queue.expects_urgent
+
+    asyncio.run(scenario())
 
 
 def test_live_streams_do_not_starve_a_file():

@@ -18,6 +18,11 @@ def test_spellings_of_no_language(given):
     assert language_code(given) is None
 
 
+def test_a_name_longer_than_any_language_has_is_not_looked_up(monkeypatch):
+    monkeypatch.setattr("langcodes.Language.find", lambda *_: pytest.fail("That takes seconds."))
+    assert language_code("a " * 80_000) == ("a " * 80_000).strip()
+
+
 def test_a_tag_counts_only_for_a_language_that_the_model_has():
     assert tagged(tokens(*"abcde"), VOCABULARY, GRANITE.spec.languages) == "fr"
     assert tagged(tokens(*"ab"), VOCABULARY, GRANITE.spec.languages) is None

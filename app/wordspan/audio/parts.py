@@ -32,7 +32,10 @@ RF64_DATA_SIZE = 28
 MIN_AUDIO_BYTES = 256  # Less after the last chunk is a writer's miscount.
 # The first page of a stream: its flag, no position, any serial number, and the page number 0.
 OGG_FIRST_PAGE = re.compile(rb"OggS\0\x02\0{8}.{4}\0{4}", re.DOTALL)
-OGG_HEADER_BYTES, OGG_SCAN_BYTES = 27, 1 << 16
+OGG_HEADER_BYTES, SEARCH_BYTES = 27, 1 << 16
+FLAC_LAST_BLOCK, FLAC_BLOCK_SIZE = 0x8000_0000, 0x00FF_FFFF
+# These are too long to occur in coded audio by chance.
+FILE_STARTS = (OGG_FIRST_PAGE, re.compile(rb"fLaC[\0\x80]\0\0\x22"), re.compile(rb"RIFF....WAVE", re.DOTALL))
 
 
 @dataclass(frozen=True)
@@ -96,7 +99,9 @@ def _split(file: MediaFile) -> tuple[MediaFile, MediaFile | None]:
     if head[:4] in CHUNKS:
         return _split_pcm(file, CHUNKS[head[:4]])
     if head[:4] == b"OggS":
-        return _split_ogg(file)
+        return _split_at_next_file(file, _past_first_pages(file))
+    if head[:4] == b"fLaC":
+        return _split_at_next_file(file, _past_flac_metadata(file))
     return _split_mp4(file) if head[4:8] == b"ftyp" else (file, None)
 
 
@@ -110,17 +115,33 @@ def _split_mp4(file: MediaFile) -> tuple[MediaFile, MediaFile | None]:
     return file, None
 
 
-def _split_ogg(file: MediaFile) -> tuple[MediaFile, MediaFile | None]:
+def _past_first_pages(ogg: MediaFile) -> int:
     """A link of a chain begins with the first page of each of its streams."""
     offset = 0
-    while OGG_FIRST_PAGE.match(header := file.read_at(offset, OGG_HEADER_BYTES)):
-        lacing = file.read_at(offset + OGG_HEADER_BYTES, header[-1])
+    while OGG_FIRST_PAGE.match(header := ogg.read_at(offset, OGG_HEADER_BYTES)):
+        lacing = ogg.read_at(offset + OGG_HEADER_BYTES, header[-1])
         offset += OGG_HEADER_BYTES + len(lacing) + sum(lacing)
-    for start in range(offset, file.size, OGG_SCAN_BYTES):
-        found = OGG_FIRST_PAGE.search(file.read_at(start, OGG_SCAN_BYTES + OGG_HEADER_BYTES))
-        if found:
-            link = start + found.start()
-            return file.part(0, link), file.part(link, file.size)
+    return max(offset, 1)
+
+
+def _past_flac_metadata(flac: MediaFile) -> int:
+    """It may hold the header of the WAV that the file was made from."""
+    offset = 4
+    for _ in range(MAX_CHUNKS):
+        header = _number(flac, offset, ">I")
+        offset += 4 + (header & FLAC_BLOCK_SIZE)
+        if header & FLAC_LAST_BLOCK:
+            break
+    return offset
+
+
+def _split_at_next_file(file: MediaFile, offset: int) -> tuple[MediaFile, MediaFile | None]:
+    """For the formats that don't state their size."""
+    for start in range(offset, file.size, SEARCH_BYTES):
+        block = file.read_at(start, SEARCH_BYTES + HEAD_BYTES)
+        matches = (pattern.search(block) for pattern in FILE_STARTS)
+        if places := [start + match.start() for match in matches if match]:
+            return file.part(0, min(places)), file.part(min(places), file.size)
     return file, None
 
 

@@ -14,7 +14,7 @@ from wordspan.pipeline.executor import Priority
 MAX_FILE_WAIT_S = 3.0
 # The audio in one pack. More gains little, and the first call waits for the whole.
 PACK_S = {Priority.FINAL: 5.0, Priority.PARTIAL: 8.0, Priority.FILE: 13.0, Priority.IDLE: 13.0}
-# For this long after any other call, jobs leave a worker free for the next.
+# For this long after a live call, or one that met a job, jobs leave a worker free for the next.
 SPARE_WORKER_S = 2.0
 
 
@@ -46,6 +46,7 @@ class CallQueue:
         self._clock = clock
         self._live_since: float | None = None
         self._urgent_at = -math.inf
+        self._last_idle: asyncio.Future[Any] | None = None
 
     def __len__(self) -> int:
         return sum(not call.future.done() for queue in self._queues.values() for call in queue)
@@ -60,7 +61,10 @@ class CallQueue:
         return any(not call.future.done() for queue in queues for call in queue)
 
     def put(self, call: Call) -> None:
-        if call.priority < Priority.IDLE:
+        meets_job = self._last_idle is not None and not self._last_idle.done()
+        if call.priority == Priority.IDLE:
+            self._last_idle = call.future
+        elif call.priority < Priority.FILE or meets_job:
             self._urgent_at = self._clock()
         self._queues[call.priority].append(call)
         self.notify()
