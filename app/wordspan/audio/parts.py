@@ -35,7 +35,11 @@ OGG_FIRST_PAGE = re.compile(rb"OggS\0\x02\0{8}.{4}\0{4}", re.DOTALL)
 OGG_HEADER_BYTES, SEARCH_BYTES = 27, 1 << 16
 FLAC_LAST_BLOCK, FLAC_BLOCK_SIZE = 0x8000_0000, 0x00FF_FFFF
 # These are too long to occur in coded audio by chance.
-FILE_STARTS = (OGG_FIRST_PAGE, re.compile(rb"fLaC[\0\x80]\0\0\x22"), re.compile(rb"RIFF....WAVE", re.DOTALL))
+FILE_STARTS = (
+    OGG_FIRST_PAGE,
+    re.compile(rb"fLaC[\0\x80]\0\0\x22"),
+    re.compile(rb"RIFF....WAVE", re.DOTALL),
+)
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ MARGIN_S = 0.8  # Of a long silence, this much stays with the speech on either s
 PAUSE_DB = 22.0
 NOTHING = np.zeros(0, np.float32)
 LOOKAHEAD_S = 0.8  # Of the speech after a pause. With half a second, twice as many marks are wrong.
+LOOKBEHIND_PAUSE_SAMPLES = 5120
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,8 @@ class Window:
     """How many of its last samples the next window has too."""
     lookahead: Floats = field(default_factory=lambda: np.zeros(0, np.float32))
     """What follows a cut in a pause. From it a model can tell whether the sentence goes on."""
+    lookbehind: Floats = field(default_factory=lambda: np.zeros(0, np.float32))
+    """Earlier speech, and a pause. A model hears it first, and its words are dropped."""
 
     @property
     def end(self) -> int:
@@ -50,6 +53,10 @@ class Window:
     @property
     def with_lookahead(self) -> Floats:
         return np.append(self.samples, self.lookahead) if len(self.lookahead) else self.samples
+
+    @property
+    def with_context(self) -> Floats:
+        return np.concatenate([self.lookbehind, self.samples, self.lookahead])
 
 
 class Windower:

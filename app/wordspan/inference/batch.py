@@ -22,7 +22,8 @@ class WindowBatch(Generic[Output]):
 
     @property
     def audio_s(self) -> float:
-        return sum(len(window.samples) for window in self.windows) / MODEL_RATE
+        samples = sum(len(window.lookbehind) + len(window.samples) for window in self.windows)
+        return samples / MODEL_RATE
 
 
 def run_batch(models: Models, batch: WindowBatch[Output]) -> Sequence[Output]:

@@ -53,7 +53,7 @@ class Model:
 
         if classes:  # The text is known, and with it the punctuation.
             windows = [replace(window, lookahead=window.lookahead[:0]) for window in windows]
-        firsts = self._decode([window.with_lookahead for window in windows], options, classes)
+        firsts = self._decode([window.with_context for window in windows], options, classes)
         return list(map(reviewed, windows, firsts))
 
     def draft(self, windows: Sequence[Window], options: Options) -> list[Hypothesis]:

@@ -69,7 +69,7 @@ def test_real_interviews(server, monkeypatch):
     figures, first = figures_of(rows, answers), sum(map(opening_errors, rows, answers))
     print(f"{figures}; wrong and judged in the first minutes: {first}")
     assert (figures["speakers"], figures["wrong_speaker"] <= 2) == ([2, 2], True)
-    assert figures["wer"] <= 9.6
+    assert figures["wer"] <= 8.9
 
 
 def opening_errors(row, answer):

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from wordspan.audio.windows import Window
+from wordspan.audio.windows import LOOKBEHIND_PAUSE_SAMPLES, Window
 from wordspan.families.base import Hypothesis
 from wordspan.families.spec import ModelSpec
 from wordspan.families.traits import Traits
@@ -13,7 +13,7 @@ from wordspan.inference.review.non_speech import without_non_speech
 from wordspan.inference.review.rescue import rescue
 from wordspan.inference.review.stretch import Decode, WindowAudio, with_words
 from wordspan.inference.review.unvoiced import without_unvoiced
-from wordspan.words.word import group
+from wordspan.words.word import group, ungroup
 
 
 @dataclass(frozen=True)
@@ -36,13 +36,23 @@ PASSES = (
 
 
 def review(window: Window, first: Hypothesis, decode: Decode, spec: ModelSpec) -> Hypothesis:
-    """`first` is for the window's samples and its lookahead together."""
+    """`first` is for the window with its context."""
     audio = WindowAudio(window.samples, decode, spec)
-    hypothesis = _up_to_cut(first, window)
+    hypothesis = _up_to_cut(_from_start(first, window), window)
     for review_pass in PASSES:
         if review_pass.suits(spec.traits):
             hypothesis = review_pass.apply(hypothesis, audio)
     return hypothesis
+
+
+def _from_start(hypothesis: Hypothesis, window: Window) -> Hypothesis:
+    """Without the lookbehind's words. One that is emitted a little early lies in its pause."""
+    if not len(window.lookbehind):
+        return hypothesis
+    start, end = len(window.lookbehind), len(window.with_lookahead)
+    words = group(hypothesis.tokens)[1]
+    own = ungroup(word for word in words if word.start >= start - LOOKBEHIND_PAUSE_SAMPLES // 2)
+    return replace(hypothesis, tokens=[token.within(-start, end) for token in own])
 
 
 def _up_to_cut(hypothesis: Hypothesis, window: Window) -> Hypothesis:

@@ -51,8 +51,9 @@ async def extend(
     runner = Runner(executor, config.bundle, options, is_draft=priority is Priority.PARTIAL)
     for window in windows:
         try:
-            one = each([levelled_window(window, SAMPLE_RATE)])
-            async with aclosing(runner.recognize(one, priority)) as hypotheses:
+            heard = levelled_window(window, SAMPLE_RATE)
+            heard = heard if runner.is_draft else sink.with_lookbehind(heard, config)
+            async with aclosing(runner.recognize(each([heard]), priority)) as hypotheses:
                 async for levelled, hypothesis in hypotheses:
                     add = partial(sink.add, levelled, hypothesis, config)
                     recognized.append(await executor.in_thread(add))

@@ -12,6 +12,7 @@ from wordspan.bundles.bundle import Bundle
 from wordspan.families.base import Hypothesis
 from wordspan.options import Options
 from wordspan.pipeline.language import clear_tag
+from wordspan.pipeline.live.lookbehind import Lookbehind
 from wordspan.pipeline.live.turns import VadOptions
 from wordspan.pipeline.sink import Recognized
 from wordspan.pipeline.transcript_sink import new_stitcher
@@ -38,7 +39,12 @@ class LiveSink:
     def __init__(self) -> None:
         self._stitcher: Stitcher | None = None  # The open turn's.
         self._last_word: str | None = None
+        self._lookbehind = Lookbehind()
         self.likely_language: str | None = None
+
+    def with_lookbehind(self, window: Window, config: StreamConfig) -> Window:
+        """Only a turn's first has any."""
+        return window if self._stitcher else self._lookbehind.before(window, config.bundle.spec)
 
     def add(self, window: Window, hypothesis: Hypothesis, config: StreamConfig) -> Recognized:
         if not self._stitcher:
@@ -46,6 +52,8 @@ class LiveSink:
             self._stitcher = new_stitcher(spec, options, hypothesis, self._last_word)
         self._stitcher.add(window, hypothesis.tokens, hypothesis.next_word)
         self.likely_language = clear_tag(hypothesis) or self.likely_language
+        if hypothesis.tokens:
+            self._lookbehind = self._lookbehind.after(window)
         words = self._stitcher.take(self._stitcher.stable_count)
         return Recognized.after(window, hypothesis, words)
 
