@@ -5,6 +5,7 @@ Apple's own calls are replaced. test_on_mac.py runs the real ones.
 """
 
 import gc
+import json
 import platform
 import weakref
 from concurrent.futures import ThreadPoolExecutor
@@ -34,6 +35,7 @@ from wordspan.backends.coreml.emitter import emit
 from wordspan.bundles import integrity
 from wordspan.bundles.build import build
 from wordspan.bundles.bundle import Bundle
+from wordspan.bundles.cache import ORIGIN_FILE
 from wordspan.bundles.checkpoint import for_target
 from wordspan.bundles.manifest import parse_manifest, read_bundle_manifest
 from wordspan.bundles.source import catalogue, locate
@@ -258,7 +260,9 @@ def test_compiling_is_cached_by_content_os_build_and_device(mac, tiny, tmp_path)
         weights.write(bytes(64))
     integrity.record(copy)  # Other weights, and no damage.
     assert compilations(copy) == 4
-    assert len(list(tmp_path.glob("cache/compiled-*"))) == 1  # The others are outdated.
+    origins = tmp_path.glob(f"cache/compiled-*/{ORIGIN_FILE}")
+    makers = [json.loads(origin.read_bytes())["machine"] for origin in origins]
+    assert sorted("Mac14,2" in maker for maker in makers) == [False, True]  # Its own are outdated.
 
 
 @pytest.mark.slow
