@@ -39,12 +39,15 @@ void activate(Function function, float *x, long width) {
   if (function == TANH) for (long i = 0; i < width; i++) x[i] = 2 / (1 + exponential(-2 * x[i])) - 1;
 }
 
+// In one loop, the choice becomes a gather, which takes ten times as long.
 void add_row(float *restrict x, const float *y, long y_stride, long width) {
-  for (long i = 0; i < width; i++) x[i] += y_stride ? y[i] : *y;
+  if (y_stride) for (long i = 0; i < width; i++) x[i] += y[i];
+  else for (long i = 0; i < width; i++) x[i] += *y;
 }
 
 void multiply_row(float *restrict x, const float *y, long y_stride, long width) {
-  for (long i = 0; i < width; i++) x[i] *= y_stride ? y[i] : *y;
+  if (y_stride) for (long i = 0; i < width; i++) x[i] *= y[i];
+  else for (long i = 0; i < width; i++) x[i] *= *y;
 }
 
 static float highest(const float *x, long width) {
