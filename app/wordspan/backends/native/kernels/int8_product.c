@@ -7,7 +7,7 @@ enum { BLOCK_BYTES = BLOCK_INPUTS * PANEL_COLUMNS };  // Of a panel.
 #ifdef AMX
 enum { INT8_ROWS = 32, SPAN_PANELS = 2, SPAN_BLOCKS = SCALED_BLOCKS };
 #else
-enum { INT8_ROWS = TILE_ROWS, SPAN_PANELS = TILE_PANELS, SPAN_BLOCKS = TILE_PANELS > 1 ? 2 : 4 };
+enum { INT8_ROWS = TILE_ROWS, SPAN_PANELS = TILE_PANELS, SPAN_BLOCKS = 4 };
 #endif
 
 typedef struct {

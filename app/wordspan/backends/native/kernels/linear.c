@@ -4,6 +4,7 @@
 
 // A band's inputs stay in the L2 cache. It is made of whole tiles.
 enum { BAND_ROWS = 96, ROW_STEP = SCALED_BLOCKS > 1 ? 16 : TILE_ROWS };
+enum { FETCHED_ROWS = 4 };  // Ahead of the one that is being finished.
 
 typedef struct {
   const Array *x;       // Floats, or blocks that are laid out with a tile's rows side by side.
@@ -29,6 +30,14 @@ static void finish(const Linear *job, float *restrict y, long row, long column, 
   else __builtin_memcpy(AT(job->out, row, column), y, width * sizeof *y);
 }
 
+// A task's rows lie pages apart, so the processor doesn't fetch them by itself.
+INLINE void fetch_row(const Linear *job, long row, long column) {
+  const Array *floats[] = {job->factor, job->residual, job->quantizes ? nullptr : job->out};
+  UNROLLED for (long a = 0; a < 3; a++)
+    UNROLLED for (long byte = 0; byte < sizeof(Sums); byte += CACHE_LINE_BYTES)
+      if (floats[a]) __builtin_prefetch((char *)AT(floats[a], row, column) + byte);
+}
+
 INLINE long tasks_per_band(const Linear *job) {
   return ceil_div(job->first_column % PANEL_COLUMNS + job->width, BLOCK_INPUTS);
 }
@@ -48,7 +57,10 @@ static void do_band(const void *task, long index) {
   if (is_int8) int8_product(sums, job->x, row, rows, job->panels, first, count);
   else float_product(*sums, BLOCK_INPUTS, AT(job->x, row), job->x->shape[1], rows,
                      AT(job->panels, first), count, job->panels->shape[1]);
-  for (long r = 0; r < rows; r++) finish(job, sums[r] + start - left, row + r, start, stop - start);
+  for (long r = 0; r < rows; r++) {
+    fetch_row(job, row + r + FETCHED_ROWS, start);
+    finish(job, sums[r] + start - left, row + r, start, stop - start);
+  }
 }
 
 static void share_row(const void *blocks, long row) { share_scales(blocks, row); }
