@@ -36,7 +36,7 @@ def encode_samples(samples: Floats, spec: FastConformerSpec, encoder: Session) -
     """A row for each encoder frame. Audio shorter than two mel frames has none."""
     mel = nemo_features(samples, spec.audio)
     frames = -(-len(mel) // SUBSAMPLING)
-    return encode(encoder, mel, frames) if frames else mel
+    return encode(encoder, mel, frames, SUBSAMPLING) if frames else mel
 
 
 def fastconformer(g: Graph, spec: FastConformerSpec, w: Weights, mel_frames: int | None) -> Tensor:

@@ -37,8 +37,7 @@ static void attend(const void *task, long index) {
   long length = values->shape[3], padded_length = keys->shape[2] * PANEL_COLUMNS;
   alignas(CACHE_LINE_BYTES) float queries[rows][depth], scores[rows][padded_length];
   alignas(CACHE_LINE_BYTES) float mixed[rows][values->shape[2] * PANEL_COLUMNS];
-  for (long r = 0; r < rows; r++)
-    __builtin_memcpy(queries[r], AT(job->queries, b, h, first + r), sizeof *queries);
+  for (long r = 0; r < rows; r++) copy_row(queries[r], AT(job->queries, b, h, first + r), depth);
   multiply(*scores, *queries, depth, rows, keys, b, h);
   for (long r = 0; r < rows; r++) {
     for (long a = 0; a < 2 && job->addends[a]; a++)
@@ -46,8 +45,7 @@ static void attend(const void *task, long index) {
     softmax(SOFTMAX, scores[r], length);
   }
   multiply(*mixed, *scores, padded_length, rows, values, b, h);
-  for (long r = 0; r < rows; r++)
-    __builtin_memcpy(AT(out, b, h, first + r), mixed[r], out->shape[3] * sizeof(float));
+  for (long r = 0; r < rows; r++) copy_row(AT(out, b, h, first + r), mixed[r], out->shape[3]);
 }
 
 void pack(Team *team, const void *job) {

@@ -63,6 +63,11 @@ void float_product(float *out, long out_stride, const float *x, long x_stride, l
 void int8_product(Sums *sums, const Array *x, long row, long rows, const Array *panels, long first,
                   long count);
 
+// A library that names no version of glibc gets its oldest `memcpy`, which is slow.
+INLINE void copy_row(float *restrict x, const float *y, long width) {
+  for (long i = 0; i < width; i++) x[i] = y[i];
+}
+
 INLINE long ceil_div(long a, long b) { return (a + b - 1) / b; }
 
 // The address of `array[i, j, ...]`.

@@ -18,16 +18,17 @@ typedef struct {
 } Linear;
 
 // `width` sums, for the output's columns from `column` on.
-static void finish(const Linear *job, float *restrict y, long row, long column, long width) {
+static void finish(const Linear *job, float *sums, long row, long column, long width) {
   const float *scales = AT(job->affine, 0, job->first_column + column);
   const float *biases = AT(job->affine, 1, job->first_column + column);
-  for (long i = 0; i < width; i++) y[i] = y[i] * scales[i] + biases[i];
+  float *y = job->quantizes ? sums : AT(job->out, row, column);
+  _Pragma("clang loop vectorize(assume_safety)")
+  for (long i = 0; i < width; i++) y[i] = sums[i] * scales[i] + biases[i];
   activate(job->function, y, width);
   if (job->factor) multiply_row(y, AT(job->factor, row, column), job->factor->strides[1], width);
   if (job->mask) multiply_row(y, AT(job->mask, row, column), job->mask->strides[1], width);
   if (job->residual) add_row(y, AT(job->residual, row, column), job->residual->strides[1], width);
   if (job->quantizes) quantize(AT(job->out, row, column / BLOCK_INPUTS), y, width, 0);
-  else __builtin_memcpy(AT(job->out, row, column), y, width * sizeof *y);
 }
 
 // A task's rows lie pages apart, so the processor doesn't fetch them by itself.

@@ -51,9 +51,11 @@ void multiply_row(float *restrict x, const float *y, long y_stride, long width) 
 }
 
 static float highest(const float *x, long width) {
-#pragma float_control(precise, off)
-  float peak = x[0];
-  for (long i = 0; i < width; i++) peak = MAX(peak, x[i]);
+  Vector peaks = (Vector){} + x[0];
+  long i = 0;
+  for (; i + LANES <= width; i += LANES) peaks = __builtin_elementwise_max(peaks, *(Vector *)(x + i));
+  float peak = __builtin_reduce_max(peaks);
+  for (; i < width; i++) peak = MAX(peak, x[i]);
   return peak;
 }
 
@@ -85,7 +87,7 @@ static void transform_row(const void *task, long row) {
   const Rows *job = task;
   long width = job->x->shape[1];
   float scratch[width + BLOCK_INPUTS], *y = job->quantizes ? scratch : AT(job->out, row);
-  __builtin_memcpy(y, AT(job->x, row), width * sizeof *y);
+  copy_row(y, AT(job->x, row), width);
   if (job->function == LAYER_NORM) layer_norm(job, y, width);
   else if (job->function >= SOFTMAX) softmax(job->function, y, width);
   else activate(job->function, y, width);
