@@ -140,6 +140,16 @@ def test_bad_kernels_give_way_to_onnx_runtime_and_are_not_tried_again(cold, faul
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("runtimes", [("auto", "native"), ("native", "auto")])
+def test_a_race_is_run_for_auto_alone_whichever_starts_first(cold, runtimes):
+    env = {"PYTHONPATH": python_path(SUPPORT / "bad_kernels"), "BAD_KERNELS": "slow"}
+    for runtime in runtimes:
+        log = cold("--runtime", runtime, "--precision", "int8", **env).stderr
+        assert f"Checking toy on native ({REAL[0]})" in log
+        assert ("times as fast" in log) == (runtime == "auto")
+
+
+@pytest.mark.slow
 def test_instructions_that_the_processor_lacks_give_way_to_its_best(cold):
     lacking = "amx" if "dotprod" in REAL else "dotprod"
     done = cold(WORDSPAN_KERNELS=lacking)

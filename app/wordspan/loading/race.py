@@ -19,6 +19,8 @@ from wordspan.graph import Graph, Tensor
 
 FRAMES, WIDTH, HEADS = 201, 1024, 8
 ROUNDS = 7
+# One block on one thread is where the two are closest. Whole models gain a tenth more, at least.
+WINNING_SPEED = 0.9
 MAX_DIFFERENCE = 0.1  # Rounding to int8 makes about 0.03.
 
 

@@ -1,7 +1,6 @@
 """What the self-checks found, kept in the cache so that later starts need none."""
 
 import json
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from wordspan.bundles import cache, integrity
 from wordspan.bundles.bundle import Bundle, Trial
 from wordspan.bundles.keys import installed_version
 from wordspan.bundles.source import ModelSource
+from wordspan.loading.candidates import LoadOptions, candidates, must_race
 
 
 @dataclass(frozen=True)
@@ -23,25 +23,27 @@ class Record:
     trials: tuple[Trial, ...]
 
 
-def read_record(source: ModelSource, bundles: Sequence[Bundle]) -> Record | None:
+def read_record(source: ModelSource, options: LoadOptions) -> Record | None:
     try:
-        return msgspec.json.decode(_path(source, bundles).read_bytes(), type=Record)
+        return msgspec.json.decode(_path(source, options).read_bytes(), type=Record)
     except (OSError, msgspec.DecodeError):
         return None
 
 
-def write_record(source: ModelSource, bundles: Sequence[Bundle], chosen: Bundle) -> None:
+def write_record(source: ModelSource, options: LoadOptions, chosen: Bundle) -> None:
     record = Record(str(chosen.folder), integrity.stamp(chosen.folder), chosen.trials)
-    cache.write_note(_path(source, bundles), msgspec.json.encode(record).decode())
+    cache.write_note(_path(source, options), msgspec.json.encode(record).decode())
 
 
-def _path(source: ModelSource, bundles: Sequence[Bundle]) -> Path:
+def _path(source: ModelSource, options: LoadOptions) -> Path:
     """A new OS, processor or runtime is checked afresh."""
     manifest = json.dumps(source.manifest.fields())
-    tried = map(_describe, bundles)
+    tried = (_describe(bundle, options) for bundle in candidates(source, options))
     return cache.entry("checked", *tried, machine_key(), manifest, source.fingerprint())
 
 
-def _describe(bundle: Bundle) -> str:
+def _describe(bundle: Bundle, options: LoadOptions) -> str:
+    """A race that was lost says nothing to one who names the runtime."""
     runtime_version = installed_version(bundle.manifest.backend.distribution)
-    return f"{bundle} {bundle.compute_units} {bundle.folder} {runtime_version}"
+    is_raced = must_race(bundle, options)
+    return f"{bundle} {bundle.compute_units} {bundle.folder} {runtime_version} {is_raced}"

@@ -13,7 +13,7 @@ from wordspan.bundles.source import ModelSource
 from wordspan.errors import ModelError, WordspanError
 from wordspan.loading.candidates import LoadOptions, are_rivals, must_race
 from wordspan.loading.check import self_check
-from wordspan.loading.race import relative_speed
+from wordspan.loading.race import WINNING_SPEED, relative_speed
 from wordspan.processes.isolation import ChildHungError, run_isolated
 
 log = logging.getLogger(__name__)
@@ -111,7 +111,7 @@ def _check(bundle: Bundle, options: LoadOptions) -> Trial:
     if trial.failure or not must_race(bundle, options):
         return trial
     speed = relative_speed(bundle.manifest.backend, bundle.precision, bundle.device)
-    if speed >= 1:
+    if speed >= WINNING_SPEED:
         return trial
     return replace(
         trial, failure=f"It is {speed:.2f} times as fast as {PORTABLE.title}.", is_outrun=True
