@@ -1,6 +1,7 @@
 """A file that holds more than its first header says is read to its end."""
 
 import struct
+from itertools import product
 
 import numpy as np
 import pytest
@@ -22,6 +23,15 @@ JOINABLE = [
     ("flac", "flac"),
     ("ipod", "alac"),
 ]
+FORMATS = {
+    "wav": "pcm_s16le",
+    "aiff": "pcm_s16be",
+    "flac": "flac",
+    "ogg": "libopus",
+    "webm": "libopus",
+    "ipod": "aac",
+    "mp3": "libmp3lame",
+}
 TAILS = {
     "list": b"LIST" + struct.pack("<I", 5001) + b"INFO" + b"x" * 4997,
     "cut-off list": b"LIST" + struct.pack("<I", 90_000) + b"INFO" + b"xy" * 4000,
@@ -51,16 +61,18 @@ def test_files_that_are_joined_are_all_read_whatever_their_rates_and_channels(co
         assert quarter.std() > 0.6 * speech().std()
 
 
-@pytest.mark.parametrize(("container", "codec"), [("mp3", "libmp3lame"), ("webm", "libopus")])
-def test_a_file_of_another_format_after_a_wav_is_read(container, codec):
-    other = encode(speech(48_000), 48_000, container, codec)
-    assert read(WAV + other)[1] == pytest.approx(2 * CLIP_S, abs=0.03)
+def test_a_file_of_any_format_is_read_after_one_of_any_other():
+    files = {name: encode(speech(48_000), 48_000, name, codec) for name, codec in FORMATS.items()}
+    for first, second in product(files, repeat=2):
+        _, seconds = read(files[first] + files[second])
+        assert seconds == pytest.approx(2 * CLIP_S, abs=0.05), (first, second)
 
 
-@pytest.mark.parametrize(("container", "codec"), [("flac", "flac"), ("ogg", "libopus")])
-def test_a_wav_after_a_file_that_states_no_size_is_read(container, codec):
-    first = encode(speech(48_000), 48_000, container, codec)
-    assert read(first + WAV)[1] == pytest.approx(2 * CLIP_S, abs=0.03)
+@pytest.mark.parametrize("container", ["flac", "ogg", "webm", "ipod", "mp3"])
+def test_a_tag_at_the_end_starts_no_file(container):
+    file = encode(speech(48_000), 48_000, container, FORMATS[container])
+    tag = b"ID3\x03\0\0\0\0\0\x0eTIT2\0\0\0\x04\0\0\0abc"
+    assert read(file + tag)[1] == pytest.approx(CLIP_S, abs=0.05)
 
 
 def test_a_wav_header_in_the_metadata_of_a_flac_starts_no_file():

@@ -60,16 +60,17 @@ class Damage:
 
 def is_cut_off(file: MediaFile) -> bool:
     """Whether a file ends before its own structure does."""
-    head, size = file.read_at(0, 128), file.size
-    if head[:4] == b"OggS":
+    size = file.size
+    if file.read_at(0, 4) == b"OggS":
         tail = file.read_at(max(size - LONGEST_OGG_PAGE, 0), LONGEST_OGG_PAGE)
         page = tail.rpartition(b"OggS\0")[2]  # 21 bytes, a count of segments, and their sizes.
         return len(page) < 22 or len(page) < 22 + page[21] + sum(page[22 : 22 + page[21]])
-    return size + MISCOUNT_BYTES < _stated_size(head)
+    return size + MISCOUNT_BYTES < stated_size(file)
 
 
-def _stated_size(head: bytes) -> int:
+def stated_size(file: MediaFile) -> int:
     """Zero where the header doesn't say."""
+    head = file.read_at(0, 128)
     if head[:4] == MATROSKA:
         return _matroska_size(head)
     if head[:4] not in SIZE_FIELDS:
@@ -80,12 +81,12 @@ def _stated_size(head: bytes) -> int:
 
 
 def _matroska_size(head: bytes) -> int:
-    """The segment's size. Its leading zeros tell its width, and all ones mean a live recording."""
+    """The segment's end. Its size's leading zeros tell its width, and all ones mean it is live."""
     field = head.partition(MATROSKA_SEGMENT)[2].ljust(1, b"\xff")
     width = 9 - field[0].bit_length()
     unknown = (1 << 7 * width) - 1
     size = int.from_bytes(field[:width]) & unknown
-    return 0 if size == unknown else size
+    return 0 if size == unknown else len(head) - len(field) + width + size
 
 
 def _mp3_size(head: bytes) -> int:

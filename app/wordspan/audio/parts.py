@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import IO
 
+from wordspan.audio.damage import stated_size
 from wordspan.audio.media_file import MediaFile, Patch
 
 SCAN_BYTES = 1 << 20
@@ -39,6 +40,10 @@ FILE_STARTS = (
     OGG_FIRST_PAGE,
     re.compile(rb"fLaC[\0\x80]\0\0\x22"),
     re.compile(rb"RIFF....WAVE", re.DOTALL),
+    re.compile(rb"FORM....AIF[FC]", re.DOTALL),
+    re.compile(rb"\x1aE\xdf\xa3.{1,8}B\x86\x81", re.DOTALL),  # Matroska.
+    re.compile(rb"\0\0\0[\x10-\x40]ftyp"),
+    re.compile(rb"ID3[\x02-\x04]\0\0[\0-\x7f]{4}[A-Z]{3}"),  # A tag, before an MP3.
 )
 
 
@@ -106,7 +111,18 @@ def _split(file: MediaFile) -> tuple[MediaFile, MediaFile | None]:
         return _split_at_next_file(file, _past_first_pages(file))
     if head[:4] == b"fLaC":
         return _split_at_next_file(file, _past_flac_metadata(file))
-    return _split_mp4(file) if head[4:8] == b"ftyp" else (file, None)
+    if head[4:8] == b"ftyp":
+        return _split_mp4(file)
+    size = stated_size(file)
+    return _split_at(file, size) if size else (file, None)
+
+
+def _split_at(file: MediaFile, end: int) -> tuple[MediaFile, MediaFile | None]:
+    """Only if another file follows, perhaps after tags."""
+    following = _past_tags_and_padding(file, end)
+    if FILE_SIGNATURE.match(file.read_at(following, HEAD_BYTES)):
+        return file.part(0, end), file.part(following, file.size)
+    return file, None
 
 
 def _split_mp4(file: MediaFile) -> tuple[MediaFile, MediaFile | None]:
@@ -114,8 +130,9 @@ def _split_mp4(file: MediaFile) -> tuple[MediaFile, MediaFile | None]:
     for _ in range(MAX_CHUNKS):
         size = _number(file, box, ">I")
         box += _number(file, box + 8, ">Q") if size == 1 else size
-        if box and FILE_SIGNATURE.match(file.read_at(box, HEAD_BYTES)):
-            return file.part(0, box), file.part(box, file.size)
+        head = file.read_at(box, HEAD_BYTES)
+        if box and (FILE_SIGNATURE.match(head) or ID3_HEADER.match(head)):
+            return _split_at(file, box)
     return file, None
 
 
@@ -145,7 +162,7 @@ def _split_at_next_file(file: MediaFile, offset: int) -> tuple[MediaFile, MediaF
         block = file.read_at(start, SEARCH_BYTES + HEAD_BYTES)
         matches = (pattern.search(block) for pattern in FILE_STARTS)
         if places := [start + match.start() for match in matches if match]:
-            return file.part(0, min(places)), file.part(min(places), file.size)
+            return _split_at(file, min(places))
     return file, None
 
 
