@@ -289,8 +289,13 @@ def test_a_server_that_comes_back_with_a_key_asks_for_it_and_goes_on(tab, toy):
         with tab.expect_download():
             press(tab, "SRT")
             unlock(tab)
-        other = another_tab(tab)
+        other, held = tab.context.new_page(), []
+        other.route("**/audio?track=*", lambda route: held.append(route), times=1)
+        with other.expect_request("**/audio?track=*"):
+            other.goto(tab.url)
         unlock(other)
+        expect(other.locator("#lock")).to_be_hidden()
+        held[0].continue_()  # It left without the key, and is refused only now.
         expect(other.locator("#play")).to_be_enabled()
 
 

@@ -26,12 +26,14 @@ export function onLocked(ask) {
 
 /** The server may have come back with a key, or this tab may never have had it. */
 async function withKey(attempt) {
-  try {
-    return await attempt();
-  } catch (error) {
-    if (!(error instanceof KeyError)) throw error;
-    await askForKey();
-    return attempt();
+  for (;;) {
+    const tried = key;
+    try {
+      return await attempt();
+    } catch (error) {
+      if (!(error instanceof KeyError)) throw error;
+      if (key === tried) await askForKey(); // Else another was given meanwhile.
+    }
   }
 }
 
