@@ -49,6 +49,10 @@ def test_doubtful_words_are_highlighted_unless_that_is_turned_off(highlight, mar
     assert re.findall("<mark>(.*?)</mark>", TALK.render("md", highlight=highlight)) == marked
 
 
+def test_markdown_escapes_an_emojis_name_and_not_a_time():
+    assert TALK.render("md", title=":100:").startswith("# \\:100:\n\n00:00:02 · a-model\n")
+
+
 def test_arabic_runs_from_right_to_left_in_its_own_language():
     document = word_document(typed("A: كيف حالك اليوم؟", language="ar"))
     [block] = body(document)

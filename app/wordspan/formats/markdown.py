@@ -8,8 +8,9 @@ from wordspan.formats.layout import Layout
 from wordspan.formats.paragraphs import Paragraph, Run
 from wordspan.text.characters import visible
 
-# CommonMark's, and what GitHub adds: tables, strikeouts, maths, mentions and bare links.
-MARKUP = re.compile(r"[\\`*_\[\]<>#|~$@&^{}]|==|:(?=//|\w+:)|(?<=www)\.")
+# CommonMark's, and what GitHub adds: tables, strikeouts, maths, mentions, bare links and emoji,
+# of which a time's minutes are none.
+MARKUP = re.compile(r"[\\`*_\[\]<>#|~$@&^{}]|==|:(?=//|(?!\d\d:)\w+:)|(?<=www)\.")
 LIST_START = re.compile(r"^(\d*)([-+.)])")
 
 
