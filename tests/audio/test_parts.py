@@ -61,11 +61,23 @@ def test_files_that_are_joined_are_all_read_whatever_their_rates_and_channels(co
         assert quarter.std() > 0.6 * speech().std()
 
 
+@pytest.mark.parametrize(("container", "codec"), [("mp3", "libmp3lame"), ("webm", "libopus")])
+def test_a_file_of_another_format_after_a_wav_is_read(container, codec):
+    other = encode(speech(48_000), 48_000, container, codec)
+    assert read(WAV + other)[1] == pytest.approx(2 * CLIP_S, abs=0.03)
+
+
+@pytest.mark.parametrize(("container", "codec"), [("flac", "flac"), ("ogg", "libopus")])
+def test_a_wav_after_a_file_that_states_no_size_is_read(container, codec):
+    first = encode(speech(48_000), 48_000, container, codec)
+    assert read(first + WAV)[1] == pytest.approx(2 * CLIP_S, abs=0.03)
+
+
 def test_a_file_of_any_format_is_read_after_one_of_any_other():
     files = {name: encode(speech(48_000), 48_000, name, codec) for name, codec in FORMATS.items()}
     for first, second in product(files, repeat=2):
         _, seconds = read(files[first] + files[second])
-        assert seconds == pytest.approx(2 * CLIP_S, abs=0.05), (first, second)
+        assert seconds == pytest.approx(2 * CLIP_S, abs=0.03), (first, second)
 
 
 @pytest.mark.parametrize("container", ["flac", "ogg", "webm", "ipod", "mp3"])
