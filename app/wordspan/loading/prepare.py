@@ -33,7 +33,7 @@ def prepare(options: LoadOptions, *, check_again: bool = False, in_full: bool = 
     bundle = fastest(bundles, trials)
     # A build may fail for want of memory, and so is tried again.
     if all(tried.folder.is_dir() for tried in bundles[: len(trials)]):
-        write_record(source, options, bundle)
+        write_record(source, bundles, options, bundle)
     for removed in pruning.prune(repositories(), only_own=True):
         log.info("Removed %s, which is no longer needed.", removed.path)
     return bundle
@@ -51,11 +51,12 @@ def find_prepared(options: LoadOptions, *, in_full: bool = False) -> Bundle | No
     source = locate_offline(options.model)
     if source is None:
         return None
-    record = read_record(source, options)
+    bundles = candidates(source, options)
+    record = read_record(source, bundles, options)
     if record is None:
         return None
     with suppress(OSError, SelfCheckError):
-        bundle = fastest(candidates(source, options), record.trials)
+        bundle = fastest(bundles, record.trials)
         is_untouched = integrity.stamp(bundle.folder) == record.stamp
         if is_untouched and not bundle.damage(in_full=in_full):
             return bundle

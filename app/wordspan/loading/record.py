@@ -1,6 +1,7 @@
 """What the self-checks found, kept in the cache so that later starts need none."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from wordspan.bundles import cache, integrity
 from wordspan.bundles.bundle import Bundle, Trial
 from wordspan.bundles.keys import installed_version
 from wordspan.bundles.source import ModelSource
-from wordspan.loading.candidates import LoadOptions, candidates, must_race
+from wordspan.loading.candidates import LoadOptions, must_race
 
 
 @dataclass(frozen=True)
@@ -23,22 +24,26 @@ class Record:
     trials: tuple[Trial, ...]
 
 
-def read_record(source: ModelSource, options: LoadOptions) -> Record | None:
+def read_record(
+    source: ModelSource, bundles: Sequence[Bundle], options: LoadOptions
+) -> Record | None:
     try:
-        return msgspec.json.decode(_path(source, options).read_bytes(), type=Record)
+        return msgspec.json.decode(_path(source, bundles, options).read_bytes(), type=Record)
     except (OSError, msgspec.DecodeError):
         return None
 
 
-def write_record(source: ModelSource, options: LoadOptions, chosen: Bundle) -> None:
+def write_record(
+    source: ModelSource, bundles: Sequence[Bundle], options: LoadOptions, chosen: Bundle
+) -> None:
     record = Record(str(chosen.folder), integrity.stamp(chosen.folder), chosen.trials)
-    cache.write_note(_path(source, options), msgspec.json.encode(record).decode())
+    cache.write_note(_path(source, bundles, options), msgspec.json.encode(record).decode())
 
 
-def _path(source: ModelSource, options: LoadOptions) -> Path:
+def _path(source: ModelSource, bundles: Sequence[Bundle], options: LoadOptions) -> Path:
     """A new OS, processor or runtime is checked afresh."""
     manifest = json.dumps(source.manifest.fields())
-    tried = (_describe(bundle, options) for bundle in candidates(source, options))
+    tried = (_describe(bundle, options) for bundle in bundles)
     return cache.entry("checked", *tried, machine_key(), manifest, source.fingerprint())
 
 
