@@ -72,7 +72,7 @@ def are_rivals(first: Bundle, other: Bundle) -> bool:
 
 
 def must_race(bundle: Bundle, options: LoadOptions) -> bool:
-    """A tuned backend that nobody asked for has to beat the portable one."""
+    """A tuned backend that nobody asked for has to race the portable one."""
     backend = bundle.manifest.backend
     is_tuned = isinstance(backend, TunedBackend) and bundle.device != backend.named_device
     return is_tuned and options.runtime == AUTO

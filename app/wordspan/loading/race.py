@@ -19,7 +19,7 @@ from wordspan.graph import Graph, Tensor
 
 FRAMES, WIDTH, HEADS = 201, 1024, 8
 ROUNDS = 7
-# One block on one thread is where the two are closest. Whole models gain a tenth more, at least.
+# One block on one thread is where the two are closest. Whole models mostly gain more.
 WINNING_SPEED = 0.9
 MAX_DIFFERENCE = 0.1  # Rounding to int8 makes about 0.03.
 
